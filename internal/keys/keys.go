@@ -1,0 +1,73 @@
+// Package keys holds the names that the agent reads and writes in Kubernetes
+// and AWS. Manifests, scripts and stored state depend on them, so none may change.
+package keys
+
+// Prefix starts every key of the agent's own.
+const Prefix = "dualstack-agent.io/"
+
+// Component names the Lease, and the agent as a source of Events and a field manager.
+const Component = "node-agent"
+
+// On a Node.
+const (
+	NodeIPs         = Prefix + "node-ips"
+	InstanceID      = Prefix + "instance-id"
+	Draining        = Prefix + "draining"
+	SourceDestCheck = Prefix + "source-dest-check" // a label
+
+	// Managed is "true" on a Node whose cloud provider the agent is, and
+	// "false" on a Service that the agent must let go of.
+	Managed = Prefix + "managed"
+)
+
+// On a Service, from its owner.
+const (
+	LoadBalancerClass = Prefix + "nlb"
+
+	TargetGroups   = Prefix + "target-groups"
+	TargetType     = Prefix + "target-type"
+	TargetIPFamily = Prefix + "target-ip-family"
+	TargetNodes    = Prefix + "target-nodes"
+
+	Accelerator             = Prefix + "global-accelerator"
+	AcceleratorAddressType  = Accelerator + "-ip-address-type"
+	AcceleratorPreservation = Accelerator + "-client-ip-preservation"
+
+	// AWSPrefix starts the annotations that the agent shares with other controllers.
+	AWSPrefix = "service.beta.kubernetes.io/aws-load-balancer-"
+)
+
+// On a Service, from the agent.
+const (
+	Finalizer = Prefix + "cleanup"
+
+	AcceleratorDNSName   = Accelerator + "-dns-name"
+	AcceleratorAddresses = Accelerator + "-addresses"
+
+	TargetsSynced     = Prefix + "TargetsSynced"
+	LoadBalancerReady = Prefix + "LoadBalancerReady"
+	AcceleratorReady  = Prefix + "AcceleratorReady"
+)
+
+// The ConfigMaps that hold the leader's records.
+const (
+	ClusterRecords      = Component + "-cluster"
+	NodeRecords         = Component + "-nodes"
+	BindingRecords      = Component + "-bindings"
+	LoadBalancerRecords = Component + "-load-balancers"
+)
+
+// AWS tags.
+const (
+	ClusterTag    = Prefix + "cluster"
+	ClusterUIDTag = Prefix + "cluster-uid"
+	ServiceTag    = Prefix + "service"
+
+	// NamespaceTag lists, separated by spaces, the namespaces that may bind a target group.
+	NamespaceTag = Prefix + "namespace"
+
+	// KubernetesClusterTagPrefix is followed by the cluster's name.
+	KubernetesClusterTagPrefix = "kubernetes.io/cluster/"
+	// CCMServiceTag is how the cloud controller manager names a resource's Service.
+	CCMServiceTag = "kubernetes.io/service-name"
+)

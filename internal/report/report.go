@@ -1,0 +1,60 @@
+// Package report holds the forms in which the leader's parts tell a user
+// something: a refusal, a warning, or a planned change.
+package report
+
+import (
+	"errors"
+	"fmt"
+)
+
+// Refusal is an error that trying again cannot cure. It is reported once, and
+// waits for a change or the next resync.
+type Refusal struct {
+	// Reason is the CamelCase reason of the condition and the Event.
+	Reason string `json:"reason"`
+	// Message names the object, the value, the cause and the fix.
+	Message string `json:"message"`
+}
+
+func (r *Refusal) Error() string { return r.Message }
+
+// Refuse returns a [*Refusal].
+func Refuse(reason, format string, args ...any) error {
+	return &Refusal{Reason: reason, Message: fmt.Sprintf(format, args...)}
+}
+
+// IsRefusal reports whether err holds a [*Refusal].
+func IsRefusal(err error) bool {
+	_, ok := errors.AsType[*Refusal](err)
+	return ok
+}
+
+// Warning is something that the user should know and that stops nothing. It
+// becomes one Event for as long as it is returned with the same text.
+type Warning struct {
+	Reason  string `json:"reason"`
+	Message string `json:"message"`
+}
+
+// Warn returns a [Warning].
+func Warn(reason, format string, args ...any) Warning {
+	return Warning{Reason: reason, Message: fmt.Sprintf(format, args...)}
+}
+
+// Op is the kind of a [Change].
+type Op string
+
+// The kinds of change.
+const (
+	Create Op = "create"
+	Update Op = "update"
+	Delete Op = "delete"
+)
+
+// Change describes one step of a plan.
+type Change struct {
+	Op Op `json:"op"`
+	// Resource is a kind and a name, such as "listener TCP:443".
+	Resource string `json:"resource"`
+	Detail   string `json:"detail,omitempty"`
+}
