@@ -1,0 +1,73 @@
+package main
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"io"
+	"runtime"
+	"runtime/debug"
+
+	"github.com/spf13/cobra"
+)
+
+// A release sets these with -ldflags "-X main.version=… -X main.commit=… -X main.date=…".
+var version, commit, date string
+
+// build describes this binary.
+type build struct {
+	Version  string `json:"version"`
+	Commit   string `json:"commit,omitempty"`
+	Date     string `json:"date,omitempty"`
+	Go       string `json:"go"`
+	Platform string `json:"platform"`
+}
+
+// thisBuild prefers what the linker was told to what the go command recorded.
+func thisBuild() build {
+	recorded := map[string]string{}
+	if info, ok := debug.ReadBuildInfo(); ok {
+		recorded["version"] = info.Main.Version
+		for _, s := range info.Settings {
+			recorded[s.Key] = s.Value
+		}
+	}
+	return build{
+		Version:  cmp.Or(version, recorded["version"], "(devel)"),
+		Commit:   cmp.Or(commit, recorded["vcs.revision"]),
+		Date:     cmp.Or(date, recorded["vcs.time"]),
+		Go:       runtime.Version(),
+		Platform: runtime.GOOS + "/" + runtime.GOARCH,
+	}
+}
+
+func (b build) String() string {
+	return fmt.Sprintf("node-agent %s (commit %s, %s, %s, %s)",
+		b.Version, cmp.Or(b.Commit, "unknown"), cmp.Or(b.Date, "undated"), b.Go, b.Platform)
+}
+
+func newVersionCommand() *cobra.Command {
+	output := "text"
+	cmd := &cobra.Command{
+		Use:     "version",
+		Short:   "Print the version and how it was built",
+		Example: "  node-agent version --output json",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if output == "json" {
+				return writeJSON(cmd.OutOrStdout(), thisBuild())
+			}
+			_, err := fmt.Fprintln(cmd.OutOrStdout(), thisBuild())
+			return err
+		},
+	}
+	choiceVar(cmd, &output, "output", "o", "form of the result", "text", "json")
+	return cmd
+}
+
+// writeJSON writes a result as --output json prints it.
+func writeJSON(w io.Writer, result any) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(result)
+}
