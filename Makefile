@@ -1,0 +1,48 @@
+# `make help` lists the targets.
+
+# Everything but the race tests builds with the release's settings, so that
+# a cold run compiles the dependencies twice and no more.
+export CGO_ENABLED := 0
+export GOFLAGS := $(shell go env GOFLAGS) -trimpath
+
+# Build tags that keep slow or demanding tests out of `make test`.
+TAGS := conformance,e2e,slow,soak
+
+.DEFAULT_GOAL := build
+.PHONY: build test test-slow vet lint fmt check demo bench clean help
+
+build: ## Build bin/node-agent, static
+	go build -o bin/node-agent ./cmd/node-agent
+
+test: need-kube-apiserver need-etcd ## Run unit tests and scenarios, with the race detector
+	CGO_ENABLED=1 GOFLAGS='$(filter-out -trimpath,$(GOFLAGS))' go test -race -timeout 20m ./...
+
+test-slow: need-kube-apiserver need-etcd ## Run the scenarios that take minutes of real time
+	go test -tags slow -timeout 20m -run '^TestSlow' ./test/scenario
+
+vet: ## Compile and vet every package, under every build tag
+	go vet -tags $(TAGS) ./...
+
+lint: vet need-golangci-lint ## Run go vet and golangci-lint
+	golangci-lint run --build-tags $(TAGS)
+
+fmt: need-golangci-lint ## Format the code
+	golangci-lint fmt
+
+check:: ## Check generated files and packaging
+
+demo: need-kube-apiserver need-etcd ## Show the agent at work on a local cluster; KEEP=1 leaves it up
+	go build -o bin/demo ./test/demo
+	bin/demo $(if $(filter-out 0,$(KEEP)),-keep)
+
+bench: need-kube-apiserver need-etcd ## Measure speed and cost; SIZES=, ROWS= select, CCM=<binary> adds the peer
+	go build -o bin/bench ./test/bench
+	bin/bench -sizes '$(SIZES)' -rows '$(ROWS)' -ccm '$(CCM)'
+
+clean: ## Remove what was built, but not the tools in .tools
+	rm -rf bin dist
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+
+include $(sort $(wildcard mk/*.mk))
