@@ -1,0 +1,124 @@
+package lbsync
+
+import (
+	"net/netip"
+	"strconv"
+	"strings"
+
+	v1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// TargetType says how a target group names a node.
+type TargetType string
+
+// The target types.
+const (
+	Instances TargetType = "instance"
+	NodeIPs   TargetType = "node-ip"
+)
+
+// Family is a target group's address family.
+type Family string
+
+// The address families.
+const (
+	IPv4 Family = "ipv4"
+	IPv6 Family = "ipv6"
+)
+
+// Group is a target group.
+type Group struct {
+	ARN    string     `json:"arn"`
+	Type   TargetType `json:"type"`
+	Family Family     `json:"family"`
+	// LoadBalancer is the ARN of the load balancer that uses the group or soon
+	// will, if any. Groups of one load balancer share its quota of targets.
+	LoadBalancer string `json:"loadBalancer,omitempty"`
+}
+
+// Name returns the group's name, as its ARN holds it.
+func (g Group) Name() string {
+	if parts := strings.Split(g.ARN, "/"); len(parts) == 3 {
+		return parts[1]
+	}
+	return g.ARN
+}
+
+// Port identifies a port of a Service.
+type Port struct {
+	Name     string      `json:"name,omitempty"`
+	Number   int32       `json:"number"`
+	Protocol v1.Protocol `json:"protocol"`
+}
+
+// PortOf returns the identity of p.
+func PortOf(p v1.ServicePort) Port {
+	return Port{Name: p.Name, Number: p.Port, Protocol: p.Protocol}
+}
+
+// Binding asks for a Service's nodes in one target group.
+type Binding struct {
+	Group Group `json:"group"`
+	// Port is stored for the caller, which needs it to follow a new node port.
+	Port     Port  `json:"port"`
+	NodePort int32 `json:"nodePort"`
+	// Provisioned marks a group that the caller made and will delete. Unbinding
+	// it leaves its targets in place.
+	Provisioned bool `json:"provisioned,omitempty"`
+}
+
+// Policy says which nodes serve a Service.
+type Policy struct {
+	// Local is true under externalTrafficPolicy: Local.
+	Local bool
+	// EndpointsOnly admits only the nodes that run the Service's pods.
+	EndpointsOnly bool
+	// NodeLabels admits only the Nodes that it matches; nil admits all.
+	NodeLabels labels.Selector
+}
+
+// Service is all that one Service asks of the [Syncer].
+type Service struct {
+	Name     types.NamespacedName
+	UID      types.UID
+	Policy   Policy
+	Bindings []Binding
+}
+
+// Target is an instance or an address, on a port.
+type Target struct {
+	// Instance is set in a group of [Instances], and Addr in one of [NodeIPs].
+	Instance string
+	Addr     netip.Addr
+	Port     int32
+}
+
+// ID returns the instance ID or the address.
+func (t Target) ID() string {
+	if t.Addr.IsValid() {
+		return t.Addr.String()
+	}
+	return t.Instance
+}
+
+// String returns the target as "i-0abc:30080" or "[2001:db8::5]:30080".
+func (t Target) String() string {
+	if t.Addr.Is6() {
+		return "[" + t.ID() + "]:" + strconv.Itoa(int(t.Port))
+	}
+	return t.ID() + ":" + strconv.Itoa(int(t.Port))
+}
+
+// Instance is what EC2 says of a Node's instance.
+type Instance struct {
+	ID   string
+	Node string
+	Zone string
+	VPC  string
+	// SecurityGroups holds, sorted, the groups of each network interface that
+	// takes the load balancers' traffic: the primary one first, then any other
+	// that holds a node IP.
+	SecurityGroups [][]string
+}
