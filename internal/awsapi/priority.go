@@ -1,0 +1,42 @@
+package awsapi
+
+import (
+	"context"
+	"sync"
+)
+
+// Priority orders the calls that wait for a token. The default is [Normal].
+type Priority int
+
+// The priorities, lowest first.
+const (
+	Normal Priority = iota
+	// Membership is for registering targets, and the reads that precede it.
+	Membership
+	// Departure is for deregistering targets.
+	Departure
+)
+
+type (
+	priorityKey struct{}
+	idleKey     struct{}
+	ticketKey   struct{}
+)
+
+// WithPriority sets the priority of the calls made under the returned context.
+func WithPriority(ctx context.Context, p Priority) context.Context {
+	return context.WithValue(ctx, priorityKey{}, p)
+}
+
+func priorityOf(ctx context.Context) Priority {
+	p, _ := ctx.Value(priorityKey{}).(Priority)
+	return p
+}
+
+// Background marks the reads made under the returned context as idle ones,
+// which together take under a fifth of a bucket's refill, evenly spaced.
+// Calling hurry lifts that, for when somebody starts to wait for the result.
+func Background(ctx context.Context) (_ context.Context, hurry func()) {
+	hurried := make(chan struct{})
+	return context.WithValue(ctx, idleKey{}, hurried), sync.OnceFunc(func() { close(hurried) })
+}

@@ -1,0 +1,258 @@
+// Package records keeps the leader's state in ConfigMaps: one per table, with
+// one JSON value per key and a format version.
+//
+// Each write is a merge patch of the keys that changed, so writers of
+// different keys never undo each other.
+package records
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+
+	v1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	corev1 "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/tools/record"
+	"k8s.io/klog/v2"
+
+	"github.com/dualstack-agent/node-agent/internal/keys"
+)
+
+// Store says where tables live.
+type Store struct {
+	ConfigMaps corev1.ConfigMapsGetter
+	Namespace  string
+	// Events, if set, is told of records that were lost or damaged.
+	Events record.EventRecorder
+	// ReadOnly keeps every change in memory.
+	ReadOnly bool
+}
+
+// Table is a set of records of one type, held in memory and written through.
+// It is safe for concurrent use. The values that it returns are shared:
+// clone their maps and slices before changing them.
+type Table[T any] struct {
+	store Store
+	name  string
+
+	// turn is held across a write. It is a channel so that waiting for it can be cancelled.
+	turn chan struct{}
+
+	mu     sync.RWMutex
+	values map[string]T
+	text   map[string]string // the ConfigMap's data as we last knew it; nil if there is none
+	doubt  map[string]bool   // keys whose write failed, and so may or may not have happened
+}
+
+// Open reads the table in the ConfigMap name, which need not exist. A damaged
+// record is reported and left out. A format that is too new is a [*VersionError].
+func Open[T any](ctx context.Context, store Store, name string) (*Table[T], error) {
+	t := &Table[T]{store: store, name: name, turn: make(chan struct{}, 1), doubt: map[string]bool{}}
+	data, err := t.read(ctx)
+	if err != nil {
+		return nil, err
+	}
+	values, damaged, err := decode[T](data)
+	if err != nil {
+		return nil, fmt.Errorf("ConfigMap %s/%s: %w", store.Namespace, name, err)
+	}
+	t.values, t.text = values, data
+	if len(damaged) > 0 {
+		t.warn(ctx, "damaged", damaged)
+		for _, key := range damaged {
+			t.doubt[key] = true
+		}
+	}
+	return t, nil
+}
+
+// Get returns one record.
+func (t *Table[T]) Get(key string) (T, bool) {
+	t.mu.RLock()
+	defer t.mu.RUnlock()
+	value, ok := t.values[key]
+	return value, ok
+}
+
+// All returns every record.
+func (t *Table[T]) All() map[string]T {
+	t.mu.RLock()
+	defer t.mu.RUnlock()
+	return maps.Clone(t.values)
+}
+
+// Put stores one record. The key may hold letters, digits and "-_.".
+func (t *Table[T]) Put(ctx context.Context, key string, value T) error {
+	return t.Write(ctx, map[string]*T{key: &value})
+}
+
+// Delete removes one record, if it is there.
+func (t *Table[T]) Delete(ctx context.Context, key string) error {
+	return t.Write(ctx, map[string]*T{key: nil})
+}
+
+// Write stores changes, where nil deletes, in one request, or in none if
+// nothing differs. After an error the table reads as it did before.
+func (t *Table[T]) Write(ctx context.Context, changes map[string]*T) error {
+	release, err := t.takeTurn(ctx)
+	if err != nil {
+		return err
+	}
+	defer release()
+	patch := map[string]*string{}
+	for key, value := range changes {
+		text, err := encode(value)
+		if err != nil {
+			return fmt.Errorf("encode record %s: %w", key, err)
+		}
+		old, stored := t.text[key]
+		if t.doubt[key] || stored != (text != nil) || stored && old != *text {
+			patch[key] = text
+		}
+	}
+	if err := t.send(ctx, patch); err != nil {
+		return err
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for key := range patch {
+		if value := changes[key]; value != nil {
+			t.values[key] = *value
+		} else {
+			delete(t.values, key)
+		}
+	}
+	return nil
+}
+
+// Repair compares the ConfigMap with memory and puts back what was deleted or
+// changed. It reports whether anybody had done so.
+func (t *Table[T]) Repair(ctx context.Context) (tampered bool, err error) {
+	release, err := t.takeTurn(ctx)
+	if err != nil {
+		return false, err
+	}
+	defer release()
+	stored, err := t.read(ctx)
+	if err != nil {
+		return false, err
+	}
+	if _, _, err := decode[T](stored); err != nil {
+		return false, fmt.Errorf("ConfigMap %s/%s: %w", t.store.Namespace, t.name, err)
+	}
+	patch := map[string]*string{}
+	for key := range stored {
+		if _, ours := t.values[key]; !ours && key != versionKey {
+			patch[key] = nil
+		}
+	}
+	for key := range t.values {
+		if text := t.text[key]; stored[key] != text {
+			patch[key] = &text
+		}
+	}
+	if stored != nil && stored[versionKey] != version {
+		patch[versionKey] = new(version)
+	}
+	changed := slices.DeleteFunc(slices.Sorted(maps.Keys(patch)), func(key string) bool { return t.doubt[key] })
+	if len(changed) > 0 {
+		t.warn(ctx, "deleted or changed", changed)
+	}
+	return len(changed) > 0, t.send(ctx, patch)
+}
+
+func (t *Table[T]) takeTurn(ctx context.Context) (release func(), err error) {
+	select {
+	case t.turn <- struct{}{}:
+		return func() { <-t.turn }, nil
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+func (t *Table[T]) read(ctx context.Context) (map[string]string, error) {
+	cm, err := t.store.ConfigMaps.ConfigMaps(t.store.Namespace).Get(ctx, t.name, metav1.GetOptions{})
+	switch {
+	case apierrors.IsNotFound(err):
+		return nil, nil //nolint:nilnil // an empty table
+	case err != nil:
+		return nil, fmt.Errorf("read the records in ConfigMap %s/%s: %w", t.store.Namespace, t.name, err)
+	}
+	return cm.Data, nil
+}
+
+// send applies patch to the ConfigMap, and makes the whole of it if it is missing.
+func (t *Table[T]) send(ctx context.Context, patch map[string]*string) error {
+	if len(patch) == 0 {
+		return nil
+	}
+	patch[versionKey] = new(version)
+	defer delete(patch, versionKey)
+	next := maps.Clone(t.text)
+	if next == nil {
+		next = map[string]string{}
+	}
+	for key, text := range patch {
+		if text != nil {
+			next[key] = *text
+		} else {
+			delete(next, key)
+		}
+		t.doubt[key] = true
+	}
+	if !t.store.ReadOnly {
+		if err := t.patchOrCreate(ctx, patch, next); err != nil {
+			return fmt.Errorf("write the records in ConfigMap %s/%s: %w", t.store.Namespace, t.name, err)
+		}
+	}
+	t.text = next
+	maps.DeleteFunc(t.doubt, func(key string, _ bool) bool { _, sent := patch[key]; return sent })
+	return nil
+}
+
+func (t *Table[T]) patchOrCreate(ctx context.Context, patch map[string]*string, whole map[string]string) error {
+	body, err := json.Marshal(map[string]map[string]*string{"data": patch})
+	if err != nil {
+		return err
+	}
+	api := t.store.ConfigMaps.ConfigMaps(t.store.Namespace)
+	_, err = api.Patch(ctx, t.name, types.MergePatchType, body, metav1.PatchOptions{FieldManager: keys.Component})
+	if !apierrors.IsNotFound(err) {
+		return err
+	}
+	if t.text != nil && !t.doubtsAll() {
+		t.warn(ctx, "deleted", slices.Sorted(maps.Keys(t.values)))
+	}
+	_, err = api.Create(ctx, &v1.ConfigMap{
+		ObjectMeta: metav1.ObjectMeta{Name: t.name, Labels: map[string]string{"app.kubernetes.io/managed-by": keys.Component}},
+		Data:       whole,
+	}, metav1.CreateOptions{FieldManager: keys.Component})
+	return err
+}
+
+// doubtsAll reports whether every record is being written, as by [Table.Repair].
+func (t *Table[T]) doubtsAll() bool {
+	for key := range t.values {
+		if !t.doubt[key] {
+			return false
+		}
+	}
+	return true
+}
+
+func (t *Table[T]) warn(ctx context.Context, how string, which []string) {
+	const shown = 5
+	message := fmt.Sprintf("%d records in ConfigMap %s/%s were %s, among them %.80q; the agent rebuilds what it can, and keeps any target that no record explains",
+		len(which), t.store.Namespace, t.name, how, which[:min(shown, len(which))])
+	klog.FromContext(ctx).Error(nil, "Records were lost", "configMap", t.name, "detail", message)
+	if t.store.Events != nil {
+		ref := &v1.ObjectReference{APIVersion: "v1", Kind: "ConfigMap", Namespace: t.store.Namespace, Name: t.name}
+		t.store.Events.Event(ref, v1.EventTypeWarning, "RecordsDamaged", message)
+	}
+}
