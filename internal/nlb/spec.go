@@ -1,0 +1,176 @@
+package nlb
+
+import (
+	"net/netip"
+	"slices"
+
+	"github.com/dualstack-agent/node-agent/pkg/lbsync"
+)
+
+// Scheme says whom a load balancer faces. The values are AWS's.
+type Scheme string
+
+// The schemes.
+const (
+	Internal       Scheme = "internal"
+	InternetFacing Scheme = "internet-facing"
+)
+
+// AddressType says which clients can reach a load balancer. The values are AWS's.
+type AddressType string
+
+// The address types.
+const (
+	IPv4      AddressType = "ipv4"
+	DualStack AddressType = "dualstack"
+)
+
+// Protocol is that of a port, a listener, a target group or a health check. The values are AWS's.
+type Protocol string
+
+// The protocols.
+const (
+	TCP    Protocol = "TCP"
+	UDP    Protocol = "UDP"
+	TLS    Protocol = "TLS"
+	TCPUDP Protocol = "TCP_UDP"
+	HTTP   Protocol = "HTTP"
+	HTTPS  Protocol = "HTTPS"
+)
+
+// Spec is the load balancer that a Service asks for. It holds what the Service
+// says; where a field is zero, this package picks the default.
+type Spec struct {
+	// Service is "namespace/name". Required.
+	Service string
+	// Name is the load balancer's; empty means one derived from cluster and Service.
+	Name string
+	// Scheme is required, since its default is a flag.
+	Scheme Scheme
+	// AddressType is required: the annotation's, else DualStack if Families has IPv6.
+	AddressType AddressType
+
+	// Families is spec.ipFamilies. Required.
+	Families []lbsync.Family
+	// TargetFamilies is what target-ip-family says: none, one, or both.
+	TargetFamilies []lbsync.Family
+	// TargetType is what target-type says, or zero.
+	TargetType lbsync.TargetType
+
+	// Ports has one entry for each of spec.ports. TCP and UDP on one number become one listener.
+	Ports []Port
+	// TLS applies to the ports that have Port.TLS.
+	TLS TLSConfig
+
+	// Local is externalTrafficPolicy: Local, which comes with HealthCheckNodePort.
+	Local               bool
+	HealthCheckNodePort int32
+	// ClientIPAffinity is sessionAffinity: ClientIP.
+	ClientIPAffinity bool
+	HealthCheck      HealthCheck
+
+	// Subnets holds IDs and Name tags; none means discovery.
+	Subnets []string
+	// These hold nothing, or one entry for each subnet. Elastic IPs go with the
+	// subnets in order; an address or a prefix goes with the subnet that contains it.
+	EIPAllocations    []string
+	PrivateIPv4       []netip.Addr
+	IPv6Addresses     []netip.Addr
+	SourceNATPrefixes []netip.Prefix
+	// SourceNAT turns the IPv6 source NAT prefix on even where no UDP port needs it.
+	SourceNAT bool
+
+	Access Access
+
+	// Tags are put on every resource, beside the ownership tags.
+	Tags map[string]string
+	// Attributes are the load balancer's, with the cross-zone and access log annotations folded in.
+	Attributes map[string]string
+}
+
+// Port is one port of the Service.
+type Port struct {
+	Name   string
+	Number int32
+	// Protocol is the Service port's: TCP or UDP. [Spec.Check] refuses any other.
+	Protocol Protocol
+	// NodePort is zero if none is allocated.
+	NodePort int32
+	// TLS makes the listener terminate TLS.
+	TLS bool
+	// Attributes are the target group attributes that the user named for this port, proxy protocol included.
+	Attributes map[string]string
+	// ListenerAttributes are those of the port's listener.
+	ListenerAttributes map[string]string
+}
+
+// TLSConfig is how TLS listeners are set up.
+type TLSConfig struct {
+	// Certificates holds ARNs; the first is the default.
+	Certificates []string
+	// Policy and ALPN are names of AWS's policies, or empty.
+	Policy, ALPN string
+	// Backend makes the load balancer speak TLS to the targets too.
+	Backend bool
+}
+
+// TrafficPort as [HealthCheck.Port] checks the port on which a target is registered.
+const TrafficPort = "traffic-port"
+
+// HealthCheck is how targets are checked. In a [Spec], each field that is not zero overrides the default.
+type HealthCheck struct {
+	// Protocol is TCP, HTTP or HTTPS.
+	Protocol Protocol
+	// Port is a port number on the node, or TrafficPort.
+	Port string
+	Path string
+	// SuccessCodes is in AWS's form: "200", "200,204" or "200-399".
+	SuccessCodes string
+
+	IntervalSeconds, TimeoutSeconds      int32
+	HealthyThreshold, UnhealthyThreshold int32
+}
+
+// Access says who may reach the load balancer.
+type Access struct {
+	// SourceRanges and PrefixLists are the clients to admit; with neither, all are.
+	SourceRanges []netip.Prefix
+	PrefixLists  []string
+	// SecurityGroups (IDs or names) take the place of the group that the agent would make.
+	SecurityGroups []string
+	// ExtraSecurityGroups (IDs or names) are attached beside it.
+	ExtraSecurityGroups []string
+	// NoNodeRules is manage-backend-security-group-rules: "false": the user opens the node ports.
+	NoNodeRules bool
+	// NoPathMTU is enable-icmp-for-path-mtu-discovery: "off".
+	NoPathMTU bool
+	// PrivateLinkExempt is inbound-sg-rules-on-private-link-traffic: "off".
+	PrivateLinkExempt bool
+}
+
+// TerminatesTLS reports whether any listener is a TLS listener.
+func (s Spec) TerminatesTLS() bool {
+	return slices.ContainsFunc(s.Ports, func(p Port) bool { return p.TLS })
+}
+
+// Restricted reports whether source ranges or prefix lists keep some clients out.
+func (s Spec) Restricted() bool {
+	admitted := s.sourceRanges()
+	return slices.ContainsFunc(s.everyone(), func(all netip.Prefix) bool { return !slices.Contains(admitted, all) })
+}
+
+// everyone returns the ranges that hold every client of the load balancer.
+func (s Spec) everyone() []netip.Prefix {
+	all := []netip.Prefix{netip.PrefixFrom(netip.IPv4Unspecified(), 0)}
+	if s.AddressType == DualStack {
+		all = append(all, netip.PrefixFrom(netip.IPv6Unspecified(), 0))
+	}
+	return all
+}
+
+func (s Spec) sourceRanges() []netip.Prefix {
+	if len(s.Access.SourceRanges) == 0 && len(s.Access.PrefixLists) == 0 {
+		return s.everyone()
+	}
+	return s.Access.SourceRanges
+}
