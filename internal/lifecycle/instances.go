@@ -1,6 +1,7 @@
 package lifecycle
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,12 +11,10 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
-	"github.com/aws/smithy-go"
 	"k8s.io/klog/v2"
-)
 
-// maxFilterValues is what one DescribeInstances takes.
-const maxFilterValues = 200
+	"github.com/dualstack-agent/node-agent/internal/awsapi"
+)
 
 // state is what EC2 said of an instance.
 type state int
@@ -33,7 +32,7 @@ const (
 func describe(ctx context.Context, client ec2.DescribeInstancesAPIClient, ids []string) (map[string]state, error) {
 	states := map[string]state{}
 	var errs []error
-	for batch := range slices.Chunk(slices.Compact(slices.Sorted(slices.Values(ids))), maxFilterValues) {
+	for batch := range slices.Chunk(slices.Compact(slices.Sorted(slices.Values(ids))), awsapi.MaxFilterValues) {
 		found, err := describeBatch(ctx, client, batch)
 		errs = append(errs, err)
 		maps.Copy(states, found)
@@ -46,20 +45,11 @@ func describeBatch(ctx context.Context, client ec2.DescribeInstancesAPIClient, i
 	for _, id := range ids {
 		states[id] = notFound
 	}
-	// Unlike InstanceIds, a filter does not fail the call over one unknown ID.
-	pages := ec2.NewDescribeInstancesPaginator(client, &ec2.DescribeInstancesInput{
-		Filters: []ec2types.Filter{{Name: aws.String("instance-id"), Values: ids}},
+	err := awsapi.EachInstance(ctx, client, ids, func(i *ec2types.Instance) {
+		states[aws.ToString(i.InstanceId)] = stateOf(i.State)
 	})
-	for pages.HasMorePages() {
-		page, err := pages.NextPage(ctx)
-		if err != nil {
-			return nil, fmt.Errorf("describe %d instances: %w", len(ids), err)
-		}
-		for _, reservation := range page.Reservations {
-			for _, instance := range reservation.Instances {
-				states[aws.ToString(instance.InstanceId)] = stateOf(instance.State)
-			}
-		}
+	if err != nil {
+		return nil, fmt.Errorf("describe %d instances: %w", len(ids), err)
 	}
 	return states, nil
 }
@@ -81,10 +71,8 @@ func stateOf(s *ec2types.InstanceState) state {
 // logOnce logs a failure of EC2 when it begins, and not at each repeat.
 func (c *Controller) logOnce(ctx context.Context, err error) {
 	var kind string
-	if api, ok := errors.AsType[smithy.APIError](err); ok {
-		kind = api.ErrorCode()
-	} else if err != nil {
-		kind = "no answer"
+	if err != nil {
+		kind = cmp.Or(awsapi.Code(err), "no answer")
 	}
 	if kind != "" && kind != c.lastErr && ctx.Err() == nil {
 		klog.FromContext(ctx).Error(err, "Cannot tell whether the instances of Nodes that are not Ready still exist, so the Nodes stay")

@@ -1,0 +1,120 @@
+package accelerator
+
+import (
+	"context"
+	"fmt"
+	"regexp"
+	"slices"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/aws/arn"
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
+	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
+	elbtypes "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
+
+	"github.com/dualstack-agent/node-agent/internal/awsapi"
+	"github.com/dualstack-agent/node-agent/internal/keys"
+	"github.com/dualstack-agent/node-agent/internal/report"
+)
+
+// localZone matches a zone that is named after a city, as us-west-2-lax-1a is.
+var localZone = regexp.MustCompile(`-\d+-[a-z]+-\d+[a-z]$`)
+
+// loadBalancer is the NLB behind an accelerator.
+type loadBalancer struct {
+	arn, name string
+	traits    Traits
+	// pending, unless empty, says why it cannot be an endpoint yet.
+	pending string
+}
+
+// readLoadBalancer finds the NLB by its DNS name.
+func (m *Manager) readLoadBalancer(ctx context.Context, service, hostname string) (loadBalancer, error) {
+	if hostname == "" {
+		return loadBalancer{pending: "the Service has no load balancer yet"}, nil
+	}
+	lb, err := awsapi.LoadBalancerByDNSName(ctx, m.cfg.AWS.ELB, hostname)
+	if err != nil {
+		return loadBalancer{}, fmt.Errorf("look up load balancer %s: %w", hostname, err)
+	}
+	if lb == nil {
+		return loadBalancer{pending: fmt.Sprintf("this account has no NLB named %s in %s (a Classic load balancer will not do)", hostname, m.cfg.AWS.Region)}, nil
+	}
+	nlb := loadBalancer{arn: aws.ToString(lb.LoadBalancerArn), name: aws.ToString(lb.LoadBalancerName)}
+	parsed, err := arn.Parse(nlb.arn)
+	switch {
+	case err != nil:
+		return nlb, fmt.Errorf("load balancer %s: %w", hostname, err)
+	case parsed.Partition != "aws":
+		return nlb, report.Refuse("UnsupportedPartition", "Service %s: Global Accelerator does not exist in the partition %s; remove %s",
+			service, parsed.Partition, keys.Accelerator)
+	case lb.Type != elbtypes.LoadBalancerTypeEnumNetwork:
+		return nlb, report.Refuse("NotAnNLB", "Service %s: load balancer %s is of type %s; give the Service an NLB, or remove %s",
+			service, nlb.name, lb.Type, keys.Accelerator)
+	}
+	if lb.State != nil && (lb.State.Code == elbtypes.LoadBalancerStateEnumProvisioning || lb.State.Code == elbtypes.LoadBalancerStateEnumFailed) {
+		nlb.pending = fmt.Sprintf("NLB %s must be active, and its state is %s", nlb.name, lb.State.Code)
+	}
+	if nlb.traits, err = m.readTraits(ctx, lb, parsed.AccountID); err != nil {
+		return nlb, fmt.Errorf("check NLB %s: %w", nlb.name, err)
+	}
+	return nlb, nil
+}
+
+func (m *Manager) readTraits(ctx context.Context, lb *elbtypes.LoadBalancer, account string) (t Traits, err error) {
+	t.Internal = lb.Scheme == elbtypes.LoadBalancerSchemeEnumInternal
+	t.DualStack = lb.IpAddressType == elbtypes.IpAddressTypeDualstack
+	t.NoSecurityGroups = len(lb.SecurityGroups) == 0
+	var subnets []string
+	for _, zone := range lb.AvailabilityZones {
+		t.LocalZone = t.LocalZone || localZone.MatchString(aws.ToString(zone.ZoneName))
+		subnets = append(subnets, aws.ToString(zone.SubnetId))
+	}
+	if t.TLS, err = m.hasTLSListener(ctx, lb.LoadBalancerArn); err != nil {
+		return t, err
+	}
+	if t.SharedSubnets, err = m.hasSharedSubnet(ctx, subnets, account); err != nil {
+		return t, err
+	}
+	// An internet-facing NLB cannot exist without a gateway, and that of a shared VPC is its owner's.
+	if t.Internal && !t.SharedSubnets {
+		t.NoInternetGateway, err = m.lacksGateway(ctx, aws.ToString(lb.VpcId))
+	}
+	return t, err
+}
+
+func (m *Manager) hasTLSListener(ctx context.Context, nlb *string) (bool, error) {
+	pages := elb.NewDescribeListenersPaginator(m.cfg.AWS.ELB, &elb.DescribeListenersInput{LoadBalancerArn: nlb})
+	for pages.HasMorePages() {
+		page, err := pages.NextPage(ctx)
+		if err != nil {
+			return false, err
+		}
+		if slices.ContainsFunc(page.Listeners, func(l elbtypes.Listener) bool { return l.Protocol == elbtypes.ProtocolEnumTls }) {
+			return true, nil
+		}
+	}
+	return false, nil
+}
+
+func (m *Manager) hasSharedSubnet(ctx context.Context, subnets []string, account string) (bool, error) {
+	out, err := m.cfg.AWS.EC2.DescribeSubnets(ctx, &ec2.DescribeSubnetsInput{SubnetIds: subnets})
+	if err != nil {
+		return false, err
+	}
+	return slices.ContainsFunc(out.Subnets, func(s ec2types.Subnet) bool { return s.OwnerId != nil && *s.OwnerId != account }), nil
+}
+
+func (m *Manager) lacksGateway(ctx context.Context, vpc string) (bool, error) {
+	pages := ec2.NewDescribeInternetGatewaysPaginator(m.cfg.AWS.EC2, &ec2.DescribeInternetGatewaysInput{
+		Filters: []ec2types.Filter{{Name: aws.String("attachment.vpc-id"), Values: []string{vpc}}},
+	})
+	for pages.HasMorePages() {
+		page, err := pages.NextPage(ctx)
+		if err != nil || len(page.InternetGateways) > 0 {
+			return false, err
+		}
+	}
+	return true, nil
+}

@@ -1,0 +1,132 @@
+package accelerator
+
+import (
+	"net/netip"
+	"sync"
+	"time"
+
+	"github.com/dualstack-agent/node-agent/internal/awsapi"
+	"github.com/dualstack-agent/node-agent/internal/drift"
+	"github.com/dualstack-agent/node-agent/internal/keys"
+	"github.com/dualstack-agent/node-agent/internal/report"
+)
+
+// createLag is how long a new accelerator may be missing from AWS's answers.
+// It does not shrink with the resync period, since being wrong costs money.
+const createLag = time.Minute
+
+// Config is what a [Manager] needs. One that only reads needs AWS and Cluster.
+type Config struct {
+	AWS     *awsapi.Clients
+	Cluster keys.Cluster
+	Drift   *drift.Guard
+	// ResyncPeriod bounds how long a read that contradicts a write is distrusted.
+	ResyncPeriod time.Duration
+}
+
+// Manager keeps the accelerators of one cluster for one term of leadership.
+// Calls for different Services may run at once, and none of them sleeps.
+type Manager struct {
+	cfg     Config
+	started time.Time
+
+	mu       sync.Mutex
+	services map[string]*memory
+	// owners holds the tags of the account's accelerators by ARN, since the list has none.
+	owners map[string]map[string]string
+	// deleted holds the ARNs that a stale list may still show.
+	deleted map[string]bool
+}
+
+// memory is what a Manager knows of a Service's accelerator that AWS may not show yet.
+type memory struct {
+	arn string
+	// unseenUntil is when a create, perhaps an earlier leader's, must have become visible.
+	// looked is when the last look began; one that began earlier proves no absence.
+	unseenUntil, looked time.Time
+	// token is that of the last create. generation counts the accelerators that
+	// have gone, whose tokens AWS may still answer for.
+	token      string
+	generation int
+
+	// written holds when each change towards goal was made, and wrote the latest such time.
+	goal    string
+	written map[report.Change]time.Time
+	wrote   time.Time
+}
+
+// New returns a Manager, and makes no call.
+func New(cfg Config) *Manager {
+	return &Manager{
+		cfg:      cfg,
+		started:  time.Now(),
+		services: map[string]*memory{},
+		owners:   map[string]map[string]string{},
+		deleted:  map[string]bool{},
+	}
+}
+
+func (m *Manager) memoryOf(service string) *memory {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.services[service] == nil {
+		m.services[service] = &memory{unseenUntil: m.started.Add(createLag), wrote: m.started}
+	}
+	return m.services[service]
+}
+
+// Begin tells m that no earlier leader can have begun the Service's accelerator.
+// Without it, a new Manager waits a minute before it believes that there is none.
+func (m *Manager) Begin(service string) {
+	if mem := m.memoryOf(service); mem.token == "" {
+		mem.unseenUntil = time.Time{}
+	}
+}
+
+// poll returns how long to wait for AWS: briefly after a write, longer as the wait drags on.
+func (mem *memory) poll() time.Duration {
+	return min(max(time.Since(mem.wrote)/4, time.Second), 30*time.Second)
+}
+
+// Info describes an accelerator.
+type Info struct {
+	ARN  string `json:"arn"`
+	Name string `json:"name"`
+	// Service is the "namespace/name" that it is tagged with.
+	Service     string      `json:"service"`
+	AddressType AddressType `json:"addressType"`
+	// DNSName resolves to all of Addresses.
+	DNSName   string       `json:"dnsName"`
+	Addresses []netip.Addr `json:"addresses"`
+	Enabled   bool         `json:"enabled"`
+	Deployed  bool         `json:"deployed"`
+}
+
+// State is how far a Service's accelerator has come. It serves as a condition's reason.
+type State string
+
+// The states. A [Result] that comes with an error may have none.
+const (
+	// Waiting means that nothing can be done until the NLB is there, or AWS's answers can be believed.
+	Waiting   State = "Waiting"
+	Deploying State = "Deploying"
+	Ready     State = "Deployed"
+	// Contested means that something else keeps undoing a setting which traffic needs.
+	Contested State = "SettingContested"
+	Deleting  State = "Deleting"
+	Deleted   State = "Deleted"
+)
+
+// Result is the outcome of [Manager.Sync] or [Manager.Delete].
+type Result struct {
+	State   State
+	Message string
+	// Accelerator is set if State is Ready.
+	Accelerator *Info
+	// Absent is set if the Service had no accelerator when the call began, so
+	// that any name published for it earlier is dead.
+	Absent   bool
+	Warnings []report.Warning
+	// RetryAfter, unless zero, is when to call again.
+	RetryAfter time.Duration
+}
