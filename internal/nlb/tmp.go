@@ -1,0 +1,5 @@
+package nlb
+
+const noALPN = "None"
+
+type mapping struct{ zone string }
