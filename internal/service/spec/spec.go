@@ -1,0 +1,71 @@
+package spec
+
+import (
+	"github.com/dualstack-agent/node-agent/internal/accelerator"
+	"github.com/dualstack-agent/node-agent/internal/nlb"
+	"github.com/dualstack-agent/node-agent/internal/report"
+	"github.com/dualstack-agent/node-agent/pkg/lbsync"
+)
+
+// Options are the flags that bear on what a Service means.
+type Options struct {
+	ClaimUnclassed bool
+	DefaultScheme  nlb.Scheme
+}
+
+// Spec is what a Service asks of the agent.
+type Spec struct {
+	Claim
+
+	// Warnings are set even if the Service is refused. A Service that is not
+	// the agent's gets only those about keys under the agent's own prefix.
+	Warnings []report.Warning
+	// Refused, if set, freezes the Service's configuration, and the fields
+	// below it mean nothing.
+	Refused *Refusal
+
+	// Groups are the bound groups, unless Auto is set.
+	Groups []GroupRef
+	Auto   bool
+	Policy lbsync.Policy
+	// Attributes are the user's target group attributes by port, with the
+	// proxy protocol annotation folded in.
+	Attributes map[lbsync.Port]map[string]string
+
+	// NLB is set if Claim.Provisions is, and Accelerator if Claim.Accelerates is.
+	NLB         *nlb.Spec
+	Accelerator *accelerator.Spec
+}
+
+// Claim says which of the agent's jobs a Service asks for. It can be told even
+// when the values of the annotations are refused.
+type Claim struct {
+	// Released is true under managed: "false"; nothing else is then set.
+	Released bool
+	// Binds is true if the Service has a target-groups annotation that is not blank.
+	Binds bool
+	// OwnsStatus is true for a LoadBalancer Service of the agent's class, or one
+	// that it takes under --claim-unclassed.
+	OwnsStatus bool
+	// Provisions is OwnsStatus without Binds.
+	Provisions bool
+	// Accelerates is true if the accelerator annotation is there and not false.
+	Accelerates bool
+}
+
+// Refusal is a refused annotation.
+type Refusal struct {
+	report.Refusal
+	// Condition is the one that turns False: keys.AcceleratorReady for the
+	// accelerator's annotations, else keys.LoadBalancerReady if the Service
+	// provisions, else keys.TargetsSynced.
+	Condition string
+}
+
+// GroupRef binds a port to a target group.
+type GroupRef struct {
+	Port     lbsync.Port
+	NodePort int32
+	// Group is an ARN or a name.
+	Group string
+}
