@@ -41,19 +41,19 @@ func web(annotations ...string) *v1.Service {
 	return service
 }
 
-func addressTypeOf(s Spec) any { return s.LoadBalancer.AddressType }
-func schemeOf(s Spec) any      { return s.LoadBalancer.Scheme }
-func subnetsOf(s Spec) any     { return fmt.Sprintf("%q", s.LoadBalancer.Subnets) }
-func rangesOf(s Spec) any      { return s.LoadBalancer.Access.SourceRanges }
+func addressTypeOf(s Spec) any { return s.NLB.AddressType }
+func schemeOf(s Spec) any      { return s.NLB.Scheme }
+func subnetsOf(s Spec) any     { return fmt.Sprintf("%q", s.NLB.Subnets) }
+func rangesOf(s Spec) any      { return s.NLB.Access.SourceRanges }
 
 func attributesOf(s Spec) any {
-	return fmt.Sprint(s.LoadBalancer.Ports[0].Attributes, s.LoadBalancer.Ports[1].Attributes)
+	return fmt.Sprint(s.NLB.Ports[0].Attributes, s.NLB.Ports[1].Attributes)
 }
 
 func bindingsOf(s Spec) any {
 	var list []string
-	for _, b := range s.Bindings {
-		list = append(list, fmt.Sprintf("%d=%s", b.Port.NodePort, b.Group))
+	for _, b := range s.Groups {
+		list = append(list, fmt.Sprintf("%d=%s", b.NodePort, b.Group))
 	}
 	return list
 }
@@ -85,8 +85,8 @@ var outcomes = map[string]outcome{
 	"both set":                      onBoth("preserve_client_ip.enabled:false proxy_protocol_v2.enabled:true"),
 	"on that port's group, over the general annotation": {attributesOf, "map[] map[proxy_protocol_v2.enabled:false]"},
 	"passed to AWS, whose answer is reported":           onBoth("some_new.key:1"),
-	`two tags; the second's value is "a=b"`:             {func(s Spec) any { return s.LoadBalancer.Tags }, "map[cost centre:a=b team:edge]"},
-	"10 seconds":                                        {func(s Spec) any { return s.LoadBalancer.HealthCheck.IntervalSeconds }, "10"},
+	`two tags; the second's value is "a=b"`:             {func(s Spec) any { return s.NLB.Tags }, "map[cost centre:a=b team:edge]"},
+	"10 seconds":                                        {func(s Spec) any { return s.NLB.HealthCheck.IntervalSeconds }, "10"},
 	"both ranges and no other":                          {rangesOf, "[198.51.100.0/24 2001:db8::/32]"},
 	"on":                                                {func(s Spec) any { return s.Accelerator.Ports }, "[{TCP 80} {TCP 443}]"},
 	"two bindings":                                      {bindingsOf, "[30080=web 30443=web-tls]"},
@@ -149,8 +149,8 @@ func TestCases(t *testing.T) {
 
 func (o outcome) check(t *testing.T, s Spec) {
 	t.Helper()
-	if s.Refusal != nil {
-		t.Fatalf("refused: %v", s.Refusal)
+	if s.Refused != nil {
+		t.Fatalf("refused: %v", s.Refused)
 	}
 	if got := fmt.Sprint(o.of(s)); got != o.want {
 		t.Errorf("got %s, want %s", got, o.want)
@@ -159,13 +159,13 @@ func (o outcome) check(t *testing.T, s Spec) {
 
 func wantRefusal(t *testing.T, s Spec, parts ...string) {
 	t.Helper()
-	if s.Refusal == nil {
+	if s.Refused == nil {
 		t.Fatal("accepted")
 	}
-	if s.LoadBalancer != nil || s.Accelerator != nil || s.Bindings != nil || s.RefusedCondition == "" {
+	if s.NLB != nil || s.Accelerator != nil || s.Groups != nil || s.Refused.Condition == "" {
 		t.Errorf("a refused Service has a configuration, or no condition: %+v", s)
 	}
-	wantText(t, s.Refusal.Error(), parts...)
+	wantText(t, s.Refused.Error(), parts...)
 }
 
 func wantWarning(t *testing.T, s Spec, reason string, parts ...string) {

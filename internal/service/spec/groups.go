@@ -39,7 +39,7 @@ func (d *draft) readBindings(value string) error {
 			return fmt.Errorf("%s is one group for two ports, %s and %s: give each port a group of its own", quote(name), describePort(other), describePort(port))
 		}
 		bound[name] = port
-		d.bindings = append(d.bindings, Binding{Port: port, Group: group})
+		d.groups = append(d.groups, GroupRef{Port: lbsync.PortOf(port), NodePort: port.NodePort, Group: group})
 	}
 	return nil
 }

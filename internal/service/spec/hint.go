@@ -32,9 +32,9 @@ func (d *draft) checkKeys() {
 		case known:
 			d.checkKnown(row, key)
 		case len(d.warnings) >= maxHints && len(d.problems) > 0:
-		case resembles(key, keys.Prefix), d.readsAWSKeys() && resembles(key, "service.beta.kubernetes.io/"):
+		case resembles(key, keys.Prefix), d.hasGroups() && resembles(key, "service.beta.kubernetes.io/"):
 			d.checkUnknown(key)
-		case d.provisions && strings.HasPrefix(key, albPrefix):
+		case d.claim.Provisions && strings.HasPrefix(key, albPrefix):
 			if near, distance := nearest(key); distance == 0 && !d.has(near.Key) {
 				d.warn(ReasonUnknown, "annotation %s is for ALBs, and has no effect on the NLB; did you mean %s?", key, near.spelling(key))
 			}
@@ -47,19 +47,19 @@ func (d *draft) has(key string) bool {
 	return has
 }
 
-// readsAWSKeys is false where the shared annotations are wholly another controller's business.
-func (d *draft) readsAWSKeys() bool { return d.provisions || d.binds }
+// hasGroups is false where the shared annotations are wholly another controller's business.
+func (d *draft) hasGroups() bool { return d.claim.Provisions || d.claim.Binds }
 
 // othersLoadBalancer reports whether another controller may act on the annotations that the agent does not.
 func (d *draft) othersLoadBalancer() bool {
-	return d.service.Spec.Type == v1.ServiceTypeLoadBalancer && !d.provisions && !hasOurClass(d.service)
+	return d.service.Spec.Type == v1.ServiceTypeLoadBalancer && !d.claim.OwnsStatus
 }
 
 func (d *draft) checkKnown(row Annotation, key string) {
 	if row.Scope == AnyService || row.Scope == Written || d.applies(row) {
 		return
 	}
-	if !strings.HasPrefix(key, keys.Prefix) && (!d.readsAWSKeys() || d.othersLoadBalancer()) {
+	if !strings.HasPrefix(key, keys.Prefix) && (!d.hasGroups() || d.othersLoadBalancer()) {
 		return
 	}
 	switch {
@@ -70,7 +70,7 @@ func (d *draft) checkKnown(row Annotation, key string) {
 		if !d.has(keys.Accelerator) {
 			d.warn(ReasonIgnored, `annotation %s is ignored, because there is no accelerator; set %s to "true", or remove it`, key, keys.Accelerator)
 		}
-	case d.binds:
+	case d.claim.Binds:
 		d.warn(ReasonIgnored, "annotation %s is ignored, because %s binds groups whose load balancer the agent does not configure; set that where the load balancer is defined, and remove the annotation", key, keys.TargetGroups)
 	default:
 		d.warn(ReasonIgnored, "annotation %s is ignored, because the agent has no target group of this Service; bind one with %s, or create the Service with loadBalancerClass %s", key, keys.TargetGroups, keys.LoadBalancerClass)
@@ -90,7 +90,7 @@ func (d *draft) checkUnknown(key string) {
 	if len(d.warnings) < maxHints {
 		d.warn(ReasonUnknown, "annotation %s is not known, and has no effect; did you mean %s?", quote(key), near.spelling(key))
 	}
-	if distance <= typo && d.provisions && d.guards(near) && !d.has(near.Key) {
+	if distance <= typo && d.claim.Provisions && d.guards(near) && !d.has(near.Key) {
 		d.refuse(Provisioned, "annotation %s is not known, and ignoring it could widen access or drop encryption: rename it to %s, or remove it", quote(key), near.Key)
 	}
 }

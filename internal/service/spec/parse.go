@@ -1,193 +1,101 @@
 package spec
 
 import (
-	"cmp"
 	"errors"
-	"fmt"
-	"maps"
-	"net/netip"
 	"slices"
 	"strings"
 
 	v1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/meta"
 
-	"github.com/dualstack-agent/node-agent/internal/accelerator"
 	"github.com/dualstack-agent/node-agent/internal/keys"
-	"github.com/dualstack-agent/node-agent/internal/nlb"
 	"github.com/dualstack-agent/node-agent/internal/report"
 	"github.com/dualstack-agent/node-agent/pkg/lbsync"
 )
 
-// draft is a Service being read. The table's readers fill it.
-type draft struct {
-	service *v1.Service
-	options Options
-	// ports are the Service's, with the default protocol filled in.
-	ports []v1.ServicePort
-	// suffix is that of the key being read.
-	suffix string
-
-	released, accelerated bool
-	binds, provisions     bool
-
-	auto     bool
-	bindings []Binding
-	policy   lbsync.Policy
-	// general and perPort hold target group attributes, by index of port.
-	general, perPort []map[string]string
-	lb               nlb.Spec
-	ga               accelerator.Spec
-
-	problems []problem
-	warnings []report.Warning
-}
-
-// problem is one reason to refuse.
-type problem struct {
-	scope   Scope
-	message string
-}
-
-func newDraft(service *v1.Service, options Options) *draft {
-	d := &draft{service: service, options: options, ports: slices.Clone(service.Spec.Ports)}
-	d.lb.Attributes = map[string]string{}
-	d.policy.Local = service.Spec.ExternalTrafficPolicy == v1.ServiceExternalTrafficPolicyLocal
-	for i := range d.ports {
-		port := &d.ports[i]
-		port.Protocol = cmp.Or(port.Protocol, v1.ProtocolTCP)
-		d.general, d.perPort = append(d.general, map[string]string{}), append(d.perPort, map[string]string{})
-		d.lb.Ports = append(d.lb.Ports, nlb.Port{Name: port.Name, Number: port.Port, Protocol: nlb.Protocol(port.Protocol), NodePort: port.NodePort})
+// Parse reads a Service, as the API server has defaulted it. The NLB has passed
+// its Check. Whether AWS allows the accelerator also depends on the one that
+// exists, so that check is the caller's.
+func Parse(service *v1.Service, options Options) Spec {
+	ownsStatus := hasOurClass(service) || options.ClaimUnclassed && unclaimed(service)
+	if !ownsStatus && !hasOurKeys(service) {
+		return Spec{}
 	}
-	_, d.binds = service.Annotations[keys.TargetGroups]
-	d.provisions = !d.binds && (hasOurClass(service) || options.ClaimUnclassed && unclaimed(service))
-	return d
-}
-
-func hasOurClass(service *v1.Service) bool {
-	class := service.Spec.LoadBalancerClass
-	return service.Spec.Type == v1.ServiceTypeLoadBalancer && class != nil && *class == keys.LoadBalancerClass
-}
-
-// unclaimed reports whether a Service wants a load balancer and no other controller has taken it.
-func unclaimed(service *v1.Service) bool {
-	if service.Spec.Type != v1.ServiceTypeLoadBalancer || service.Spec.LoadBalancerClass != nil ||
-		slices.Contains([]string{"external", "nlbip"}, fold(service.Annotations[aws+"type"])) {
-		return false
+	d := newDraft(service, options, ownsStatus)
+	if d.read(func(row Annotation) bool { return row.Key == keys.Managed }); d.claim.Released {
+		return Spec{Claim: Claim{Released: true}}
 	}
-	// A finalizer that comes after the agent's claim must not cost the Service its NLB.
-	return meta.FindStatusCondition(service.Status.Conditions, keys.LoadBalancerReady) != nil ||
-		!slices.Contains(service.Finalizers, CCMFinalizer) && !slices.Contains(service.Finalizers, LBCFinalizer)
-}
+	d.read(func(row Annotation) bool { return row.Scope == AnyService && row.Key != keys.Managed })
+	d.read(d.applies)
+	d.checkKeys()
+	d.readSpecRanges()
+	if d.claim.Provisions {
+		d.completeLoadBalancer()
+	}
 
-func (d *draft) name() string { return d.service.Namespace + "/" + d.service.Name }
-
-// read reads, in the table's order, the annotations whose rows pick accepts.
-func (d *draft) read(pick func(Annotation) bool) {
-	present := slices.Sorted(maps.Keys(d.service.Annotations))
-	for _, row := range table {
-		if row.read == nil || !pick(row) {
-			continue
-		}
-		for _, key := range present {
-			if suffix, ok := row.matches(key); ok {
-				d.suffix = suffix
-				d.readOne(row, key)
-			}
+	s := Spec{Claim: d.claim, Warnings: d.warnings, Refused: d.refusal()}
+	if s.Refused != nil {
+		return s
+	}
+	s.Auto, s.Groups, s.Policy = d.auto, d.groups, d.policy
+	s.Attributes = map[lbsync.Port]map[string]string{}
+	for i, port := range d.ports {
+		if values := d.groupAttributes(i); values != nil {
+			s.Attributes[lbsync.PortOf(port)] = values
 		}
 	}
-}
-
-func (d *draft) readOne(row Annotation, key string) {
-	raw := d.service.Annotations[key]
-	var err error
-	switch value := tidy(raw); {
-	case len(raw) > maxValueBytes || len(settings(raw)) > maxItems:
-		err = fmt.Errorf("it is too long: use at most %d KiB and %d items", maxValueBytes>>10, maxItems)
-	case len(items(value)) > 0:
-		err = row.read(d, value)
-	case row.Guard || strings.HasPrefix(key, keys.Prefix):
-		// Charts leave other keys empty to mean "unset". Here a value that failed
-		// to render would open a load balancer, or take groups or addresses away.
-		err = errors.New("it is empty: give it a value, or remove the annotation")
-	}
-	if err != nil {
-		d.refuse(row.concerns(), "annotation %s is %s: %v", key, quote(raw), err)
-	}
-}
-
-func (d *draft) refuse(scope Scope, format string, args ...any) {
-	d.problems = append(d.problems, problem{scope, fmt.Sprintf(format, args...)})
-}
-
-func (d *draft) warn(reason, format string, args ...any) {
-	d.warnings = append(d.warnings, report.Warn(reason, "Service %s: %s", d.name(), fmt.Sprintf(format, args...)))
-}
-
-// applies reports whether a row has an effect on this Service.
-func (d *draft) applies(row Annotation) bool {
-	switch row.Scope {
-	case AnyGroup:
-		return d.binds || d.provisions
-	case Provisioned:
-		// An accelerator takes these two from a Service whose NLB is another's.
-		shared := row.Key == v1.AnnotationLoadBalancerSourceRangesKey || row.Key == aws+"additional-resource-tags"
-		return d.provisions || d.accelerated && shared
-	case Accelerated:
-		return d.accelerated
-	default:
-		return false
-	}
-}
-
-// completeLoadBalancer adds what the Service's spec says, and the defaults that depend on it.
-func (d *draft) completeLoadBalancer() {
-	service := d.service.Spec
-	d.lb.Service = d.name()
-	d.lb.Scheme = cmp.Or(d.lb.Scheme, d.options.DefaultScheme, nlb.Internal)
-	d.lb.Local, d.lb.HealthCheckNodePort = d.policy.Local, service.HealthCheckNodePort
-	d.lb.ClientIPAffinity = service.SessionAffinity == v1.ServiceAffinityClientIP
-	for _, family := range service.IPFamilies {
-		d.lb.Families = append(d.lb.Families, lbsync.Family(strings.ToLower(string(family))))
-	}
-	if len(d.lb.Families) == 0 {
-		d.lb.Families = []lbsync.Family{lbsync.IPv4}
-	}
-	if d.lb.AddressType == "" {
-		d.lb.AddressType = nlb.IPv4
-		if slices.Contains(d.lb.Families, lbsync.IPv6) {
-			d.lb.AddressType = nlb.DualStack
+	if s.Provisions {
+		s.NLB = &d.lb
+		for _, w := range d.lb.Warnings() {
+			s.Warnings = append(s.Warnings, report.Warn(w.Reason, "Service %s: %s", d.name(), w.Message))
 		}
 	}
-	for i := range d.lb.Ports {
-		d.lb.Ports[i].Attributes = d.groupAttributes(i)
+	if s.Accelerates {
+		d.completeAccelerator()
+		s.Accelerator = &d.ga
 	}
-	if len(d.problems) == 0 && !d.lb.TerminatesTLS() && (d.lb.TLS.Policy != "" || d.lb.TLS.ALPN != "") {
-		d.warn(ReasonIgnored, "the TLS and ALPN policies are ignored, because no port terminates TLS; add %sssl-cert, or remove them", aws)
-	}
+	return s
 }
 
-// readSpecRanges lets spec.loadBalancerSourceRanges win over its annotation.
-func (d *draft) readSpecRanges() {
-	list := d.service.Spec.LoadBalancerSourceRanges
-	if len(list) == 0 {
-		return
+func hasOurKeys(service *v1.Service) bool {
+	for key := range service.Annotations {
+		if resembles(key, keys.Prefix) {
+			return true
+		}
 	}
-	ranges, err := each(list, func(s string) (netip.Prefix, error) { return cidr(tidy(s)) })
-	if err != nil {
-		d.refuse(Provisioned, "spec.loadBalancerSourceRanges has %v", err)
-		return
-	}
-	if annotated := d.lb.Access.SourceRanges; len(annotated) > 0 && !slices.Equal(annotated, ranges) {
-		d.warn(ReasonIgnored, "annotation %s is ignored, because spec.loadBalancerSourceRanges wins over it; keep one of the two", v1.AnnotationLoadBalancerSourceRangesKey)
-	}
-	d.lb.Access.SourceRanges = ranges
+	return false
 }
 
-func (d *draft) completeAccelerator() {
-	d.ga.Service, d.ga.UID = d.name(), string(d.service.UID)
-	d.ga.FiltersClients, d.ga.Tags = d.lb.Restricted(), d.lb.Tags
-	for _, port := range d.ports {
-		d.ga.Ports = append(d.ga.Ports, accelerator.Port{Protocol: accelerator.Protocol(port.Protocol), Number: port.Port})
+// refusal puts the problems in one message, so that they cause one Event.
+func (d *draft) refusal() *Refusal {
+	refuse := func(condition, reason, message string) *Refusal {
+		return &Refusal{report.Refusal{Reason: reason, Message: "Service " + d.name() + ": " + message}, condition}
 	}
+	if len(d.problems) == 0 {
+		if !d.claim.Provisions {
+			return nil
+		}
+		if r, refused := errors.AsType[*report.Refusal](d.lb.Check()); refused {
+			return refuse(keys.LoadBalancerReady, r.Reason, r.Message)
+		}
+		return nil
+	}
+
+	const shown = 3
+	var messages []string
+	for _, p := range d.problems[:min(shown, len(d.problems))] {
+		messages = append(messages, p.message)
+	}
+	if len(d.problems) > shown {
+		messages = append(messages, "there is more to mend after these")
+	}
+
+	condition := keys.TargetsSynced
+	onlyAccelerator := !slices.ContainsFunc(d.problems, func(p problem) bool { return p.scope != Accelerated })
+	switch {
+	case onlyAccelerator, d.claim.Accelerates && !d.hasGroups():
+		condition = keys.AcceleratorReady
+	case d.claim.Provisions:
+		condition = keys.LoadBalancerReady
+	}
+	return refuse(condition, ReasonInvalid, strings.Join(messages, ". Also, "))
 }

@@ -1,3 +1,7 @@
+// Package spec reads what a Service asks of the agent.
+//
+// One table of annotations drives parsing, the hint for a misspelt key and the
+// reference. [Parse] is pure: it needs neither AWS nor a cluster.
 package spec
 
 import (
@@ -5,6 +9,20 @@ import (
 	"github.com/dualstack-agent/node-agent/internal/nlb"
 	"github.com/dualstack-agent/node-agent/internal/report"
 	"github.com/dualstack-agent/node-agent/pkg/lbsync"
+)
+
+// The reasons of this package's refusals and warnings.
+const (
+	ReasonInvalid     = "InvalidAnnotation"
+	ReasonUnknown     = "UnknownAnnotation"
+	ReasonUnsupported = "UnsupportedAnnotation"
+	ReasonIgnored     = "IgnoredAnnotation"
+)
+
+// The finalizers of the cloud controller manager and of the AWS Load Balancer Controller.
+const (
+	CCMFinalizer = "service.kubernetes.io/load-balancer-cleanup"
+	LBCFinalizer = "service.k8s.aws/resources"
 )
 
 // Options are the flags that bear on what a Service means.
@@ -42,7 +60,7 @@ type Spec struct {
 type Claim struct {
 	// Released is true under managed: "false"; nothing else is then set.
 	Released bool
-	// Binds is true if the Service has a target-groups annotation that is not blank.
+	// Binds is true if the Service has a target-groups annotation.
 	Binds bool
 	// OwnsStatus is true for a LoadBalancer Service of the agent's class, or one
 	// that it takes under --claim-unclassed.

@@ -16,11 +16,11 @@ import (
 const sourceRanges = v1.AnnotationLoadBalancerSourceRangesKey
 
 func tlsOf(s Spec) any {
-	lb := s.LoadBalancer
+	lb := s.NLB
 	return fmt.Sprint(lb.Ports[0].TLS, lb.Ports[1].TLS, len(lb.TLS.Certificates), " ", lb.TLS.Policy, " ", lb.TLS.ALPN, " ", lb.TLS.Backend)
 }
 
-func checkOf(s Spec) any { return s.LoadBalancer.HealthCheck }
+func checkOf(s Spec) any { return s.NLB.HealthCheck }
 
 func TestAccepted(t *testing.T) {
 	for name, c := range map[string]struct {
@@ -37,16 +37,16 @@ func TestAccepted(t *testing.T) {
 		"folded bindings":          {[]string{keys.TargetGroups, "HTTP = a 443=b"}, outcome{bindingsOf, "[30080=a 30443=b]"}},
 		"a binding given twice":    {[]string{keys.TargetGroups, "http=" + webGroupARN + ",80=web"}, outcome{bindingsOf, "[30080=" + webGroupARN + "]"}},
 		"an address as a range":    {[]string{sourceRanges, "198.51.100.7 10.1.2.3/8"}, outcome{rangesOf, "[198.51.100.7/32 10.0.0.0/8]"}},
-		"a tag with no value":      {[]string{"…-additional-resource-tags", "a,b="}, outcome{func(s Spec) any { return s.LoadBalancer.Tags }, "map[a: b:]"}},
+		"a tag with no value":      {[]string{"…-additional-resource-tags", "a,b="}, outcome{func(s Spec) any { return s.NLB.Tags }, "map[a: b:]"}},
 		"port over general":        {[]string{"…-proxy-protocol", "*", "…-target-group-attributes.https", "proxy_protocol_v2.enabled=false"}, outcome{attributesOf, "map[proxy_protocol_v2.enabled:true] map[proxy_protocol_v2.enabled:false]"}},
 		"proxy protocol by port":   {[]string{"…-proxy-protocol-per-target-group", "443"}, outcome{attributesOf, "map[] map[proxy_protocol_v2.enabled:true]"}},
 		"TLS on every port":        {[]string{"…-ssl-cert", certificate + ",\n" + certificate + "2"}, outcome{tlsOf, "true true 2   false"}},
 		"TLS in full":              {[]string{"…-ssl-cert", certificate, "…-ssl-ports", "https", "…-ssl-negotiation-policy", "elbsecuritypolicy-2016-08", "…-alpn-policy", "http2only", "…-backend-protocol", "HTTPS"}, outcome{tlsOf, "false true 1 ELBSecurityPolicy-2016-08 HTTP2Only true"}},
-		"health check":             {[]string{"…-healthcheck-protocol", "http", "…-healthcheck-port", "https", "…-healthcheck-path", "/Ready\n", "…-healthcheck-success-codes", "200 - 299", "…-healthcheck-interval", "1m", "…-healthcheck-timeout", "5", "…-healthcheck-healthy-threshold", "3", "…-healthcheck-unhealthy-threshold", "4"}, outcome{checkOf, "{HTTP 30443 /Ready 200-299 60 5 3 4}"}},
-		"load balancer attributes": {[]string{"…-attributes", "Deletion_Protection.enabled=True", "…-cross-zone-load-balancing-enabled", "yes", "…-access-log-s3-bucket-prefix", "Logs"}, outcome{func(s Spec) any { return s.LoadBalancer.Attributes }, "map[access_logs.s3.prefix:Logs deletion_protection.enabled:true load_balancing.cross_zone.enabled:true]"}},
-		"listener attributes":      {[]string{"…-listener-attributes.TCP-443", "tcp.idle_timeout.seconds=10m"}, outcome{func(s Spec) any { return s.LoadBalancer.Ports[1].ListenerAttributes }, "map[tcp.idle_timeout.seconds:600]"}},
-		"any spelling of IPv6":     {[]string{"…-ip-address-type", "dualstack", "…-ipv6-addresses", "[2001:DB8:0::0A]"}, outcome{func(s Spec) any { return s.LoadBalancer.IPv6Addresses }, "[2001:db8::a]"}},
-		"access":                   {[]string{"…-security-group-prefix-lists", "PL-0a", "…-extra-security-groups", "sg-0b", "…-manage-backend-security-group-rules", "false", "…-inbound-sg-rules-on-private-link-traffic", "off"}, outcome{func(s Spec) any { return s.LoadBalancer.Access }, "{[] [pl-0a] [] [sg-0b] true false true}"}},
+		"health check":             {[]string{"…-healthcheck-protocol", "http", "…-healthcheck-port", "https", "…-healthcheck-path", "/Ready\n", "…-healthcheck-success-codes", "200 - 299", "…-healthcheck-interval", "1m", "…-healthcheck-timeout", "5", "…-healthcheck-healthy-threshold", "3", "…-healthcheck-unhealthy-threshold", "4"}, outcome{checkOf, "HTTP 30443/Ready for 200-299 every 60 s, timeout 5 s, 3 to pass, 4 to fail"}},
+		"load balancer attributes": {[]string{"…-attributes", "Deletion_Protection.enabled=True", "…-cross-zone-load-balancing-enabled", "yes", "…-access-log-s3-bucket-prefix", "Logs"}, outcome{func(s Spec) any { return s.NLB.Attributes }, "map[access_logs.s3.prefix:Logs deletion_protection.enabled:true load_balancing.cross_zone.enabled:true]"}},
+		"listener attributes":      {[]string{"…-listener-attributes.TCP-443", "tcp.idle_timeout.seconds=10m"}, outcome{func(s Spec) any { return s.NLB.Ports[1].ListenerAttributes }, "map[tcp.idle_timeout.seconds:600]"}},
+		"any spelling of IPv6":     {[]string{"…-ip-address-type", "dualstack", "…-ipv6-addresses", "[2001:DB8:0::0A]"}, outcome{func(s Spec) any { return s.NLB.IPv6Addresses }, "[2001:db8::a]"}},
+		"access":                   {[]string{"…-security-group-prefix-lists", "PL-0a", "…-extra-security-groups", "sg-0b", "…-manage-backend-security-group-rules", "false", "…-inbound-sg-rules-on-private-link-traffic", "off"}, outcome{func(s Spec) any { return s.NLB.Access }, "{[] [pl-0a] [] [sg-0b] true false true}"}},
 		"node labels":              {[]string{"…-target-node-labels", "pool = edge,\nzone in (a, b)\ngpu", keys.TargetNodes, "Endpoints"}, outcome{func(s Spec) any { return fmt.Sprint(s.Policy.NodeLabels, s.Policy.EndpointsOnly) }, "gpu,pool=edge,zone in (a,b) true"}},
 		"accelerator": {[]string{keys.Accelerator, "true", keys.AcceleratorAddressType, "DUAL_STACK", keys.AcceleratorPreservation, "False", sourceRanges, "10.0.0.0/8"}, outcome{func(s Spec) any {
 			return []any{s.Accelerator.AddressType, s.Accelerator.Preservation, s.Accelerator.FiltersClients}
@@ -85,8 +85,8 @@ func TestRefused(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			got := Parse(web(c.annotations...), Options{})
 			wantRefusal(t, got, "Service shop/web", c.cause)
-			if got.RefusedCondition != c.condition {
-				t.Errorf("refused in %s, want %s", got.RefusedCondition, c.condition)
+			if got.Refused.Condition != c.condition {
+				t.Errorf("refused in %s, want %s", got.Refused.Condition, c.condition)
 			}
 		})
 	}
@@ -119,8 +119,8 @@ func TestOthersKeysAreLeftInPeace(t *testing.T) {
 	ours := web("service.beta.kubernetes.io/azure-load-balancer-internal", "true", "service.kubernetes.io/topology-mode", "Auto",
 		"external-dns.alpha.kubernetes.io/hostname", "a.example", keys.AcceleratorDNSName, "a.example")
 	for _, service := range []*v1.Service{foreign, ours} {
-		if got := Parse(service, Options{}); got.Refusal != nil || got.Warnings != nil {
-			t.Errorf("%v: refusal %v, warnings %v", service.Annotations, got.Refusal, got.Warnings)
+		if got := Parse(service, Options{}); got.Refused != nil || got.Warnings != nil {
+			t.Errorf("%v: refusal %v, warnings %v", service.Annotations, got.Refused, got.Warnings)
 		}
 	}
 }
@@ -227,12 +227,12 @@ func FuzzParse(f *testing.F) {
 		if !reflect.DeepEqual(got, parse(value)) {
 			t.Error("two readings differ")
 		}
-		if block := parse(" " + value + "\r\n"); len(value) < maxValueBytes-3 && (got.Refusal == nil) != (block.Refusal == nil) {
-			t.Errorf("space around the value matters: %v, then %v", got.Refusal, block.Refusal)
+		if block := parse(" " + value + "\r\n"); len(value) < maxValueBytes-3 && (got.Refused == nil) != (block.Refused == nil) {
+			t.Errorf("space around the value matters: %v, then %v", got.Refused, block.Refused)
 		}
 		// The API server lets no control character into a key.
-		if got.Refusal != nil && !strings.ContainsFunc(key, unicode.IsControl) && strings.ContainsFunc(got.Refusal.Error(), unicode.IsControl) {
-			t.Errorf("the refusal holds a control character: %q", got.Refusal)
+		if got.Refused != nil && !strings.ContainsFunc(key, unicode.IsControl) && strings.ContainsFunc(got.Refused.Error(), unicode.IsControl) {
+			t.Errorf("the refusal holds a control character: %q", got.Refused)
 		}
 	})
 }

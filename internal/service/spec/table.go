@@ -117,13 +117,13 @@ const (
 var table = []Annotation{
 	{Key: keys.Managed, Scope: AnyService, Values: trueOrFalse, Default: "`true`",
 		Doc:  "`false` makes the agent let go of the Service (finalizer and records) and change nothing in AWS.",
-		read: into(negated, func(d *draft) *bool { return &d.released })},
+		read: into(negated, func(d *draft) *bool { return &d.claim.Released })},
 	{Key: keys.TargetGroups, Scope: AnyService, Values: "`<port>=<ARN or name>`, …; or `auto`",
 		Doc:  "Binds target groups that exist already. A port is a name or a number, may repeat, and may be left out if the Service has only one. `auto` binds the groups of the NLB in the Service's status.",
 		read: (*draft).readBindings},
 	{Key: keys.Accelerator, Scope: AnyService, Values: trueOrFalse, Default: "`false`",
 		Doc:  "Puts a Global Accelerator in front of the Service's NLB. Needs `--global-accelerator`.",
-		read: into(boolean, func(d *draft) *bool { return &d.accelerated })},
+		read: (*draft).readAccelerator},
 
 	{Key: keys.TargetNodes, Scope: AnyGroup, Values: "`all`, `endpoints`", Default: "`all`",
 		Doc:  "`endpoints` registers only nodes that run the Service's pods.",
