@@ -1,6 +1,7 @@
 package awssim
 
 import (
+	"cmp"
 	"net/netip"
 	"slices"
 	"strconv"
@@ -34,7 +35,7 @@ func (w *world) describeSubnets(in *ec2.DescribeSubnetsInput) (*ec2.DescribeSubn
 	})
 	return &ec2.DescribeSubnetsOutput{NextToken: next, Subnets: convert(page, func(s Subnet) types.Subnet {
 		out := types.Subnet{
-			SubnetId: &s.ID, VpcId: &s.VPC, OwnerId: new(Account), State: types.SubnetStateAvailable,
+			SubnetId: &s.ID, VpcId: &s.VPC, OwnerId: new(cmp.Or(s.Owner, Account)), State: types.SubnetStateAvailable,
 			AvailabilityZone: &s.Zone, AvailabilityZoneId: new(zoneID(s.Zone)), OutpostArn: optional(s.OutpostARN),
 			CidrBlock: optional(lines(s.IPv4)), AvailableIpAddressCount: new(s.free()), Ipv6Native: new(!s.IPv4.IsValid()),
 			Tags: s.Tags.forEC2(),

@@ -32,6 +32,8 @@ type Subnet struct {
 	// FreeAddresses, if set, replaces the count of free IPv4 addresses.
 	FreeAddresses *int32
 	OutpostARN    string
+	// Owner, if set, is another account, which shares the subnet with this one.
+	Owner string
 
 	lastUsed [2]netip.Addr // by family, so that allocation does not start over
 }

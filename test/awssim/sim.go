@@ -59,6 +59,8 @@ type Timing struct {
 	Release time.Duration
 	// Visibility is how long a new security group or instance is unknown.
 	Visibility time.Duration
+	// Deployment passes after each change of an accelerator before it is deployed.
+	Deployment time.Duration
 	// Draining, if set, replaces every group's deregistration delay.
 	Draining time.Duration
 	// HealthInterval, if set, replaces every group's health check interval.
@@ -73,6 +75,7 @@ func RealisticTiming() Timing {
 		Deregistration: 10 * time.Second,
 		Release:        40 * time.Second,
 		Visibility:     3 * time.Second,
+		Deployment:     90 * time.Second,
 	}
 }
 
@@ -86,6 +89,7 @@ type Quotas struct {
 	TargetsPerZone         int // 500 a load balancer; with cross-zone, in all
 	TargetsPerLoadBalancer int // 3,000
 	SecurityGroupRules     int // 60 a group, direction and family
+	Accelerators           int // 20
 }
 
 func (q Quotas) withDefaults() Quotas {
@@ -98,6 +102,7 @@ func (q Quotas) withDefaults() Quotas {
 		TargetsPerZone:         cmp.Or(q.TargetsPerZone, 500),
 		TargetsPerLoadBalancer: cmp.Or(q.TargetsPerLoadBalancer, 3000),
 		SecurityGroupRules:     cmp.Or(q.SecurityGroupRules, 60),
+		Accelerators:           cmp.Or(q.Accelerators, 20),
 	}
 }
 
