@@ -1,0 +1,30 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/dualstack-agent/node-agent/internal/terminal"
+)
+
+// printable is a result that has a form for people, beside its JSON.
+type printable interface {
+	Print(*terminal.Page)
+}
+
+// outputFormat is the --output of the commands that print a report.
+type outputFormat string
+
+func (o *outputFormat) addFlag(cmd *cobra.Command) {
+	*o = "text"
+	choiceVar(cmd, o, "output", "o", "form of the result", "text", "json")
+}
+
+func (o outputFormat) print(cmd *cobra.Command, result printable) error {
+	if o == "json" {
+		return writeJSON(cmd.OutOrStdout(), result)
+	}
+	var page terminal.Page
+	result.Print(&page)
+	_, err := page.WriteTo(cmd.OutOrStdout())
+	return err
+}

@@ -1,0 +1,71 @@
+// Package terminal prints reports that hold other people's text, such as
+// annotations and tags, so that the text cannot move the cursor or forge a line.
+package terminal
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+	"unicode"
+)
+
+// Escape writes what is not printable, line breaks and tabs included, as Go would.
+func Escape(text string) string {
+	var b strings.Builder
+	for _, r := range text {
+		if unicode.IsPrint(r) {
+			b.WriteRune(r)
+		} else {
+			b.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
+		}
+	}
+	return b.String()
+}
+
+// Page collects escaped lines. The zero value is an empty page.
+type Page struct{ text bytes.Buffer }
+
+// Line adds one line.
+func (p *Page) Line(format string, args ...any) {
+	p.text.WriteString(Escape(fmt.Sprintf(format, args...)) + "\n")
+}
+
+// Gap starts a paragraph, unless the page is empty.
+func (p *Page) Gap() {
+	if p.text.Len() > 0 {
+		p.text.WriteByte('\n')
+	}
+}
+
+// Table adds a paragraph of aligned columns, if there are rows. An empty cell shows as "-".
+func (p *Page) Table(header []string, rows [][]string) {
+	if len(rows) == 0 {
+		return
+	}
+	p.Gap()
+	columns := tabwriter.NewWriter(&p.text, 0, 0, 3, ' ', 0)
+	for _, row := range append([][]string{header}, rows...) {
+		cells := make([]string, len(row))
+		for i, cell := range row {
+			if cells[i] = Escape(cell); cell == "" {
+				cells[i] = "-"
+			}
+		}
+		fmt.Fprintln(columns, strings.Join(cells, "\t"))
+	}
+	columns.Flush()
+}
+
+// WriteTo writes the page out and empties it.
+func (p *Page) WriteTo(w io.Writer) (int64, error) { return p.text.WriteTo(w) }
+
+// Count returns "1 Service" or "2 Services".
+func Count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return strconv.Itoa(n) + " " + noun
+}
