@@ -1,5 +1,5 @@
 // Package backend is the application behind the tests' Services. It answers
-// each HTTP request, and each UDP datagram, with how it was reached.
+// each HTTP request with how it was reached.
 package backend
 
 import (
@@ -41,20 +41,6 @@ func Serve(l net.Listener, node func() string) error {
 		}),
 	}
 	return server.Serve(&proxyproto.Listener{Listener: l})
-}
-
-// ServePackets answers datagrams until conn is closed. While node returns "", it drops them.
-func ServePackets(conn net.PacketConn, node func() string) error {
-	for buffer := make([]byte, 1500); ; {
-		_, peer, err := conn.ReadFrom(buffer)
-		if err != nil {
-			return err
-		}
-		if name := node(); name != "" {
-			answer, _ := json.Marshal(Answer{Node: name, Local: host(conn.LocalAddr()), Peer: host(peer)})
-			_, _ = conn.WriteTo(answer, peer) // the client counts what does not arrive
-		}
-	}
 }
 
 func host(address net.Addr) netip.Addr {
