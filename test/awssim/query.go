@@ -44,7 +44,12 @@ func query[In, Out any](run func(*world, *In) (*Out, error)) operation {
 }
 
 // ec2Parameters are the fields that EC2's forms name neither as they are nor in the singular.
-var ec2Parameters = map[string]string{"Groups": "UserIdGroupPairs", "ResourceId": "Resources", "SecurityGroupId": "Groups"}
+var ec2Parameters = map[string]string{
+	"GroupDescription": "Description",
+	"Groups":           "UserIdGroupPairs",
+	"ResourceId":       "Resources",
+	"SecurityGroupId":  "Groups",
+}
 
 const maxListLength = 10000
 
