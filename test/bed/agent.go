@@ -202,9 +202,6 @@ func (b *Bed) endAgents() {
 		for _, a := range b.Agents() {
 			b.T.Logf("--- end of the log of %s\n%s", a, a.Tail(30))
 		}
-		if drop := b.lastDrop.Load(); drop != nil {
-			b.T.Logf("--- last dropped by a load balancer: %s", *drop)
-		}
 		calls := b.AWS.Calls()
 		b.T.Logf("--- last calls to AWS\n%s", calls[max(0, len(calls)-15):])
 	}

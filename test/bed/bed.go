@@ -16,7 +16,6 @@ import (
 	"net/netip"
 	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"k8s.io/client-go/kubernetes"
@@ -71,9 +70,6 @@ type Bed struct {
 	proxy   *kubeProxy
 	awsURL  string
 	log     requestLog
-	owned   sync.Map // of the router's netip.Addr
-	// lastDrop is why a load balancer last dropped a connection.
-	lastDrop atomic.Pointer[string]
 
 	mu      sync.Mutex
 	agents  []*Agent
@@ -97,7 +93,7 @@ func New(t T, options Options) *Bed {
 	b.takeServer()
 	b.buildVPC()
 	b.buildRouter()
-	b.runDataPlane()
+	b.RunDataPlane(b.Router)
 	b.awsURL = b.serve(nil, b.AWS, nil)
 	b.proxy = b.startKubeProxy()
 	return b

@@ -7,74 +7,85 @@ import (
 	"net"
 	"net/netip"
 	"sync"
+	"sync/atomic"
 
 	"github.com/vishvananda/netlink"
 
 	"github.com/dualstack-agent/node-agent/test/awssim"
+	"github.com/dualstack-agent/node-agent/test/netns"
 )
 
-// runDataPlane has the simulator's load balancers forward traffic in the router's namespace.
-func (b *Bed) runDataPlane() {
-	b.Dial = b.dialAsClient
-	ctx, cancel := context.WithCancel(b.T.Context())
+// dataPlane opens the sockets of load balancers and their clients.
+type dataPlane struct {
+	ns    *netns.Namespace
+	owned sync.Map // of netip.Addr
+}
+
+// RunDataPlane has the simulator's load balancers forward traffic until the
+// test ends, and sets c.Dial. The nodes must route through ns.
+func (c *Cluster) RunDataPlane(ns *netns.Namespace) {
+	d := &dataPlane{ns: ns}
+	c.Dial = func(ctx context.Context, address Address) (net.Conn, error) {
+		client := cmp.Or(address.From, awssim.Client(address.Family))
+		to, err := c.Resolve(address)
+		if err == nil {
+			err = d.own(client)
+		}
+		if err != nil {
+			return nil, err
+		}
+		return d.dial(ctx, client, to)
+	}
+
+	var lastDrop atomic.Pointer[string]
+	network := awssim.Network{Listen: d.listen, Dial: d.dial, Logf: func(format string, args ...any) {
+		lastDrop.Store(new(fmt.Sprintf(format, args...)))
+	}}
 	var running sync.WaitGroup
 	running.Go(func() {
-		err := b.AWS.RunDataPlane(ctx, awssim.Network{Listen: b.listenAt, Dial: b.dialFrom, Logf: func(format string, args ...any) {
-			b.lastDrop.Store(new(fmt.Sprintf(format, args...)))
-		}})
-		if err != nil {
-			b.T.Errorf("data plane: %v", err)
+		if err := c.AWS.RunDataPlane(c.T.Context(), network); err != nil {
+			c.T.Errorf("data plane: %v", err)
 		}
 	})
-	b.atEnd(func() {
-		cancel()
+	c.T.Cleanup(func() {
 		running.Wait()
+		if drop := lastDrop.Load(); drop != nil && c.T.Failed() {
+			c.T.Logf("--- last dropped by a load balancer: %s", *drop)
+		}
 	})
 }
 
-// own makes an address one of the router's.
-func (b *Bed) own(addr netip.Addr) error {
-	if _, owned := b.owned.Load(addr); owned {
+// own makes an address local.
+func (d *dataPlane) own(addr netip.Addr) error {
+	if _, owned := d.owned.Load(addr); owned {
 		return nil
 	}
 	loopback := &netlink.Device{LinkAttrs: netlink.LinkAttrs{Index: 1, Name: "lo"}}
-	if err := b.Router.Do(func() error { return netlink.AddrReplace(loopback, hostAddress(addr)) }); err != nil {
+	if err := d.ns.Do(func() error { return netlink.AddrReplace(loopback, hostAddress(addr)) }); err != nil {
 		return err
 	}
-	b.owned.Store(addr, true)
+	d.owned.Store(addr, true)
 	return nil
 }
 
-func (b *Bed) listenAt(_ context.Context, addr netip.AddrPort) (net.Listener, error) {
-	if err := b.own(addr.Addr()); err != nil {
+func (d *dataPlane) listen(_ context.Context, addr netip.AddrPort) (net.Listener, error) {
+	if err := d.own(addr.Addr()); err != nil {
 		return nil, err
 	}
-	return b.Router.Listen("tcp", addr.String())
+	return d.ns.Listen("tcp", addr.String())
 }
 
-// dialFrom dials from source if that is the router's, as those of clients and load balancers are.
-func (b *Bed) dialFrom(ctx context.Context, source netip.Addr, to netip.AddrPort) (conn net.Conn, err error) {
+// dial dials from source if that is local, as those of clients and load balancers are.
+func (d *dataPlane) dial(ctx context.Context, source netip.Addr, to netip.AddrPort) (conn net.Conn, err error) {
 	var dialer net.Dialer
-	if _, owned := b.owned.Load(source); owned {
+	if _, owned := d.owned.Load(source); owned {
 		dialer.LocalAddr = &net.TCPAddr{IP: source.AsSlice()}
 	}
-	err = b.Router.Do(func() error {
+	err = d.ns.Do(func() error {
 		conn, err = dialer.DialContext(ctx, "tcp", to.String())
 		return err
 	})
 	return conn, err
-}
-
-func (b *Bed) dialAsClient(ctx context.Context, address Address) (net.Conn, error) {
-	client := cmp.Or(address.From, awssim.Client(address.Family))
-	to, err := b.Resolve(address)
-	if err == nil {
-		err = b.own(client)
-	}
-	if err != nil {
-		return nil, err
-	}
-	return b.dialFrom(ctx, client, to)
 }
 
 // Resolve stands in for DNS.

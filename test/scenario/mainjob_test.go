@@ -32,7 +32,7 @@ func watchesOnlyItsNode(agent *bed.Agent) error {
 	}))
 }
 
-func TestDaemonSetDoesTheMainJob(t *testing.T) {
+func TestMainJob(t *testing.T) {
 	t.Parallel()
 	b := bed.New(t, bed.Options{})
 	first := b.AddNode("a")
@@ -44,7 +44,7 @@ func TestDaemonSetDoesTheMainJob(t *testing.T) {
 	b.Must(bed.None(callsOf(second.Agent, b.AWS.Calls()).To(awssim.ELB)))
 }
 
-func TestSplitDeploymentDoesTheMainJob(t *testing.T) {
+func TestMainJobWithSplitDeployment(t *testing.T) {
 	t.Parallel()
 	b := bed.New(t, bed.Options{Deployment: bed.Split})
 	first, second := b.AddNode("a"), b.AddNode("b")
