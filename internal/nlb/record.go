@@ -1,0 +1,108 @@
+package nlb
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/dualstack-agent/node-agent/internal/records"
+)
+
+// Record holds what tags cannot say about one Service's resources. It is
+// written before the calls that it describes. If it is lost, tags still find
+// every resource, and a setting taken out of an annotation stays as it is.
+type Record struct {
+	// LoadBalancer and Groups name what may exist, even if no read shows it yet.
+	LoadBalancer string   `json:"loadBalancer,omitempty"`
+	Groups       []string `json:"groups,omitempty"`
+	// Shared is true if the load balancer may have the shared security group.
+	Shared bool `json:"shared,omitempty"`
+
+	// The rest is what the Service named, which may be undone once it no longer
+	// does. What others set is not listed, and so stays.
+	Tags               []string `json:"tags,omitempty"`
+	Attributes         []string `json:"attributes,omitempty"`
+	ListenerAttributes []string `json:"listenerAttributes,omitempty"` // "port/key"
+	Certificates       []string `json:"certificates,omitempty"`
+	SecurityGroups     []string `json:"securityGroups,omitempty"`
+}
+
+// Records is the table in the ConfigMap [keys.LoadBalancerRecords].
+type Records = records.Table[Record]
+
+// RecordKey returns the key of the [Record] of service, which is "namespace/name".
+func RecordKey(service string) string { return strings.Replace(service, "/", ".", 1) }
+
+func serviceOfKey(key string) string { return strings.Replace(key, ".", "/", 1) }
+
+// Remembers reports whether the Manager may have made something for service. It makes no call.
+func (m *Manager) Remembers(service string) bool {
+	_, ok := m.Records.Get(RecordKey(service))
+	return ok
+}
+
+// Release forgets service, and changes nothing in AWS.
+func (m *Manager) Release(ctx context.Context, service string) error {
+	if err := m.Records.Delete(ctx, RecordKey(service)); err != nil {
+		return err
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	delete(m.services, service)
+	return nil
+}
+
+func (m *Manager) record(service string) Record {
+	r, _ := m.Records.Get(RecordKey(service))
+	return r
+}
+
+// record returns the Record of a Service that has what d asks for, and the groups of have.
+func (d *desired) record(have *state) Record {
+	r := Record{
+		LoadBalancer:   d.name,
+		Groups:         have.names(),
+		Shared:         d.usesShared(),
+		Tags:           slices.Collect(maps.Keys(d.Tags)),
+		Attributes:     slices.Collect(maps.Keys(d.Attributes)),
+		Certificates:   d.extraCertificates(),
+		SecurityGroups: d.namedGroups,
+	}
+	if d.usesOwnGroup() {
+		r.Groups = append(r.Groups, d.names.securityGroup())
+	}
+	for _, l := range d.listeners {
+		r.Groups = append(r.Groups, d.groupNames(l)...)
+		for key := range l.port.ListenerAttributes {
+			r.ListenerAttributes = append(r.ListenerAttributes, fmt.Sprint(l.port.Number, "/", key))
+		}
+	}
+	return r.with(Record{})
+}
+
+// with returns r and all that old lists besides, sorted.
+func (r Record) with(old Record) Record {
+	union := func(a, b []string) []string { return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b)))) }
+	return Record{
+		LoadBalancer:       r.LoadBalancer,
+		Groups:             union(r.Groups, old.Groups),
+		Shared:             r.Shared || old.Shared,
+		Tags:               union(r.Tags, old.Tags),
+		Attributes:         union(r.Attributes, old.Attributes),
+		ListenerAttributes: union(r.ListenerAttributes, old.ListenerAttributes),
+		Certificates:       union(r.Certificates, old.Certificates),
+		SecurityGroups:     union(r.SecurityGroups, old.SecurityGroups),
+	}
+}
+
+func (r Record) listenerAttributes(port int32) []string {
+	var named []string
+	for _, entry := range r.ListenerAttributes {
+		if key, ok := strings.CutPrefix(entry, fmt.Sprint(port, "/")); ok {
+			named = append(named, key)
+		}
+	}
+	return named
+}

@@ -1,0 +1,184 @@
+package nlb
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/dualstack-agent/node-agent/internal/drift"
+	"github.com/dualstack-agent/node-agent/internal/keys"
+	"github.com/dualstack-agent/node-agent/pkg/lbsync"
+)
+
+// closeDelay is how long a group keeps its rules after its last node has gone.
+// It covers the default draining time, and a new leader's first look at the nodes.
+const closeDelay = 5 * time.Minute
+
+// shared is what all Services have in common: one security group on every load
+// balancer, and the rules on the nodes' groups that admit it.
+type shared struct {
+	// turn is held from planning a change to the end of applying it.
+	turn turn
+	// unusedSince, which turn guards, holds the groups that have our rules and no node.
+	unusedSince map[string]time.Time
+
+	cluster keys.Cluster
+	period  time.Duration
+
+	mu sync.Mutex
+	// writes overlay a survey that may be too early to show them. The key is the one in the action.
+	writes map[string]write
+	// gone holds when load balancers were deleted, by ARN, since a survey may still show them.
+	gone map[string]time.Time
+}
+
+type write struct {
+	group *securityGroup // nil if it was deleted
+	at    time.Time
+}
+
+func newShared(cluster keys.Cluster, period time.Duration) *shared {
+	return &shared{
+		turn: newTurn(), cluster: cluster, period: period,
+		unusedSince: map[string]time.Time{}, writes: map[string]write{}, gone: map[string]time.Time{},
+	}
+}
+
+func (s *shared) name() string { return names{cluster: s.cluster.Name}.sharedGroup() }
+
+func (s *shared) wrote(key string, g *securityGroup) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.writes[key] = write{g, time.Now()}
+}
+
+// distrust drops what is remembered of a group, which AWS has contradicted.
+func (s *shared) distrust(key string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	delete(s.writes, key)
+}
+
+func (s *shared) letGo(arn string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.gone[arn] = time.Now()
+}
+
+// view returns the security groups of account, with the writes that it may have missed.
+func (s *shared) view(account *survey) firewalls {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	shown := func(at time.Time) bool { return !account.began.Before(at.Add(s.period)) }
+	maps.DeleteFunc(s.writes, func(_ string, w write) bool { return shown(w.at) })
+	maps.DeleteFunc(s.gone, func(_ string, at time.Time) bool { return shown(at) })
+
+	f := firewalls{cluster: s.cluster, groups: maps.Clone(account.securityGroups)}
+	if g := groupNamed(f.groups, s.name()); g != nil && s.cluster.Owns(g.tags, "") == keys.Ours {
+		f.shared = g
+	}
+	for key, w := range s.writes {
+		if key == s.name() {
+			f.shared = w.group
+		} else {
+			f.groups[key] = w.group
+		}
+	}
+	return f
+}
+
+func (s *shared) lookup(account *survey, key string) *securityGroup {
+	f := s.view(account)
+	if key == s.name() {
+		return f.shared
+	}
+	return f.groups[key]
+}
+
+// attached reports whether a load balancer in account has the shared group id. Those of except do not count.
+func (s *shared) attached(account *survey, id string, except ...string) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, lb := range account.balancers {
+		if _, gone := s.gone[lb.arn]; !gone && slices.Contains(lb.securityGroups, id) && !slices.Contains(except, lb.arn) {
+			return true
+		}
+	}
+	return false
+}
+
+// abandoned returns the groups that have had our rules and no node for closeDelay.
+func (s *shared) abandoned(f firewalls, chosen map[string]bool) []string {
+	unused := slices.DeleteFunc(f.opened(), func(id string) bool { return chosen[id] })
+	maps.DeleteFunc(s.unusedSince, func(id string, _ time.Time) bool { return !slices.Contains(unused, id) })
+	for _, id := range unused {
+		if s.unusedSince[id].IsZero() {
+			s.unusedSince[id] = time.Now()
+		}
+	}
+	return slices.DeleteFunc(unused, func(id string) bool { return time.Since(s.unusedSince[id]) < closeDelay })
+}
+
+// openNodePorts lets the Service's load balancer reach the nodes. The Service's
+// Record must say Shared by now, which keeps others from removing the group.
+func (r *run) openNodePorts(ctx context.Context, nodes []lbsync.Instance) error {
+	release, err := r.shared.turn.take(ctx)
+	if err != nil {
+		return err
+	}
+	defer release()
+	view := func() firewalls { return r.shared.view(r.surveyor.latest()) }
+	chosen, warnings := view().nodeGroups(nodes)
+	r.warnings = append(r.warnings, warnings...)
+	needed := r.want.nodePorts()
+	err = r.converge(ctx, func(contested map[drift.Setting]bool) (plan, error) {
+		return view().planOpen(chosen, needed, contested), nil
+	})
+	if err != nil || len(chosen) == 0 { // with no node in sight, not knowing is not empty
+		return err
+	}
+	for id := range chosen {
+		if view().groups[id] == nil {
+			r.lookAgain(r.ResyncPeriod)
+		}
+	}
+	for _, id := range r.shared.abandoned(view(), chosen) {
+		r.attempt(ctx, view().planClose([]string{id}).steps[0])
+		r.Drift.Forget("security group " + id)
+	}
+	return nil
+}
+
+// othersShare reports whether anything but the Service may need the shared group.
+func (r *run) othersShare(account *survey, f firewalls, except ...string) bool {
+	for key, record := range r.Records.All() {
+		if record.Shared && key != RecordKey(r.service) {
+			return true
+		}
+	}
+	return f.shared != nil && r.shared.attached(account, f.shared.id, except...)
+}
+
+// leaveShared removes the shared group if the Service was the last to need it,
+// and calls done unless that is still under way. Both happen in one turn: of
+// two Services that go together, the second must see that it is the last.
+func (r *run) leaveShared(ctx context.Context, done func() error) error {
+	release, err := r.shared.turn.take(ctx)
+	if err != nil {
+		return err
+	}
+	defer release()
+	view := func() firewalls { return r.shared.view(r.surveyor.latest()) }
+	if f := view(); !r.othersShare(r.surveyor.latest(), f) {
+		for _, id := range f.opened() {
+			r.Drift.Forget("security group " + id)
+		}
+		err := r.converge(ctx, func(map[drift.Setting]bool) (plan, error) { return view().planRemove(), nil })
+		if err != nil || !r.finished() {
+			return err
+		}
+	}
+	return done()
+}

@@ -1,0 +1,96 @@
+package nlb
+
+import (
+	"cmp"
+	"context"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
+
+	"github.com/dualstack-agent/node-agent/internal/awsapi"
+)
+
+type subnet struct {
+	id, zone string
+	tags     map[string]string
+	ipv4     netip.Prefix
+	ipv6     []netip.Prefix
+	free     int32
+	// edge is true on an Outpost and in a Local or Wavelength Zone.
+	edge bool
+	// public is true with a route to an internet gateway. It is read only if discovery can need it.
+	public bool
+}
+
+// roleTag returns the tag that offers a subnet to load balancers of a scheme.
+func (s Scheme) roleTag() string {
+	if s == Internal {
+		return "kubernetes.io/role/internal-elb"
+	}
+	return "kubernetes.io/role/elb"
+}
+
+func (s Scheme) offered(n subnet) bool {
+	value, tagged := n.tags[s.roleTag()]
+	return tagged && (value == "" || value == "1")
+}
+
+func subnetFrom(in ec2types.Subnet) subnet {
+	n := subnet{
+		id: aws.ToString(in.SubnetId), zone: aws.ToString(in.AvailabilityZone), tags: awsapi.EC2Tags(in.Tags),
+		ipv4: prefixFrom(in.CidrBlock), free: aws.ToInt32(in.AvailableIpAddressCount),
+	}
+	for _, block := range in.Ipv6CidrBlockAssociationSet {
+		if state := block.Ipv6CidrBlockState; state == nil || state.State == ec2types.SubnetCidrBlockStateCodeAssociated {
+			n.ipv6 = append(n.ipv6, prefixFrom(block.Ipv6CidrBlock))
+		}
+	}
+	// A region's own zones have one number in their name (us-east-1a); the others have more (us-east-1-bos-1a).
+	numbers := strings.FieldsFunc(n.zone, func(r rune) bool { return r < '0' || r > '9' })
+	n.edge = len(numbers) > 1 || aws.ToString(in.OutpostArn) != ""
+	return n
+}
+
+func (m *Manager) readSubnets(ctx context.Context, s *survey) error {
+	inVPC := filter("vpc-id", m.Cluster.VPC)
+	err := eachPage(ctx, "subnets", ec2.NewDescribeSubnetsPaginator(m.EC2, &ec2.DescribeSubnetsInput{Filters: inVPC}),
+		func(out *ec2.DescribeSubnetsOutput) {
+			for _, in := range out.Subnets {
+				s.subnets = append(s.subnets, subnetFrom(in))
+			}
+		})
+	if err != nil {
+		return err
+	}
+	slices.SortFunc(s.subnets, func(a, b subnet) int { return cmp.Compare(a.id, b.id) })
+	if slices.ContainsFunc(s.subnets, Internal.offered) && slices.ContainsFunc(s.subnets, InternetFacing.offered) {
+		return nil
+	}
+
+	const mainTable = ""
+	public := map[string]bool{} // by subnet
+	err = eachPage(ctx, "route tables", ec2.NewDescribeRouteTablesPaginator(m.EC2, &ec2.DescribeRouteTablesInput{Filters: inVPC}),
+		func(out *ec2.DescribeRouteTablesOutput) {
+			for _, table := range out.RouteTables {
+				gateway := slices.ContainsFunc(table.Routes, func(r ec2types.Route) bool {
+					return strings.HasPrefix(aws.ToString(r.GatewayId), "igw-")
+				})
+				for _, a := range table.Associations {
+					if aws.ToBool(a.Main) {
+						public[mainTable] = gateway
+					} else if a.SubnetId != nil {
+						public[*a.SubnetId] = gateway
+					}
+				}
+			}
+		})
+	for i, n := range s.subnets {
+		gateway, associated := public[n.id]
+		s.subnets[i].public = gateway || !associated && public[mainTable]
+	}
+	return err
+}

@@ -1,0 +1,82 @@
+package nlb
+
+import (
+	"context"
+	"sync"
+	"time"
+)
+
+// turn is a lock whose wait can be cancelled, for holding across calls to AWS.
+type turn chan struct{}
+
+func newTurn() turn { return make(turn, 1) }
+
+func (t turn) take(ctx context.Context) (release func(), err error) {
+	select {
+	case t <- struct{}{}:
+		return func() { <-t }, nil
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+// surveyor lets Services that need a survey at about the same time share one.
+type surveyor struct {
+	read func(context.Context) (*survey, error)
+	// Idle reads are paced slowly, so whoever needs news does not queue behind them.
+	idle, urgent turn
+
+	mu      sync.Mutex
+	started int
+	newest  *survey
+}
+
+// since returns a survey that began at t or later.
+func (s *surveyor) since(ctx context.Context, t time.Time) (*survey, error) {
+	return s.get(ctx, s.idle, func(have *survey) bool { return !have.began.Before(t) })
+}
+
+// fresh returns a survey that began after this call did.
+func (s *surveyor) fresh(ctx context.Context) (*survey, error) {
+	s.mu.Lock()
+	before := s.started
+	s.mu.Unlock()
+	return s.get(ctx, s.urgent, func(have *survey) bool { return have.serial > before })
+}
+
+// latest returns the newest survey, or nil before the first.
+func (s *surveyor) latest() *survey {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.newest
+}
+
+func (s *surveyor) get(ctx context.Context, lane turn, serves func(*survey) bool) (*survey, error) {
+	if have := s.latest(); have != nil && serves(have) {
+		return have, nil
+	}
+	release, err := lane.take(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer release()
+	if have := s.latest(); have != nil && serves(have) {
+		return have, nil
+	}
+
+	s.mu.Lock()
+	s.started++
+	serial := s.started
+	s.mu.Unlock()
+	next, err := s.read(ctx)
+	if err != nil {
+		return nil, err
+	}
+	next.serial = serial
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.newest == nil || s.newest.serial < serial {
+		s.newest = next
+	}
+	return s.newest, nil
+}

@@ -1,5 +1,0 @@
-package nlb
-
-const noALPN = "None"
-
-type mapping struct{ zone string }
