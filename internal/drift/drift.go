@@ -31,6 +31,7 @@ const (
 	Accelerator     Kind = "accelerator"
 	SourceDestCheck Kind = "source_dest_check"
 	Record          Kind = "record"
+	NodeMetadata    Kind = "node_metadata"
 )
 
 // Setting names one thing that the agent keeps at a value.

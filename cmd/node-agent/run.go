@@ -1,0 +1,130 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net"
+
+	"github.com/aws/aws-sdk-go-v2/config"
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/rest"
+	"k8s.io/klog/v2"
+
+	"github.com/dualstack-agent/node-agent/internal/node"
+)
+
+func newRunCommand() *cobra.Command {
+	var o runOptions
+	cmd := &cobra.Command{
+		Use:   "run",
+		Short: "Run the agent",
+		Long: `Run the agent until it is told to stop.
+
+The node role publishes the node's pair on its own Node, keeps the
+source/destination check of its ENI, and marks the Node when the instance is
+about to go. The leader role stands for election, and the winner keeps target
+groups and load balancers. A failure of one role does not hold up the other.`,
+		Example: `  # On every node, in place of a cloud controller manager
+  node-agent run --node-addresses manage --source-dest-check disabled
+
+  # The leader as a Deployment of its own
+  AWS_REGION=eu-west-1 node-agent run --roles leader`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if err := o.complete(); err != nil {
+				return err
+			}
+			return run(cmd.Context(), &o)
+		},
+	}
+	o.addFlags(cmd)
+	return cmd
+}
+
+func run(ctx context.Context, o *runOptions) error {
+	kube, err := o.restConfig()
+	if err != nil {
+		return err
+	}
+	core, err := corev1client.NewForConfig(kube)
+	if err != nil {
+		return fmt.Errorf("connect to the API server: %w", err)
+	}
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", o.listenAddress)
+	if err != nil {
+		return fmt.Errorf("%w; choose another --listen-address", err)
+	}
+	klog.FromContext(ctx).Info("Starting", "version", thisBuild().Version, "node", o.nodeName, "roles", o.roles.String(), "listenAddress", listener.Addr().String())
+
+	group, ctx := errgroup.WithContext(ctx)
+	var self *node.Watcher
+	if o.needsOwnNode() {
+		self = node.NewWatcher(core.Nodes(), o.nodeName)
+		group.Go(func() error { return self.Run(ctx) })
+	}
+	var roles []*role
+	if o.roles.has(nodeRole) {
+		roles = append(roles, newRole(nodeRole, func(ctx context.Context, a *attempt) error {
+			return runNode(ctx, o, core, self, a)
+		}))
+	}
+	if o.roles.has(leaderRole) {
+		roles = append(roles, newRole(leaderRole, func(ctx context.Context, a *attempt) error {
+			in := leaderInputs{options: o, kube: kube, metrics: a.metrics, self: self}
+			if err := in.locate(ctx); err != nil {
+				return err
+			}
+			a.readyWhen(func() error { return nil })
+			return runLeader(ctx, in)
+		}))
+	}
+	for _, r := range roles {
+		group.Go(func() error { return r.run(ctx, len(roles) > 1) })
+	}
+	group.Go(func() error { return serve(ctx, listener, roles) })
+	return group.Wait()
+}
+
+// leaderInputs are what the leader role starts from.
+type leaderInputs struct {
+	options *runOptions
+	kube    *rest.Config
+	// metrics is new for each call of runLeader.
+	metrics prometheus.Registerer
+	region  string
+	// instanceID is that of this host, or empty if IMDS was not asked or did not answer.
+	instanceID string
+	// self follows the agent's own Node. It is nil if the leader role runs alone
+	// and --leader-node-selector is empty.
+	self *node.Watcher
+}
+
+// locate finds the region and the instance. Given a region, a leader that runs
+// alone leaves IMDS alone, and one beside the node role can do without it.
+func (in *leaderInputs) locate(ctx context.Context) error {
+	source, err := in.options.pair.source(ctx)
+	if err != nil {
+		return err
+	}
+	cfg, err := config.LoadDefaultConfig(ctx)
+	if err != nil {
+		return fmt.Errorf("load the AWS settings: %w", err)
+	}
+	in.region = cfg.Region
+	if in.region != "" && (source.Metadata == nil || !in.options.roles.has(nodeRole)) {
+		return nil
+	}
+	if source.Metadata == nil {
+		return usagef("with --cloud none the leader role needs AWS_REGION; set it, or use --roles node")
+	}
+	identity, err := source.Metadata.Identity(ctx)
+	if in.region == "" && err != nil {
+		return fmt.Errorf("find the region (AWS_REGION would do instead): %w", err)
+	}
+	in.region, in.instanceID = cmp.Or(in.region, identity.Region), identity.InstanceID
+	return nil
+}

@@ -1,0 +1,164 @@
+package node
+
+import (
+	"fmt"
+	"maps"
+	"net/netip"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	cloudapi "k8s.io/cloud-provider/api"
+	nodeutil "k8s.io/component-helpers/node/util"
+
+	"github.com/dualstack-agent/node-agent/internal/keys"
+	"github.com/dualstack-agent/node-agent/pkg/nodeip"
+)
+
+// Mode says how much of its Node the agent writes.
+type Mode string
+
+// The modes.
+const (
+	// Observe writes only annotations.
+	Observe Mode = "observe"
+	// Manage also makes the agent the cloud provider of a Node that asks for one.
+	Manage Mode = "manage"
+)
+
+// zoneIDLabel is the AWS cloud controller manager's.
+const zoneIDLabel = "topology.k8s.aws/zone-id"
+
+// desired is what the agent wants on its Node. A zero field asks for nothing.
+type desired struct {
+	annotations map[string]string
+	labels      map[string]string
+	addresses   []corev1.NodeAddress
+	providerID  string
+	// initialised asks for the uninitialized taint to go.
+	initialised bool
+}
+
+func isUninitialized(taint corev1.Taint) bool {
+	return taint.Key == cloudapi.TaintExternalCloudProvider
+}
+
+func uninitialized(node *corev1.Node) bool {
+	return slices.ContainsFunc(node.Spec.Taints, isUninitialized)
+}
+
+// manages reports whether the agent is node's cloud provider. The annotation
+// carries that past the taint's removal; "false" keeps the agent off a Node.
+func (m Mode) manages(node *corev1.Node) bool {
+	value, annotated := node.Annotations[keys.Managed]
+	optedOut := strings.EqualFold(strings.Trim(value, " \t\r\n\"'"), "false")
+	return m == Manage && !optedOut && (annotated || uninitialized(node))
+}
+
+// choosePair returns the kubelet's pair if it provided one, and else the policy's.
+func choosePair(node *corev1.Node, view nodeip.View, policy nodeip.Policy) (nodeip.Pair, error) {
+	value, provided := node.Annotations[cloudapi.AnnotationAlphaProvidedIPAddr]
+	if !provided {
+		return policy.Choose(view, publishedPair(node))
+	}
+	pair, err := parseProvided(value)
+	if err == nil {
+		pair, err = nodeip.Policy{Spec: pair.Spec()}.Choose(view, nil)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("the kubelet's --node-ip is %.100q: %w", value, err)
+	}
+	return pair, nil
+}
+
+func parseProvided(value string) (nodeip.Pair, error) {
+	ips, err := nodeutil.ParseNodeIPAnnotation(value)
+	var pair nodeip.Pair
+	for _, ip := range ips {
+		addr, _ := netip.AddrFromSlice(ip)
+		pair = append(pair, addr.Unmap())
+	}
+	return pair, err
+}
+
+// publishedPair returns the agent's earlier choice or, on a Node that it meets
+// for the first time, the InternalIPs in use, so that installing it renumbers nothing.
+func publishedPair(node *corev1.Node) nodeip.Pair {
+	if pair, err := nodeip.ParsePair(node.Annotations[keys.NodeIPs]); err == nil {
+		return pair
+	}
+	var pair nodeip.Pair
+	for _, address := range node.Status.Addresses {
+		addr, err := netip.ParseAddr(address.Address)
+		sameFamily := func(other netip.Addr) bool { return other.Is4() == addr.Is4() }
+		if err == nil && address.Type == corev1.NodeInternalIP && !slices.ContainsFunc(pair, sameFamily) {
+			pair = append(pair, addr)
+		}
+	}
+	return pair
+}
+
+// desire returns what node should have. With no pair that is only the instance's
+// ID, so a Node is never initialised without its addresses.
+func desire(node *corev1.Node, facts Facts, pair nodeip.Pair, managed bool) desired {
+	instance := facts.Instance
+	want := desired{annotations: present(map[string]string{keys.InstanceID: instance.InstanceID, keys.NodeIPs: pair.String()})}
+	if !managed || pair == nil {
+		return want
+	}
+	want.annotations[keys.Managed] = "true"
+	want.initialised = uninitialized(node)
+	want.labels = present(map[string]string{
+		corev1.LabelInstanceTypeStable:      instance.InstanceType,
+		corev1.LabelTopologyRegion:          instance.Region,
+		corev1.LabelTopologyZone:            instance.Zone,
+		zoneIDLabel:                         instance.ZoneID,
+		corev1.LabelInstanceType:            instance.InstanceType,
+		corev1.LabelFailureDomainBetaRegion: instance.Region,
+		corev1.LabelFailureDomainBetaZone:   instance.Zone,
+	})
+	// A providerID cannot be changed once it is set.
+	if instance.InstanceID != "" && node.Spec.ProviderID == "" {
+		want.providerID = "aws:///" + instance.Zone + "/" + instance.InstanceID
+	}
+	want.addresses = facts.Addresses(pair)
+	isHostname := func(a corev1.NodeAddress) bool { return a.Type == corev1.NodeHostName }
+	if i := slices.IndexFunc(node.Status.Addresses, isHostname); i >= 0 && instance.LocalHostname == "" {
+		want.addresses = append(want.addresses, node.Status.Addresses[i])
+	}
+	return want
+}
+
+func present(values map[string]string) map[string]string {
+	maps.DeleteFunc(values, func(_, value string) bool { return value == "" })
+	return values
+}
+
+// plan returns the writes that give node what is wanted. Each is nil if it is
+// not needed. The status goes first and the taint last, so that no pod starts
+// on a Node without addresses.
+func plan(node *corev1.Node, want desired) (status, object *patch) {
+	if want.addresses != nil && !slices.Equal(node.Status.Addresses, want.addresses) {
+		status = &patch{Status: statusPatch{Addresses: want.addresses}}
+	}
+	p := patch{
+		Metadata: metadataPatch{Labels: differing(node.Labels, want.labels), Annotations: map[string]*string{}},
+		Spec:     specPatch{ProviderID: want.providerID},
+	}
+	for key, value := range differing(node.Annotations, want.annotations) {
+		p.Metadata.Annotations[key] = &value
+	}
+	if want.initialised {
+		p.Spec.Taints = slices.DeleteFunc(slices.Clone(node.Spec.Taints), isUninitialized)
+	}
+	if len(p.Metadata.Annotations)+len(p.Metadata.Labels) > 0 || want.providerID != "" || want.initialised {
+		object = &p
+	}
+	return status, object
+}
+
+func differing(have, want map[string]string) map[string]string {
+	want = maps.Clone(want)
+	maps.DeleteFunc(want, func(key, value string) bool { return have[key] == value })
+	return want
+}

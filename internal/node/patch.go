@@ -1,0 +1,35 @@
+package node
+
+import (
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+)
+
+const patchTimeout = 10 * time.Second
+
+// patch is a JSON merge patch of a Node. That kind replaces a list whole, where
+// a strategic patch would merge the two InternalIPs by their type.
+type patch struct {
+	Metadata metadataPatch `json:"metadata,omitzero"`
+	Spec     specPatch     `json:"spec,omitzero"`
+	Status   statusPatch   `json:"status,omitzero"`
+}
+
+type metadataPatch struct {
+	// ResourceVersion turns a write that was planned on an older Node into a conflict.
+	ResourceVersion string `json:"resourceVersion,omitempty"`
+	// Annotations that are nil are removed.
+	Annotations map[string]*string `json:"annotations,omitempty"`
+	Labels      map[string]string  `json:"labels,omitempty"`
+}
+
+type specPatch struct {
+	ProviderID string `json:"providerID,omitempty"`
+	// Taints are left alone if nil, and all removed if empty.
+	Taints []corev1.Taint `json:"taints,omitzero"`
+}
+
+type statusPatch struct {
+	Addresses []corev1.NodeAddress `json:"addresses,omitempty"`
+}

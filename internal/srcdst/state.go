@@ -1,0 +1,39 @@
+// Package srcdst keeps the source/destination check of a node's own ENIs at the
+// state that its operator asks for.
+//
+// It writes only where a read shows another state, repairs drift without
+// fighting, and reports a failing call without holding up anything else. An ENI
+// that no longer holds a node IP is left as it is.
+package srcdst
+
+import (
+	"strings"
+
+	"github.com/dualstack-agent/node-agent/internal/keys"
+	"github.com/dualstack-agent/node-agent/internal/report"
+)
+
+// State is what to do about the check.
+type State string
+
+// The states.
+const (
+	Unchanged State = "unchanged"
+	Disabled  State = "disabled"
+	Enabled   State = "enabled"
+)
+
+// wantedState returns the state that a Node's label asks for, or fallback if the
+// label is empty. A value that it does not know changes nothing.
+func wantedState(label string, fallback State) (State, []report.Warning) {
+	switch state := State(strings.ToLower(label)); state {
+	case "":
+		return fallback, nil
+	case Unchanged, Disabled, Enabled:
+		return state, nil
+	default:
+		return Unchanged, []report.Warning{report.Warn("InvalidSourceDestCheck",
+			"The Node's label %s is %q, so the check is left as it is; use %s, %s or %s",
+			keys.SourceDestCheck, label, Disabled, Enabled, Unchanged)}
+	}
+}
