@@ -15,7 +15,7 @@ import (
 	gatypes "github.com/aws/aws-sdk-go-v2/service/globalaccelerator/types"
 )
 
-// GlobalAccelerator is a standard accelerator. It carries no traffic.
+// GlobalAccelerator is a standard accelerator. [Sim.Behind] says where it sends a client.
 type GlobalAccelerator struct {
 	ARN, Name string
 	DualStack bool

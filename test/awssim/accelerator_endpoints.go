@@ -29,6 +29,8 @@ type AcceleratorEndpoint struct {
 	ARN      string
 	Weight   int32
 	Preserve bool
+
+	added time.Time
 }
 
 func (g EndpointGroup) clone() EndpointGroup {
@@ -60,7 +62,7 @@ func (w *world) endpointGroup(arn *string) (*GlobalAccelerator, *AcceleratorList
 func (w *world) plusEndpoints(a *GlobalAccelerator, g EndpointGroup, configs []gatypes.EndpointConfiguration) (EndpointGroup, error) {
 	g = g.clone()
 	for _, c := range configs {
-		e := AcceleratorEndpoint{aws.ToString(c.EndpointId), *cmp.Or(c.Weight, aws.Int32(128)), aws.ToBool(c.ClientIPPreservationEnabled)}
+		e := AcceleratorEndpoint{aws.ToString(c.EndpointId), *cmp.Or(c.Weight, aws.Int32(128)), aws.ToBool(c.ClientIPPreservationEnabled), time.Now()}
 		switch {
 		case e.Weight < 0 || e.Weight > 255:
 			return g, badArgument("The weight must be between 0 and 255")
@@ -132,6 +134,11 @@ func (w *world) updateEndpointGroup(in *ga.UpdateEndpointGroupInput) (jsonReply,
 	}
 	if err = cmp.Or(err, g.setDial(in.TrafficDialPercentage)); err != nil {
 		return nil, err
+	}
+	for _, kept := range old.Endpoints {
+		if i := slices.IndexFunc(g.Endpoints, func(e AcceleratorEndpoint) bool { return e.ARN == kept.ARN }); i >= 0 {
+			g.Endpoints[i].added = kept.added
+		}
 	}
 	*old, a.changed = g, time.Now()
 	return jsonReply{"EndpointGroup": w.groupWire(g)}, nil

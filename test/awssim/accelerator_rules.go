@@ -1,6 +1,8 @@
 package awssim
 
 import (
+	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -79,4 +81,36 @@ func (w *world) endpointHealth(arn string) gatypes.HealthState {
 		}
 	}
 	return gatypes.HealthStateHealthy
+}
+
+// Behind returns the ARN of the NLB to which the accelerator with the DNS name
+// host sends a TCP client, preferring a healthy one. Any other host is returned
+// as it is. The NLB sees the client's own address, whatever the preservation.
+func (s *Sim) Behind(host string, family Family, port int32) (string, error) {
+	if !strings.HasSuffix(host, ".awsglobalaccelerator.com") {
+		return host, nil
+	}
+	w, done := s.read()
+	defer done()
+	var healthy, deployed string
+	for _, a := range w.accelerators.all {
+		resolves := host == a.dnsName(false) && family == IPv4 || host == a.dnsName(true) && a.DualStack
+		for _, l := range a.Listeners {
+			listens := l.Protocol == gatypes.ProtocolTcp && slices.ContainsFunc(l.Ports, func(r [2]int32) bool { return r[0] <= port && port <= r[1] })
+			i := slices.IndexFunc(l.Groups, func(g EndpointGroup) bool { return g.Region == s.region })
+			if !resolves || !a.Enabled || !listens || i < 0 {
+				continue
+			}
+			for _, e := range l.Groups[i].Endpoints {
+				if w.deployed(e.added) {
+					deployed = e.ARN
+					healthy = choose(w.endpointHealth(e.ARN) == gatypes.HealthStateHealthy, e.ARN, healthy)
+				}
+			}
+		}
+	}
+	if deployed == "" {
+		return "", fmt.Errorf("accelerator %s leads nowhere on %s port %d", host, family, port)
+	}
+	return cmp.Or(healthy, deployed), nil
 }

@@ -88,9 +88,13 @@ func (d *dataPlane) dial(ctx context.Context, source netip.Addr, to netip.AddrPo
 	return conn, err
 }
 
-// Resolve stands in for DNS.
+// Resolve stands in for DNS, and for an accelerator's hop to its load balancer.
 func (c *Cluster) Resolve(address Address) (netip.AddrPort, error) {
-	lb, found := c.AWS.LoadBalancer(address.Host)
+	name, err := c.AWS.Behind(address.Host, address.Family, int32(address.Port))
+	if err != nil {
+		return netip.AddrPort{}, err
+	}
+	lb, found := c.AWS.LoadBalancer(name)
 	if !found || !lb.Address(address.Family).IsValid() {
 		return netip.AddrPort{}, fmt.Errorf("%s has no %s address", address.Host, address.Family)
 	}
