@@ -28,6 +28,9 @@ The exit status is 0 when done, 1 when it could not be done, 2 for bad usage.`,
 		SilenceUsage:  true,
 	}
 	root.AddCommand(
+		newResolveCommand(),
+		newInstallCommand(),
+		newUninstallCommand(),
 		newRunCommand(),
 		newVersionCommand(),
 	)

@@ -1,0 +1,199 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/dualstack-agent/node-agent/internal/kubelet"
+	"github.com/dualstack-agent/node-agent/pkg/nodeip"
+)
+
+// hostOptions are the flags that install and uninstall share.
+type hostOptions struct {
+	distribution kubelet.Distribution
+	root         string
+	dryRun       bool
+	restart      bool
+}
+
+func (o *hostOptions) addFlags(cmd *cobra.Command, forUsage string) {
+	choiceVar(cmd, &o.distribution, "for", "", forUsage, kubelet.Distributions()...)
+	flags := cmd.Flags()
+	flags.StringVar(&o.root, "root", "/", "root directory of the system to change, for image builds")
+	flags.BoolVar(&o.dryRun, "dry-run", false, "print what would change, and change nothing")
+	flags.BoolVar(&o.restart, "restart", false, "afterwards restart the kubelet's unit, if it is running")
+}
+
+func (o *hostOptions) host() (kubelet.Host, error) {
+	host, err := kubelet.NewHost(o.root)
+	if err != nil {
+		return host, usagef("--root: %w", err)
+	}
+	if o.restart && !host.Running() {
+		return host, usagef("--restart needs a running systemd, and no --root")
+	}
+	return host, nil
+}
+
+// carryOut applies plan unless this is a dry run, and says what it did.
+func (o *hostOptions) carryOut(ctx context.Context, host kubelet.Host, plan kubelet.Plan, stdout, stderr io.Writer) error {
+	for _, note := range plan.Notes {
+		fmt.Fprintln(stderr, "Note:", note)
+	}
+	if len(plan.Changes) == 0 {
+		fmt.Fprintln(stdout, "Nothing to change.")
+	}
+	for _, change := range plan.Changes {
+		if o.dryRun {
+			fmt.Fprint(stdout, change.Preview())
+			continue
+		}
+		if err := host.Apply(change); err != nil {
+			return err
+		}
+		fmt.Fprintln(stdout, change)
+	}
+	if o.dryRun || !host.Running() || len(plan.Units) == 0 {
+		return nil
+	}
+	// Also with nothing changed, as an earlier run may have ended before this.
+	if err := host.Reload(ctx); err != nil {
+		return err
+	}
+	if o.restart {
+		return host.Restart(ctx, plan.Units)
+	}
+	if len(plan.Changes) > 0 {
+		fmt.Fprintf(stderr, "Nothing was restarted. The change takes effect at the next start of %s.\n", strings.Join(plan.Units, " or "))
+	}
+	return nil
+}
+
+type installOptions struct {
+	hostOptions
+	pair     pairOptions
+	binary   string
+	external bool
+}
+
+func newInstallCommand() *cobra.Command {
+	var o installOptions
+	cmd := &cobra.Command{
+		Use:   "install --for DISTRIBUTION --node-ip TERMS",
+		Short: "Make systemd give the kubelet its --node-ip at every start",
+		Long: `Write the systemd drop-in that runs "node-agent resolve" before the kubelet
+starts, and hands it the result.
+
+The kubelet's other arguments stay. Running it again changes only what differs,
+and nothing is restarted without --restart.`,
+		Example: `  node-agent install --for kubeadm --node-ip IPv4,IPv6 --external-cloud-provider
+  node-agent install --for k3s --node-ip IPv6,IPv4 --dry-run
+  node-agent install --for rke2 --node-ip IPv4,IPv6 --root /mnt/image --binary /usr/bin/node-agent`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			return o.run(cmd.Context(), cmd.OutOrStdout(), cmd.ErrOrStderr())
+		},
+	}
+	o.addFlags(cmd, "what starts the kubelet (required)")
+	o.pair.addFlags(cmd)
+	nodeIP := cmd.Flag("node-ip")
+	nodeIP.DefValue, nodeIP.Usage = "", "the cluster's families, primary first: one or two of IPv4, IPv6, a CIDR or an address (required)"
+	cmd.Flags().StringVar(&o.binary, "binary", "", "path at which the unit finds node-agent (default: that of this program)")
+	cmd.Flags().BoolVar(&o.external, "external-cloud-provider", false, "also run the kubelet with --cloud-provider=external")
+	cobra.CheckErr(cmd.MarkFlagRequired("for"))
+	return cmd
+}
+
+func (o *installOptions) run(ctx context.Context, stdout, stderr io.Writer) error {
+	if o.pair.policy.Spec.Families() == nil {
+		return usagef("--node-ip must name the cluster's families, primary first, such as IPv4,IPv6 or IPv6: " +
+			"with auto, 0.0.0.0 or :: a change to the subnet would change the node's families at its next boot")
+	}
+	if err := o.pair.check(); err != nil {
+		return err
+	}
+	host, err := o.host()
+	if err != nil {
+		return err
+	}
+	if o.binary == "" {
+		if o.binary, err = os.Executable(); err != nil {
+			return fmt.Errorf("find this program (--binary would do instead): %w", err)
+		}
+	}
+	if !filepath.IsAbs(o.binary) {
+		return usagef("--binary %q must be an absolute path, as the installed system sees it", o.binary)
+	}
+	plan, err := host.PlanInstall(kubelet.Request{
+		Distribution:          o.distribution,
+		Spec:                  o.pair.policy.Spec,
+		Binary:                o.binary,
+		ResolveArgs:           o.pair.args(),
+		Environment:           metadataEnvironment(),
+		ExternalCloudProvider: o.external,
+		Resolve: func(previous nodeip.Pair) (nodeip.Pair, error) {
+			source, err := o.pair.source(ctx)
+			if err != nil {
+				return nil, err
+			}
+			facts, err := source.Read(ctx)
+			if err != nil {
+				return nil, err
+			}
+			return o.pair.policy.Choose(facts.View, previous)
+		},
+	})
+	if err != nil {
+		return err
+	}
+	return o.carryOut(ctx, host, plan, stdout, stderr)
+}
+
+// metadataEnvironment returns the settings by which install would find IMDS, for the unit to share.
+func metadataEnvironment() []string {
+	var environment []string
+	for _, name := range []string{"AWS_EC2_METADATA_SERVICE_ENDPOINT", "AWS_EC2_METADATA_SERVICE_ENDPOINT_MODE"} {
+		if value := tidy(os.Getenv(name)); value != "" {
+			environment = append(environment, name+"="+value)
+		}
+	}
+	return environment
+}
+
+func newUninstallCommand() *cobra.Command {
+	var o hostOptions
+	cmd := &cobra.Command{
+		Use:   "uninstall",
+		Short: "Remove what install wrote on this host",
+		Long: `Remove the files that install and its unit wrote, and nothing else.
+
+From its next start the kubelet has only its own arguments, and may then choose
+another address.`,
+		Example: `  node-agent uninstall --dry-run
+  node-agent uninstall --for kubeadm --restart`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			host, err := o.host()
+			if err != nil {
+				return err
+			}
+			distributions := kubelet.Distributions()
+			if o.distribution != "" {
+				distributions = []kubelet.Distribution{o.distribution}
+			}
+			plan, err := host.PlanUninstall(distributions...)
+			if err != nil {
+				return err
+			}
+			return o.carryOut(cmd.Context(), host, plan, cmd.OutOrStdout(), cmd.ErrOrStderr())
+		},
+	}
+	o.addFlags(cmd, "remove only what was installed for this (default: all)")
+	return cmd
+}

@@ -1,0 +1,123 @@
+package kubelet
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	securejoin "github.com/cyphar/filepath-securejoin"
+)
+
+// Host is a system's tree of files: the running one, or an image. Its methods
+// take paths as that system sees them.
+type Host struct {
+	root string
+}
+
+// NewHost returns the Host whose root is that directory.
+func NewHost(root string) (Host, error) {
+	if info, err := os.Stat(root); err != nil || !info.IsDir() {
+		return Host{}, fmt.Errorf("%q is not a directory", root)
+	}
+	root, err := filepath.Abs(root)
+	return Host{root}, err
+}
+
+// locate follows symbolic links as the Host would, so that none leads out of an image.
+func (h Host) locate(path string) (string, error) {
+	return securejoin.SecureJoin(h.root, path)
+}
+
+func (h Host) read(path string) (text string, exists bool, err error) {
+	located, err := h.locate(path)
+	if err != nil {
+		return "", false, err
+	}
+	if located == filepath.Join(h.root, os.DevNull) {
+		return "", true, nil // how systemd masks a file
+	}
+	return readText(located)
+}
+
+func (h Host) stat(path string) (fs.FileInfo, error) {
+	located, err := h.locate(path)
+	if err != nil {
+		return nil, err
+	}
+	return os.Stat(located)
+}
+
+func (h Host) has(path string) bool {
+	_, err := h.stat(path)
+	return err == nil
+}
+
+// list returns, sorted, the names in dir that end in one of suffixes.
+func (h Host) list(dir string, suffixes ...string) ([]string, error) {
+	located, err := h.locate(dir)
+	if err != nil {
+		return nil, err
+	}
+	entries, err := os.ReadDir(located)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	var names []string
+	for _, entry := range entries {
+		if slices.ContainsFunc(suffixes, func(s string) bool { return strings.HasSuffix(entry.Name(), s) }) {
+			names = append(names, entry.Name())
+		}
+	}
+	return names, nil
+}
+
+// Apply makes one change.
+func (h Host) Apply(c Change) error {
+	// The last element is not followed: a link in our place is replaced, not written through.
+	dir, err := h.locate(filepath.Dir(c.Path))
+	if err != nil {
+		return err
+	}
+	path := filepath.Join(dir, filepath.Base(c.Path))
+	switch c.Action {
+	case MakeDirectory:
+		return os.MkdirAll(path, 0o755)
+	case Write:
+		_, err := WriteFile(path, []byte(c.Content))
+		return err
+	default:
+		return os.Remove(path)
+	}
+}
+
+// Running reports whether h is the system that this program runs on, under systemd.
+func (h Host) Running() bool { return h.root == "/" && h.has("/run/systemd/system") }
+
+// Reload makes systemd read its units again, which restarts nothing.
+func (Host) Reload(ctx context.Context) error { return systemctl(ctx, "daemon-reload") }
+
+// Restart restarts those of units that are running, one after the other.
+func (Host) Restart(ctx context.Context, units []string) error {
+	for _, unit := range units {
+		if systemctl(ctx, "is-active", unit) != nil {
+			continue
+		}
+		if err := systemctl(ctx, "restart", unit); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func systemctl(ctx context.Context, args ...string) error {
+	if out, err := exec.CommandContext(ctx, "systemctl", args...).CombinedOutput(); err != nil {
+		return fmt.Errorf("systemctl %s: %w: %s", strings.Join(args, " "), err, strings.TrimSpace(string(out)))
+	}
+	return nil
+}
