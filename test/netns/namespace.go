@@ -42,6 +42,19 @@ func New() (*Namespace, error) {
 	return ns, nil
 }
 
+// Open joins the namespace that a file such as /proc/PID/ns/net stands for.
+func Open(path string) (*Namespace, error) {
+	handle, err := netns.GetFromPath(path)
+	if err != nil {
+		return nil, fmt.Errorf("open the network namespace %s: %w", path, err)
+	}
+	ns := &Namespace{handle: handle}
+	if ns.Netlink, err = netlink.NewHandleAt(handle, unix.NETLINK_ROUTE); err != nil {
+		return nil, errors.Join(err, handle.Close())
+	}
+	return ns, nil
+}
+
 // Close lets go of the namespace. It ends with its last process and socket.
 func (ns *Namespace) Close() error {
 	ns.Netlink.Close()
