@@ -78,7 +78,14 @@ func (c *calls) attempt(ctx context.Context, in middleware.FinalizeInput, next m
 			return out, meta, err
 		}
 	}
+	trace, _ := ctx.Value(traceKey{}).(*Sent)
+	if trace != nil {
+		trace.at = time.Now()
+	}
 	out, meta, err = next.HandleFinalize(ctx, in)
+	if trace != nil && outcomeOf(err) == failed {
+		trace.unanswered = true
+	}
 	if ctx.Err() != nil {
 		return out, meta, err
 	}

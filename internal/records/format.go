@@ -8,7 +8,8 @@ import (
 )
 
 const (
-	versionKey = "version"
+	// versionKey can be no Node's name.
+	versionKey = "format_version"
 	version    = "1"
 )
 

@@ -132,19 +132,19 @@ func (t *Table[T]) Write(ctx context.Context, changes map[string]*T) error {
 }
 
 // Repair compares the ConfigMap with memory and puts back what was deleted or
-// changed. It reports whether anybody had done so.
-func (t *Table[T]) Repair(ctx context.Context) (tampered bool, err error) {
+// changed.
+func (t *Table[T]) Repair(ctx context.Context) error {
 	release, err := t.takeTurn(ctx)
 	if err != nil {
-		return false, err
+		return err
 	}
 	defer release()
 	stored, err := t.read(ctx)
 	if err != nil {
-		return false, err
+		return err
 	}
 	if _, _, err := decode[T](stored); err != nil {
-		return false, fmt.Errorf("ConfigMap %s/%s: %w", t.store.Namespace, t.name, err)
+		return fmt.Errorf("ConfigMap %s/%s: %w", t.store.Namespace, t.name, err)
 	}
 	patch := map[string]*string{}
 	for key := range stored {
@@ -164,7 +164,7 @@ func (t *Table[T]) Repair(ctx context.Context) (tampered bool, err error) {
 	if len(changed) > 0 {
 		t.warn(ctx, "deleted or changed", changed)
 	}
-	return len(changed) > 0, t.send(ctx, patch)
+	return t.send(ctx, patch)
 }
 
 func (t *Table[T]) takeTurn(ctx context.Context) (release func(), err error) {

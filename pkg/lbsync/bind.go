@@ -1,0 +1,299 @@
+package lbsync
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/dualstack-agent/node-agent/internal/awsapi"
+)
+
+// ConflictError says that another Service has bound a group.
+type ConflictError struct {
+	Group Group
+	Owner types.NamespacedName
+	// Unbinding is true if the owner is letting go of it.
+	Unbinding bool
+}
+
+func (e *ConflictError) Error() string {
+	return fmt.Sprintf("target group %s is bound by Service %s", e.Group.Name(), e.Owner)
+}
+
+// Bind records svc's bindings in place of those that it had, and returns; the
+// targets follow, as [Syncer.Status] tells. After an error the earlier bindings
+// still hold.
+//
+// A group that is left out loses our targets, unless it is provisioned or held
+// our nodes before it was bound.
+func (s *Syncer) Bind(ctx context.Context, svc Service) error {
+	return s.rebind(ctx, svc, func(r bindingRecord) bool { return r.Provisioned || r.Prefilled && r.UID == svc.UID && !r.Unbound })
+}
+
+// Unbind takes our targets out of the bound groups of a Service that is being deleted.
+func (s *Syncer) Unbind(ctx context.Context, name types.NamespacedName) error {
+	return s.rebind(ctx, Service{Name: name}, func(r bindingRecord) bool { return r.Provisioned })
+}
+
+// Forget drops a Service's records, and leaves its groups as they are.
+func (s *Syncer) Forget(ctx context.Context, name types.NamespacedName) error {
+	return s.rebind(ctx, Service{Name: name}, func(bindingRecord) bool { return true })
+}
+
+// rebind is Bind; keepsTargets judges each group that is left out.
+func (s *Syncer) rebind(ctx context.Context, svc Service, keepsTargets func(bindingRecord) bool) error {
+	if err := s.awaitCaches(ctx); err != nil {
+		return err
+	}
+	fresh, err := s.readNewGroups(ctx, svc)
+	if err != nil {
+		return err
+	}
+	return s.changeRecords(ctx, fresh, func() (map[string]*bindingRecord, error) {
+		changes := map[string]*bindingRecord{}
+		if known := s.services[svc.Name]; known != nil {
+			for _, g := range known.groups {
+				if r := g.bindingRecord; keepsTargets(r) {
+					changes[r.Group.ARN] = nil
+				} else {
+					r.Unbound = true
+					changes[r.Group.ARN] = &r
+				}
+			}
+		}
+		for _, b := range svc.Bindings {
+			g := cmp.Or(s.groups[b.Group.ARN], fresh[b.Group.ARN])
+			if g == nil {
+				return nil, fmt.Errorf("target group %s was unbound meanwhile", b.Group.Name())
+			}
+			if err := g.conflict(svc.Name); err != nil {
+				return nil, err
+			}
+			r := g.rebound(svc, b)
+			if !r.Valid(recordKey(b.Group.ARN)) {
+				return nil, fmt.Errorf("binding of %q: it needs a target group's ARN, a type, a family and a node port", b.Group.ARN)
+			}
+			changes[b.Group.ARN] = &r
+		}
+		return changes, nil
+	}, func() {
+		if known := s.services[svc.Name]; known != nil && known.dormant {
+			known.dormant = false
+			s.replanService(known)
+		}
+	})
+}
+
+func (g *group) conflict(claimant types.NamespacedName) error {
+	if g.service == nil || g.service.name == claimant {
+		return nil
+	}
+	return &ConflictError{Group: g.Group, Owner: g.service.name, Unbinding: g.Unbound}
+}
+
+// rebound returns r with svc's binding b.
+func (r bindingRecord) rebound(svc Service, b Binding) bindingRecord {
+	r.FormerPorts = slices.DeleteFunc(r.ports(), func(port int32) bool { return port == 0 || port == b.NodePort })
+	r.Namespace, r.Service, r.UID = svc.Name.Namespace, svc.Name.Name, svc.UID
+	r.Binding, r.Unbound = b, false
+	r.Local, r.EndpointsOnly, r.NodeLabels = svc.Policy.Local, svc.Policy.EndpointsOnly, ""
+	if svc.Policy.NodeLabels != nil {
+		r.NodeLabels = svc.Policy.NodeLabels.String()
+	}
+	return r
+}
+
+// readNewGroups reads the groups that have no record yet, since the record
+// must say whether they held our nodes before our first write.
+func (s *Syncer) readNewGroups(ctx context.Context, svc Service) (map[string]*group, error) {
+	fresh := map[string]*group{}
+	for _, b := range svc.Bindings {
+		s.mu.Lock()
+		known := s.groups[b.Group.ARN] != nil
+		s.mu.Unlock()
+		if known {
+			continue
+		}
+		g, start := s.newGroup(bindingRecord{}), time.Now()
+		targets, err := readTargets(ctx, s.cfg.ELB, b.Group.ARN)
+		if err != nil && !(s.cfg.DryRun && awsapi.IsRejected(err) && b.Provisioned) {
+			return nil, fmt.Errorf("target group %s: %w", b.Group.Name(), err)
+		}
+		g.view.observe(targets, start)
+		g.readDue = s.firstResync(b.Group.ARN)
+		g.Prefilled = s.holdsOurNodes(g.view.have)
+		fresh[b.Group.ARN] = g
+	}
+	return fresh, nil
+}
+
+// holdsOurNodes goes by the Nodes' own word, as EC2 may not have confirmed them yet.
+func (s *Syncer) holdsOurNodes(have map[Target]time.Time) bool {
+	if len(have) == 0 {
+		return false
+	}
+	ids := map[Target]bool{}
+	for t := range have {
+		ids[Target{Instance: t.Instance, Addr: t.Addr}] = true
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, n := range s.nodes {
+		c := n.claim
+		if ids[Target{Instance: c.provided}] || ids[Target{Instance: c.annotated}] || ids[Target{Addr: c.addrs.v4}] || ids[Target{Addr: c.addrs.v6}] {
+			return true
+		}
+	}
+	return false
+}
+
+// changeRecords stores the records, by ARN, that plan returns, and only then
+// lets the groups follow them. It calls plan and then under the lock.
+func (s *Syncer) changeRecords(ctx context.Context, fresh map[string]*group, plan func() (map[string]*bindingRecord, error), then func()) error {
+	select {
+	case s.recordTurn <- struct{}{}:
+		defer func() { <-s.recordTurn }()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	s.mu.Lock()
+	changes, err := plan()
+	s.mu.Unlock()
+	if err != nil {
+		return err
+	}
+	byKey := make(map[string]*bindingRecord, len(changes))
+	for arn, r := range changes {
+		byKey[recordKey(arn)] = r
+	}
+	if err := s.bindings.Write(ctx, byKey); err != nil {
+		return err
+	}
+
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	touched := map[*service]bool{}
+	for arn, r := range changes {
+		g := cmp.Or(s.groups[arn], fresh[arn])
+		if r == nil {
+			s.removeGroup(g)
+		} else {
+			s.setGroup(g, *r)
+		}
+		touched[g.service] = true
+	}
+	then()
+	for svc := range touched {
+		if len(svc.groups) == 0 {
+			delete(s.services, svc.name)
+		}
+		s.refreshStatus(svc)
+	}
+	return nil
+}
+
+// setGroup makes g follow r.
+func (s *Syncer) setGroup(g *group, r bindingRecord) {
+	svc := s.services[r.serviceName()]
+	if svc == nil {
+		svc = &service{name: r.serviceName()}
+		s.services[svc.name] = svc
+		s.refreshPods(svc)
+	}
+	old := g.bindingRecord
+	changed := g.service == nil || old.Binding != r.Binding || old.Unbound != r.Unbound ||
+		old.Local != r.Local || old.EndpointsOnly != r.EndpointsOnly || old.NodeLabels != r.NodeLabels
+	g.bindingRecord = r
+	if !r.Unbound || svc.uid == "" {
+		svc.uid = r.UID
+	}
+	if g.service == nil {
+		g.service, s.groups[r.Group.ARN] = svc, g
+		svc.groups = append(svc.groups, g)
+		slices.SortFunc(svc.groups, func(a, b *group) int { return cmp.Compare(a.Group.ARN, b.Group.ARN) })
+		s.wakeStart.kick()
+	}
+	if changed {
+		if !r.Unbound {
+			svc.policy = r.policy()
+		}
+		g.inStep, g.planned = false, false
+		s.join(g)
+		s.replanService(svc)
+	}
+}
+
+func (s *Syncer) removeGroup(g *group) {
+	g.service.groups = slices.DeleteFunc(g.service.groups, func(o *group) bool { return o == g })
+	delete(s.groups, g.Group.ARN)
+	s.leave(g)
+	if g.stop != nil {
+		g.stop()
+	}
+	s.wakeLedger.kick()
+}
+
+// restoreBindings takes over the records of an earlier leader.
+func (s *Syncer) restoreBindings() {
+	now := time.Now()
+	for _, r := range s.bindings.All() {
+		g := s.newGroup(r)
+		g.view.trustFrom, g.readDue = now.Add(s.settle), now
+		s.setGroup(g, r)
+		g.service.dormant = true
+		if r.EndpointsOnly {
+			g.service.blindUntil = now.Add(linger)
+		}
+	}
+}
+
+// Bound returns a Service as it was last bound, less the groups that it is
+// letting go of. It reports false if the Service has no record.
+func (s *Syncer) Bound(name types.NamespacedName) (Service, bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	svc := s.services[name]
+	if svc == nil {
+		return Service{Name: name}, false
+	}
+	bound := Service{Name: name, UID: svc.uid, Policy: svc.policy}
+	for _, g := range svc.groups {
+		if !g.Unbound {
+			bound.Bindings = append(bound.Bindings, g.Binding)
+		}
+	}
+	return bound, true
+}
+
+// Services lists the Services that have records.
+func (s *Syncer) Services() []types.NamespacedName {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.SortedFunc(maps.Keys(s.services), func(a, b types.NamespacedName) int { return cmp.Compare(a.String(), b.String()) })
+}
+
+// Found returns what [Syncer.SetFound] last stored for a group.
+func (s *Syncer) Found(arn string) map[string]string {
+	r, _ := s.bindings.Get(recordKey(arn))
+	return maps.Clone(r.Found)
+}
+
+// SetFound stores, in a bound group's record, the values that attributes had
+// before the caller changed them.
+func (s *Syncer) SetFound(ctx context.Context, arn string, attributes map[string]string) error {
+	return s.changeRecords(ctx, nil, func() (map[string]*bindingRecord, error) {
+		g := s.groups[arn]
+		if g == nil {
+			return nil, errors.New("target group " + arn + " is not bound")
+		}
+		r := g.bindingRecord
+		r.Found = maps.Clone(attributes)
+		return map[string]*bindingRecord{arn: &r}, nil
+	}, func() {})
+}

@@ -1,0 +1,234 @@
+package lbsync
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net/netip"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
+	"k8s.io/klog/v2"
+
+	"github.com/dualstack-agent/node-agent/internal/awsapi"
+	"github.com/dualstack-agent/node-agent/internal/keys"
+)
+
+// facts is what EC2 last said of an instance.
+type facts struct {
+	askedAt time.Time
+	// state is empty if EC2 has never shown the instance.
+	state        ec2types.InstanceStateName
+	zone, vpc    string
+	otherCluster string
+	interfaces   []networkInterface // the primary one first
+}
+
+type networkInterface struct {
+	addrs  []netip.Addr
+	groups []string
+}
+
+func factsOf(in *ec2types.Instance, cluster string) *facts {
+	f := &facts{vpc: aws.ToString(in.VpcId)}
+	if in.State != nil {
+		f.state = in.State.Name
+	}
+	if in.Placement != nil {
+		f.zone = aws.ToString(in.Placement.AvailabilityZone)
+	}
+	if names := keys.TaggedClusters(awsapi.EC2Tags(in.Tags)); !slices.Contains(names, cluster) {
+		f.otherCluster = strings.Join(names, ", ")
+	}
+	for _, eni := range in.NetworkInterfaces {
+		var nic networkInterface
+		add := func(text *string) {
+			if a, err := netip.ParseAddr(aws.ToString(text)); err == nil {
+				nic.addrs = append(nic.addrs, a)
+			}
+		}
+		add(eni.PrivateIpAddress)
+		for _, a := range eni.PrivateIpAddresses {
+			add(a.PrivateIpAddress)
+		}
+		for _, a := range eni.Ipv6Addresses {
+			add(a.Ipv6Address)
+		}
+		for _, g := range eni.Groups {
+			nic.groups = append(nic.groups, aws.ToString(g.GroupId))
+		}
+		slices.Sort(nic.groups)
+		at := len(f.interfaces)
+		if a := eni.Attachment; a != nil && aws.ToInt32(a.DeviceIndex) == 0 && aws.ToInt32(a.NetworkCardIndex) == 0 {
+			at = 0
+		}
+		f.interfaces = slices.Insert(f.interfaces, at, nic)
+	}
+	return f
+}
+
+func (f *facts) terminated() bool {
+	return f != nil && (f.state == ec2types.InstanceStateNameTerminated || f.state == ec2types.InstanceStateNameShuttingDown)
+}
+
+// stopped reports whether the instance is known to exist and not to run.
+func (f *facts) stopped() bool {
+	return f != nil && f.state != "" && f.state != ec2types.InstanceStateNameRunning && !f.terminated()
+}
+
+func (f *facts) holds(a netip.Addr) bool {
+	return slices.ContainsFunc(f.interfaces, func(nic networkInterface) bool { return slices.Contains(nic.addrs, a) })
+}
+
+// confirm returns the claimed addresses that the instance holds, or why the claim fails.
+func (f *facts) confirm(id string, c claim) (pair, error) {
+	switch {
+	case f == nil || f.state == "":
+		return pair{}, fmt.Errorf("EC2 does not know instance %s in this region", id)
+	case f.state != ec2types.InstanceStateNameRunning:
+		return pair{}, fmt.Errorf("instance %s is %s", id, f.state)
+	case f.otherCluster != "":
+		return pair{}, fmt.Errorf("instance %s is tagged only for the cluster %q", id, f.otherCluster)
+	}
+	var held []netip.Addr
+	for _, a := range c.addrs.list() {
+		if f.holds(a) {
+			held = append(held, a)
+		} else if c.published {
+			return pair{}, fmt.Errorf("instance %s does not hold the address %s", id, a)
+		}
+	}
+	return pairOf(held), nil
+}
+
+// confirmed returns the first of a Node's instances that EC2 confirms.
+func (s *Syncer) confirmed(c claim) (id string, addrs pair, err error) {
+	var refusals []error
+	for _, id := range c.instances() {
+		addrs, err := s.facts[id].confirm(id, c)
+		if err == nil {
+			return id, addrs, nil
+		}
+		refusals = append(refusals, err)
+	}
+	return "", pair{}, errors.Join(refusals...)
+}
+
+// asked reports whether EC2 has answered about each instance that n claims, since it claimed it.
+func (s *Syncer) asked(n *node) bool {
+	return !slices.ContainsFunc(n.claim.instances(), func(id string) bool {
+		return s.facts[id] == nil || s.facts[id].askedAt.Before(n.claimedAt)
+	})
+}
+
+// keepConfirming asks EC2 about new and unconfirmed claims, and now and then
+// about every instance, for its state and its security groups.
+func (s *Syncer) keepConfirming(ctx context.Context) {
+	var retry backoff
+	ctx = awsapi.WithPriority(ctx, awsapi.Membership)
+	for next := time.Now(); s.wakeConfirm.wait(ctx, next); {
+		if retry.waiting(time.Now()) {
+			continue
+		}
+		var ids []string
+		if ids, next = s.toConfirm(); len(ids) == 0 {
+			continue
+		}
+		next = time.Now()
+		if err := s.describe(ctx, ids); err == nil {
+			retry = backoff{}
+		} else if ctx.Err() == nil {
+			klog.FromContext(ctx).Error(err, "Could not confirm nodes", "instances", len(ids))
+			retry.fail(err, s.settle)
+			next = retry.due
+		}
+		s.mu.Lock()
+		s.ec2Err = retry.lasting()
+		s.mu.Unlock()
+		s.wakeLedger.kick()
+	}
+}
+
+// toConfirm returns one call's worth of instances, those that a Node waits for
+// first, and when there will be more.
+func (s *Syncer) toConfirm() (ids []string, next time.Time) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	now, period := time.Now(), slowPeriods*s.cfg.ResyncPeriod
+	urgent, stale, claimed := map[string]bool{}, map[string]bool{}, map[string]bool{}
+	for name, n := range s.nodes {
+		recorded, _ := s.ledger.Get(name)
+		_, addrs, err := s.confirmed(n.claim)
+		complete := err == nil && addrs == n.claim.addrs
+		waits := !complete && !recorded.answers(n.claim) && (!s.asked(n) || err != nil && !n.retry.waiting(now))
+		if !complete && n.retry.waiting(now) {
+			next = earliest(next, n.retry.due)
+		}
+		for _, id := range append(n.claim.instances(), recorded.Instance) {
+			f := s.facts[id]
+			claimed[id] = true
+			switch {
+			case id == "":
+			case waits, f.stopped() && f.askedAt.Before(n.claimedAt):
+				urgent[id] = true
+			case f == nil || now.Sub(f.askedAt) >= period:
+				stale[id] = true
+			default:
+				next = earliest(next, f.askedAt.Add(period))
+			}
+		}
+	}
+	maps.DeleteFunc(s.facts, func(id string, _ *facts) bool { return !claimed[id] })
+	if ids = slices.Sorted(maps.Keys(urgent)); len(ids) == 0 && len(stale) > 0 {
+		// The oldest first. Filling the call makes instances fall due together next time.
+		ids = slices.SortedFunc(maps.Keys(claimed), func(a, b string) int { return s.askedAt(a).Compare(s.askedAt(b)) })
+		ids = slices.DeleteFunc(ids, func(id string) bool { return id == "" })
+	}
+	return ids[:min(len(ids), awsapi.MaxFilterValues)], next
+}
+
+func (s *Syncer) askedAt(id string) time.Time {
+	if f := s.facts[id]; f != nil {
+		return f.askedAt
+	}
+	return time.Time{}
+}
+
+// describe reads the facts of ids. An instance that EC2 does not show keeps those that it had.
+func (s *Syncer) describe(ctx context.Context, ids []string) error {
+	cluster, err := s.cfg.ClusterName(ctx)
+	if err != nil {
+		return err
+	}
+	start, found := time.Now(), map[string]*facts{}
+	err = awsapi.EachInstance(ctx, s.cfg.EC2, ids, func(in *ec2types.Instance) {
+		found[aws.ToString(in.InstanceId)] = factsOf(in, cluster)
+	})
+	if err != nil {
+		return err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, id := range ids {
+		switch f := found[id]; {
+		case s.facts[id].terminated(): // final, whatever a stale read says
+		case f != nil:
+			s.facts[id] = f
+		case s.facts[id] == nil:
+			s.facts[id] = &facts{}
+		}
+		s.facts[id].askedAt = start
+	}
+	for _, n := range s.nodes {
+		if _, _, err := s.confirmed(n.claim); err == nil {
+			n.retry = backoff{}
+		} else if s.asked(n) && !n.retry.waiting(start) {
+			n.retry.fail(err, slowPeriods*s.cfg.ResyncPeriod)
+		}
+	}
+	return nil
+}

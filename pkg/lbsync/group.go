@@ -1,0 +1,122 @@
+package lbsync
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// bindingRecord is the stored form of a binding, with all that is needed to go
+// on when the Service's annotations can no longer be read.
+type bindingRecord struct {
+	Namespace string    `json:"namespace"`
+	Service   string    `json:"service"`
+	UID       types.UID `json:"uid"`
+	Binding
+
+	Local         bool   `json:"local,omitempty"`
+	EndpointsOnly bool   `json:"endpointsOnly,omitempty"`
+	NodeLabels    string `json:"nodeLabels,omitempty"`
+
+	// FormerPorts are earlier node ports on which the group may still hold our nodes.
+	FormerPorts []int32 `json:"formerPorts,omitempty"`
+	// Prefilled is set if the group held our nodes before it was bound.
+	Prefilled bool `json:"prefilled,omitempty"`
+	// Unbound is set while our targets are being taken out.
+	Unbound bool `json:"unbound,omitempty"`
+	// Found holds the attributes that the Service has changed, as they were before.
+	Found map[string]string `json:"found,omitempty"`
+}
+
+// recordKey is the group's name and ID, such as "web.73e2d6bc24d8a067".
+func recordKey(arn string) string {
+	_, resource, _ := strings.Cut(arn, ":targetgroup/")
+	return strings.ReplaceAll(resource, "/", ".")
+}
+
+// Valid implements records.Validator.
+func (r bindingRecord) Valid(key string) bool {
+	_, err := labels.Parse(r.NodeLabels)
+	return err == nil && r.Namespace != "" && r.Service != "" && recordKey(r.Group.ARN) == key &&
+		(r.Group.Type == Instances || r.Group.Type == NodeIPs) && (r.Group.Family == IPv4 || r.Group.Family == IPv6) &&
+		r.NodePort > 0 && r.NodePort <= 65535
+}
+
+func (r bindingRecord) serviceName() types.NamespacedName {
+	return types.NamespacedName{Namespace: r.Namespace, Name: r.Service}
+}
+
+func (r bindingRecord) policy() Policy {
+	p := Policy{Local: r.Local, EndpointsOnly: r.EndpointsOnly}
+	if r.NodeLabels != "" {
+		p.NodeLabels, _ = labels.Parse(r.NodeLabels) // Valid has checked it
+	}
+	return p
+}
+
+func (r bindingRecord) ports() []int32 { return append([]int32{r.NodePort}, r.FormerPorts...) }
+
+// takes reports whether t is of the group's type and family.
+func (r bindingRecord) takes(t Target) bool {
+	if r.Group.Type == Instances {
+		return !t.Addr.IsValid()
+	}
+	return t.Addr.IsValid() && t.Addr.Is6() == (r.Group.Family == IPv6)
+}
+
+// service is a Service that has records.
+type service struct {
+	name   types.NamespacedName
+	uid    types.UID
+	policy Policy
+	groups []*group // by ARN
+	// dormant is true until the caller has vouched for records that an earlier leader left.
+	dormant    bool
+	pods       map[string]pods // by Node name
+	blindUntil time.Time
+	status     Status
+}
+
+// group is a bound target group, with a reader and a writer of its own, so
+// that trouble with one holds up no other.
+type group struct {
+	bindingRecord
+	service  *service
+	balancer *balancer
+	view     view
+
+	wish    *wish // nil when it is out of date
+	plan    plan
+	planned bool
+	// inStep is true once the group has matched its plan since its binding last changed.
+	inStep bool
+	// behindSince is when the present plan first had work.
+	behindSince time.Time
+	drifted     int
+
+	reads, tidying backoff
+	writes         [2]writeState // by direction
+	gone           bool
+	// readDue is when the next resync is due, and urgentDue a read that something waits for.
+	readDue, urgentDue time.Time
+	readGap            time.Duration
+
+	wakeReader, wakeWriter signal
+	// hurryRead lifts the idle pacing of the read that is waiting, if any.
+	hurryRead func()
+	// requeue, if set, takes the writer out of the queue of registrations.
+	requeue func()
+	stop    context.CancelFunc
+}
+
+func (s *Syncer) newGroup(r bindingRecord) *group {
+	return &group{
+		bindingRecord: r,
+		view:          view{settle: s.settle, writes: map[Target]write{}},
+		wakeReader:    newSignal(), wakeWriter: newSignal(),
+		hurryRead: func() {},
+	}
+}

@@ -1,0 +1,203 @@
+package lbsync
+
+import (
+	"maps"
+	"net/netip"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	v1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/tools/cache"
+
+	"github.com/dualstack-agent/node-agent/internal/keys"
+)
+
+// Reason says why a Node is not a member.
+type Reason string
+
+// The reasons that hold for every Service.
+const (
+	NoInstance  Reason = "no instance ID"
+	Unconfirmed Reason = "not confirmed by EC2"
+	Terminated  Reason = "instance terminated"
+	NeverReady  Reason = "not yet Ready"
+	Excluded    Reason = "excluded by label"
+	Deleting    Reason = "being deleted"
+	Tainted     Reason = "tainted for removal"
+	Draining    Reason = "draining"
+)
+
+// The reasons that depend on the Service or the group.
+const (
+	notSelected Reason = "not matched by target-node-labels"
+	noPod       Reason = "running no pod of the Service"
+	noAddress   Reason = "with no address of the group's family"
+)
+
+var (
+	removalTaints = []string{"ToBeDeletedByClusterAutoscaler", "karpenter.sh/disrupted", "karpenter.sh/disruption"}
+	instanceID    = regexp.MustCompile(`^i-[0-9a-z]{1,32}$`)
+)
+
+// pair is a node's IPv4 and IPv6 address, either of which may be absent.
+type pair struct{ v4, v6 netip.Addr }
+
+// pairOf takes the first address of each family.
+func pairOf(addrs []netip.Addr) pair {
+	var p pair
+	for _, a := range slices.Backward(addrs) {
+		if a.Is4() {
+			p.v4 = a
+		} else {
+			p.v6 = a
+		}
+	}
+	return p
+}
+
+func (p pair) list() []netip.Addr {
+	return slices.DeleteFunc([]netip.Addr{p.v4, p.v6}, func(a netip.Addr) bool { return !a.IsValid() })
+}
+
+// claim is what a Node says of itself. None of it counts until EC2 confirms it.
+type claim struct {
+	provided, annotated string // instance IDs
+	addrs               pair
+	// published is true if addrs come from the agent, and so must be the
+	// instance's. A Node without the agent may list others, such as a VPN's.
+	published bool
+}
+
+// instances lists the claimed instances, the providerID's first.
+func (c claim) instances() []string {
+	return slices.Compact(slices.DeleteFunc([]string{c.provided, c.annotated}, func(id string) bool { return id == "" }))
+}
+
+func claimOf(n *v1.Node) claim {
+	var c claim
+	if path, ok := strings.CutPrefix(n.Spec.ProviderID, "aws://"); ok {
+		c.provided = instanceID.FindString(path[strings.LastIndexByte(path, '/')+1:])
+	}
+	c.annotated = instanceID.FindString(strings.TrimSpace(n.Annotations[keys.InstanceID]))
+
+	var addrs []netip.Addr
+	add := func(text string) {
+		if a, err := netip.ParseAddr(strings.TrimSpace(text)); err == nil {
+			addrs = append(addrs, a.Unmap())
+		}
+	}
+	for text := range strings.SplitSeq(n.Annotations[keys.NodeIPs], ",") {
+		add(text)
+	}
+	if c.published = len(addrs) > 0; !c.published {
+		for _, a := range n.Status.Addresses {
+			if a.Type == v1.NodeInternalIP {
+				add(a.Address)
+			}
+		}
+	}
+	c.addrs = pairOf(addrs)
+	return c
+}
+
+func leavingReason(n *v1.Node) Reason {
+	exclude, labelled := n.Labels[v1.LabelNodeExcludeBalancers]
+	switch {
+	case labelled && !strings.EqualFold(exclude, "false"):
+		return Excluded
+	case n.DeletionTimestamp != nil:
+		return Deleting
+	case slices.ContainsFunc(n.Spec.Taints, func(t v1.Taint) bool { return slices.Contains(removalTaints, t.Key) }):
+		return Tainted
+	case n.Annotations[keys.Draining] != "":
+		return Draining
+	default:
+		return ""
+	}
+}
+
+// node is the part of a Node that bears on membership.
+type node struct {
+	uid     types.UID
+	claim   claim
+	labels  labels.Set
+	leaving Reason
+	ready   bool
+	// wasReady holds a Ready that has yet to reach the ledger.
+	wasReady bool
+
+	claimedAt time.Time // facts that were read earlier cannot refute the claim
+	retry     backoff   // of asking EC2 about a claim that it has not confirmed
+	warned    string    // the last Warning, to give each one once
+}
+
+func (s *Syncer) watchNodes() error {
+	handler, err := s.cfg.Nodes.AddEventHandler(cache.ResourceEventHandlerFuncs{
+		AddFunc:    s.setNode,
+		UpdateFunc: func(_, obj any) { s.setNode(obj) },
+		DeleteFunc: func(obj any) {
+			if name, err := cache.DeletionHandlingObjectToName(obj); err == nil {
+				s.mu.Lock()
+				defer s.mu.Unlock()
+				delete(s.nodes, name.Name)
+				s.wakeLedger.kick()
+			}
+		},
+	})
+	if err == nil {
+		s.synced = append(s.synced, handler.HasSyncedChecker())
+	}
+	return err
+}
+
+// setNode wakes nothing for a change that cannot alter membership, such as a heartbeat.
+func (s *Syncer) setNode(obj any) {
+	object, ok := obj.(*v1.Node)
+	if !ok {
+		return
+	}
+	claim, leaving := claimOf(object), leavingReason(object)
+	ready := slices.ContainsFunc(object.Status.Conditions, func(c v1.NodeCondition) bool {
+		return c.Type == v1.NodeReady && c.Status == v1.ConditionTrue
+	})
+
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	n := s.nodes[object.Name]
+	fresh := n == nil || n.uid != object.UID
+	if fresh {
+		n = &node{uid: object.UID}
+		s.nodes[object.Name] = n
+	}
+	recorded, _ := s.ledger.Get(object.Name)
+	restarted := ready && !n.ready && s.facts[recorded.Instance].stopped()
+	newClaim := fresh || claim != n.claim || restarted
+	if newClaim {
+		n.claimedAt, n.retry = time.Now(), backoff{}
+	}
+	if newClaim || leaving != n.leaving || ready && !n.wasReady && !recorded.Ready {
+		s.wakeLedger.kick()
+	}
+	before := n.labels
+	n.claim, n.leaving, n.labels = claim, leaving, object.Labels
+	n.ready, n.wasReady = ready, n.wasReady || ready
+	if !fresh {
+		s.relabel(before, n.labels)
+	}
+}
+
+// relabel has those Services planned again that judge the two sets differently.
+func (s *Syncer) relabel(before, after labels.Set) {
+	if maps.Equal(before, after) {
+		return
+	}
+	for _, svc := range s.services {
+		if selector := svc.policy.NodeLabels; selector != nil && selector.Matches(before) != selector.Matches(after) {
+			s.replanService(svc)
+		}
+	}
+}

@@ -1,0 +1,113 @@
+package lbsync
+
+import (
+	"cmp"
+	"slices"
+	"time"
+)
+
+// plan is what one group needs.
+type plan struct {
+	// register and deregister are sorted.
+	register, deregister []Target
+	// wanted counts the targets of ours that the group should hold.
+	wanted int
+	// capped is true if the quota keeps members out.
+	capped bool
+
+	members int
+	leftOut map[Reason]int
+	holding bool
+	recheck time.Time
+}
+
+func (p plan) done() bool { return len(p.register) == 0 && len(p.deregister) == 0 }
+
+// plan compares w, cut to fit room, with the group. A target in doubt, whose
+// last write has an unknown outcome, is written again either way.
+func (s *situation) plan(w wish, room room, doubt []Target) plan {
+	want := room.fit(w.targets, s.policy.Local)
+	p := plan{
+		wanted: len(want), capped: len(want) < len(w.targets),
+		members: w.members, leftOut: w.leftOut, holding: w.holding, recheck: w.recheck,
+	}
+	for t, c := range want {
+		unregistrable := c.stopped && s.binding.Group.Type == Instances
+		if (!c.registered || slices.Contains(doubt, t)) && !unregistrable {
+			p.register = append(p.register, t)
+		}
+	}
+	drop := func(t Target) {
+		if _, wanted := want[t]; !wanted && s.ours(t) {
+			p.deregister = append(p.deregister, t)
+		}
+	}
+	for t := range s.have {
+		drop(t)
+	}
+	for _, t := range doubt {
+		drop(t)
+	}
+	slices.SortFunc(p.register, compareTargets)
+	slices.SortFunc(p.deregister, compareTargets)
+	p.deregister = slices.Compact(p.deregister)
+
+	// Where the quota forbids adding before removing, add what fits and the rest afterwards.
+	if spare := room.total + w.foreign - len(s.have); len(p.deregister) > 0 && len(p.register) > spare {
+		p.register = p.register[:max(spare, 0)]
+	}
+	return p
+}
+
+func compareTargets(a, b Target) int {
+	return cmp.Or(cmp.Compare(a.Instance, b.Instance), a.Addr.Compare(b.Addr), cmp.Compare(a.Port, b.Port))
+}
+
+// situation gathers what decides g.
+func (s *Syncer) situation(g *group) *situation {
+	return &situation{
+		now: time.Now(), fleet: &s.fleet,
+		policy: g.service.policy, pods: g.service.pods, blindUntil: g.service.blindUntil,
+		binding: g.Binding, ports: g.ports(), unbound: g.Unbound, have: g.view.have,
+	}
+}
+
+// wishOf returns g's wish, which its siblings need too for their share of the quota.
+func (s *Syncer) wishOf(g *group) *wish {
+	if g.wish == nil || !g.wish.recheck.IsZero() && !time.Now().Before(g.wish.recheck) {
+		g.wish = new(s.situation(g).wish())
+	}
+	return g.wish
+}
+
+// planGroup brings g.plan up to date.
+func (s *Syncer) planGroup(g *group) {
+	s.metrics.plans.Inc()
+	g.plan = s.situation(g).plan(*s.wishOf(g), s.roomOf(g), g.view.inDoubt())
+	g.planned = true
+}
+
+// replan has g's writer look again.
+func (g *group) replan() {
+	g.wish = nil
+	g.wakeWriter.kick()
+}
+
+// replanService also wakes the groups that share a quota with the Service's.
+func (s *Syncer) replanService(svc *service) {
+	for _, g := range svc.groups {
+		g.replan()
+		s.promote(g)
+		g.balancer.wakeIfCrowded()
+	}
+}
+
+// promote lets a group that waits to register move ahead, once it has a departure too.
+func (s *Syncer) promote(g *group) {
+	if g.requeue == nil {
+		return
+	}
+	if s.planGroup(g); len(g.plan.deregister) > 0 {
+		g.requeue()
+	}
+}

@@ -1,0 +1,77 @@
+package lbsync
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// Observe confirms the Nodes once. With [Config.DryRun], and in place of
+// [Syncer.Run], it readies the Syncer for [Syncer.Preview].
+func (s *Syncer) Observe(ctx context.Context) error {
+	if err := s.awaitCaches(ctx); err != nil {
+		return err
+	}
+	s.mu.Lock()
+	ids := map[string]bool{}
+	for _, n := range s.nodes {
+		for _, id := range n.claim.instances() {
+			ids[id] = true
+		}
+	}
+	s.mu.Unlock()
+	err := errors.Join(s.describe(ctx, slices.Sorted(maps.Keys(ids))), s.writeLedger(ctx))
+	s.refreshFleet()
+	return err
+}
+
+// GroupPlan is what the Syncer would do to a group.
+type GroupPlan struct {
+	Binding
+	// Wanted counts the targets of ours that the group should hold.
+	Wanted               int
+	Register, Deregister []Target
+	// Err is why the group could not be read; the lists are then empty.
+	Err error
+}
+
+// Preview returns the plans of a Service's groups, from the planner that
+// [Syncer.Run] uses. It writes nothing.
+func (s *Syncer) Preview(ctx context.Context, name types.NamespacedName) []GroupPlan {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	svc := s.services[name]
+	if svc == nil {
+		return nil
+	}
+	unlocked := func(f func() error) error {
+		s.mu.Unlock()
+		defer s.mu.Lock()
+		return f()
+	}
+	groups := slices.Clone(svc.groups)
+	plans := make([]GroupPlan, len(groups))
+	for i, g := range groups {
+		if g.view.have == nil {
+			plans[i].Err = unlocked(func() error { return s.read(ctx, g) })
+		}
+	}
+	for i, g := range groups {
+		p := &plans[i]
+		if p.Binding = g.Binding; p.Err != nil {
+			continue
+		}
+		if s.planGroup(g); s.needsQuota(g.balancer) {
+			p.Err = unlocked(func() error { return s.refreshQuota(ctx, g.balancer) })
+			s.planGroup(g)
+		}
+		g.inStep = true
+		if p.Err == nil {
+			p.Wanted, p.Register, p.Deregister = g.plan.wanted, g.plan.register, g.plan.deregister
+		}
+	}
+	return plans
+}

@@ -1,0 +1,109 @@
+package lbsync
+
+import (
+	"context"
+	"hash/fnv"
+	"slices"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
+	elbtypes "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
+	"k8s.io/klog/v2"
+
+	"github.com/dualstack-agent/node-agent/internal/awsapi"
+)
+
+// readTargets returns a group's registered targets. One that is draining has
+// been deregistered, and one that is unhealthy.draining has not.
+func readTargets(ctx context.Context, api ELB, arn string) ([]Target, error) {
+	out, err := api.DescribeTargetHealth(ctx, &elb.DescribeTargetHealthInput{TargetGroupArn: &arn})
+	if err != nil {
+		return nil, err
+	}
+	var targets []Target
+	for _, d := range out.TargetHealthDescriptions {
+		h := d.TargetHealth
+		absent := h != nil && (h.State == elbtypes.TargetHealthStateEnumDraining || h.Reason == elbtypes.TargetHealthReasonEnumNotRegistered)
+		if d.Target != nil && !absent {
+			targets = append(targets, targetOf(aws.ToString(d.Target.Id), aws.ToInt32(d.Target.Port)))
+		}
+	}
+	return targets, nil
+}
+
+// firstResync spreads the groups' reads over the period.
+func (s *Syncer) firstResync(arn string) time.Time {
+	h := fnv.New32a()
+	_, _ = h.Write([]byte(arn))
+	return time.Now().Add(s.cfg.ResyncPeriod / 256 * time.Duration(1+h.Sum32()%256))
+}
+
+// readBy has g read no later than due, and not at the idle pace.
+func (g *group) readBy(due time.Time) {
+	g.urgentDue = earliest(g.urgentDue, due)
+	if !due.After(time.Now()) {
+		g.hurryRead()
+	}
+	g.wakeReader.kick()
+}
+
+// keepReading finds the changes that are made behind our back.
+func (s *Syncer) keepReading(ctx context.Context, g *group) {
+	for ctx.Err() == nil {
+		s.mu.Lock()
+		now, due := time.Now(), earliest(g.readDue, g.urgentDue)
+		urgent := g.view.have == nil || !g.urgentDue.IsZero() && !g.urgentDue.After(now)
+		if now.Before(due) {
+			s.mu.Unlock()
+			g.wakeReader.wait(ctx, due)
+			continue
+		}
+		readCtx := awsapi.WithPriority(ctx, awsapi.Membership)
+		if urgent {
+			g.urgentDue = time.Time{}
+		} else {
+			readCtx, g.hurryRead = awsapi.Background(ctx)
+		}
+		s.mu.Unlock()
+		if err := s.read(readCtx, g); err != nil && ctx.Err() == nil {
+			klog.FromContext(ctx).Error(err, "Could not read the targets")
+		}
+	}
+}
+
+func (s *Syncer) read(ctx context.Context, g *group) error {
+	s.mu.Lock()
+	arn := g.Group.ARN
+	s.mu.Unlock()
+	ctx, sent := awsapi.Trace(ctx)
+	targets, err := readTargets(ctx, s.cfg.ELB, arn)
+
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	now, first := time.Now(), g.view.have == nil
+	if err != nil {
+		s.metrics.errors.WithLabelValues("read").Inc()
+		g.gone = g.gone || awsapi.IsNotFound(err)
+		g.reads.fail(err, s.cfg.ResyncPeriod)
+		g.readDue = g.reads.due
+		g.wakeWriter.kick()
+		return err
+	}
+	if !first {
+		g.readGap = sent.At().Sub(g.view.readAt)
+	}
+	doubts, trusted := len(g.view.inDoubt()), g.view.trusted()
+	drifted, again := g.view.observe(targets, sent.At())
+	g.readDue = earliest(now.Add(s.cfg.ResyncPeriod), again)
+	if first {
+		g.readDue = s.firstResync(arn)
+	}
+	if first || len(drifted) > 0 || doubts > 0 || !trusted || g.reads.err != nil || g.gone || g.balancer.crowded {
+		g.drifted += len(slices.DeleteFunc(drifted, func(t Target) bool { return !s.situation(g).ours(t) }))
+		g.gone, g.reads = false, backoff{}
+		g.replan()
+		s.wakeLedger.kick()
+	}
+	return nil
+}

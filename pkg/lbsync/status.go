@@ -1,0 +1,118 @@
+package lbsync
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/dualstack-agent/node-agent/internal/awsapi"
+	"github.com/dualstack-agent/node-agent/internal/keys"
+)
+
+// State sums up a Service's groups. Its values are the reasons of the
+// TargetsSynced condition.
+type State string
+
+// The states, from best to worst.
+const (
+	// Unbound: the Service has no record.
+	Unbound State = ""
+	Synced  State = "Synced"
+	// OverQuota: every group serves, with a subset of the members.
+	OverQuota State = "OverQuota"
+	// Pending: a new or changed binding has yet to be carried out.
+	Pending        State = "Pending"
+	NoMembers      State = "NoMembers"
+	TargetsRefused State = "TargetsRefused"
+	Failing        State = "SyncFailed"
+	GroupGone      State = "TargetGroupGone"
+)
+
+var worstLast = []State{Unbound, Synced, OverQuota, Pending, NoMembers, TargetsRefused, Failing, GroupGone}
+
+// Status is how a Service's groups stand. It stays the same while nodes come
+// and go, so that a node change need not write to every Service.
+type Status struct {
+	State   State
+	Message string
+}
+
+// Status returns the state of the Service's worst group.
+func (s *Syncer) Status(name types.NamespacedName) Status {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if svc := s.services[name]; svc != nil {
+		return s.statusOf(svc)
+	}
+	return Status{}
+}
+
+func (s *Syncer) refreshStatus(svc *service) {
+	if status := s.statusOf(svc); status != svc.status {
+		if svc.status = status; s.cfg.OnStatus != nil {
+			s.cfg.OnStatus(svc.name)
+		}
+	}
+}
+
+func (s *Syncer) statusOf(svc *service) Status {
+	var worst Status
+	var names []string
+	for _, g := range svc.groups {
+		names = append(names, g.Group.Name())
+		if status := s.groupStatus(g); slices.Index(worstLast, status.State) > slices.Index(worstLast, worst.State) {
+			worst = status
+		}
+	}
+	if worst.State == Synced {
+		worst.Message = "These target groups follow the nodes: " + strings.Join(names, ", ")
+	}
+	return worst
+}
+
+func (s *Syncer) groupStatus(g *group) Status {
+	status := func(state State, format string, args ...any) Status {
+		return Status{State: state, Message: "target group " + g.Group.Name() + fmt.Sprintf(format, args...)}
+	}
+	if g.gone && !g.Unbound && g.reads.lasting() != nil {
+		return status(GroupGone, " no longer exists; make it again, or bind another")
+	}
+	if err := cmp.Or(g.writes[deregister].lasting(), g.writes[register].lasting(), g.reads.lasting(), g.tidying.lasting(), s.fleet.err); err != nil {
+		return status(Failing, " cannot follow the nodes, and the agent keeps trying: %s", awsapi.Message(err))
+	}
+	for d, w := range g.writes {
+		for _, t := range slices.SortedFunc(maps.Keys(w.bad), compareTargets) {
+			if err := w.bad[t].lasting(); err != nil {
+				return status(TargetsRefused, ": AWS refuses to %s %s, and the other targets are in step: %s", direction(d), t, awsapi.Message(err))
+			}
+		}
+	}
+	switch p := g.plan; {
+	case !g.inStep || g.Unbound:
+		return status(Pending, " is being brought in step")
+	case p.members == 0 && p.wanted > 0:
+		return status(NoMembers, " has no member, so the nodes that are registered stay. %s", countLeftOut(p.leftOut))
+	case p.members == 0:
+		return status(NoMembers, " has no member. %s", countLeftOut(p.leftOut))
+	case p.capped:
+		return status(OverQuota, " holds a subset of the nodes, since all of them would pass AWS's quota of targets. To choose them, set %s: endpoints or %starget-node-labels",
+			keys.TargetNodes, keys.AWSPrefix)
+	default:
+		return Status{State: Synced}
+	}
+}
+
+func countLeftOut(leftOut map[Reason]int) string {
+	if len(leftOut) == 0 {
+		return "The cluster has no Node"
+	}
+	var parts []string
+	for _, reason := range slices.Sorted(maps.Keys(leftOut)) {
+		parts = append(parts, fmt.Sprintf("%d %s", leftOut[reason], reason))
+	}
+	return "Nodes left out: " + strings.Join(parts, ", ")
+}

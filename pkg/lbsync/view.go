@@ -1,0 +1,154 @@
+package lbsync
+
+import "time"
+
+// outcome is what a write did to a target.
+type outcome int
+
+const (
+	underWay outcome = iota
+	unknown          // it failed, but may have taken effect
+	added
+	removed
+)
+
+type write struct {
+	outcome outcome
+	at      time.Time
+}
+
+// view is a group's targets as last read, corrected by our own recent writes,
+// which a read can lag.
+type view struct {
+	settle time.Duration
+	// have says since when the group has held each target, or zero if since
+	// the first read. It is nil until then.
+	have   map[Target]time.Time
+	writes map[Target]write
+	readAt time.Time
+	// trustFrom is when reads can no longer lag the writes of an earlier leader.
+	trustFrom time.Time
+}
+
+// observe takes in a read that began at start. It returns the targets that
+// someone else added or removed and, if the read is not wholly believed, when
+// to read again.
+func (v *view) observe(found []Target, start time.Time) (drifted []Target, again time.Time) {
+	have, first := make(map[Target]time.Time, len(found)), v.have == nil
+	for _, t := range found {
+		since, known := v.have[t]
+		if !known && !first {
+			since = start
+		}
+		have[t] = since
+	}
+	for t, w := range v.writes {
+		expiry := w.at.Add(v.settle)
+		if w.outcome != underWay && !start.Before(expiry) {
+			delete(v.writes, t)
+			if w.outcome == unknown {
+				v.set(t, have) // not drift
+			}
+			continue
+		}
+		_, read := have[t]
+		since, held := v.have[t]
+		if read != held {
+			again = earliest(again, expiry)
+		}
+		if held {
+			have[t] = since
+		} else {
+			delete(have, t)
+		}
+	}
+	if !first {
+		drifted = append(missing(have, v.have), missing(v.have, have)...)
+	}
+	v.have, v.readAt = have, start
+	return drifted, again
+}
+
+// set makes v agree with other about t.
+func (v *view) set(t Target, other map[Target]time.Time) {
+	if since, held := other[t]; held {
+		v.have[t] = since
+	} else {
+		delete(v.have, t)
+	}
+}
+
+// missing returns the keys of all that some lacks.
+func missing(all, some map[Target]time.Time) []Target {
+	var targets []Target
+	for t := range all {
+		if _, ok := some[t]; !ok {
+			targets = append(targets, t)
+		}
+	}
+	return targets
+}
+
+// begin notes a write that is about to be sent. Once it ends, call either
+// undo, if it surely took no effect, or [view.end].
+func (v *view) begin(targets []Target) (undo func()) {
+	before := map[Target]write{}
+	for _, t := range targets {
+		if w, ok := v.writes[t]; ok {
+			before[t] = w
+		}
+		v.writes[t] = write{outcome: underWay, at: time.Now()}
+	}
+	return func() {
+		for _, t := range targets {
+			if w, ok := before[t]; ok {
+				v.writes[t] = w
+			} else {
+				delete(v.writes, t)
+			}
+		}
+	}
+}
+
+func (v *view) end(targets []Target, o outcome) {
+	now := time.Now()
+	for _, t := range targets {
+		v.writes[t] = write{outcome: o, at: now}
+		if _, held := v.have[t]; o == added && !held {
+			v.have[t] = now
+		} else if o == removed {
+			delete(v.have, t)
+		}
+	}
+}
+
+func (v *view) writing() bool {
+	for _, w := range v.writes {
+		if w.outcome == underWay {
+			return true
+		}
+	}
+	return false
+}
+
+func (v *view) inDoubt() []Target {
+	var targets []Target
+	for t, w := range v.writes {
+		if w.outcome == unknown {
+			targets = append(targets, t)
+		}
+	}
+	return targets
+}
+
+// trusted reports whether the last read shows all that an earlier leader wrote.
+func (v *view) trusted() bool { return v.have != nil && !v.readAt.Before(v.trustFrom) }
+
+// surelyLacks reports whether no write, of ours or of an earlier leader, can have left t in the group.
+func (v *view) surelyLacks(t Target) bool {
+	if w, written := v.writes[t]; written {
+		return w.outcome == removed
+	}
+	_, held := v.have[t]
+	return !held && v.trusted()
+}

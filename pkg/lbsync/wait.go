@@ -1,0 +1,65 @@
+package lbsync
+
+import (
+	"context"
+	"time"
+)
+
+// signal wakes a loop. It has room for one request, so requests merge.
+type signal chan struct{}
+
+func newSignal() signal { return make(signal, 1) }
+
+func (s signal) kick() {
+	select {
+	case s <- struct{}{}:
+	default:
+	}
+}
+
+// wait returns at a kick or, unless it is zero, at until. It returns false once ctx has ended.
+func (s signal) wait(ctx context.Context, until time.Time) bool {
+	var due <-chan time.Time
+	if !until.IsZero() {
+		due = time.After(time.Until(until))
+	}
+	select {
+	case <-s:
+	case <-due:
+	case <-ctx.Done():
+	}
+	return ctx.Err() == nil
+}
+
+// earliest returns the earlier time, where zero means never.
+func earliest(a, b time.Time) time.Time {
+	if a.IsZero() || !b.IsZero() && b.Before(a) {
+		return b
+	}
+	return a
+}
+
+// backoff is the state of something that is tried again after failing. The
+// zero value has not failed.
+type backoff struct {
+	err      error
+	failures int
+	due      time.Time
+}
+
+// fail doubles the wait, from a second up to limit.
+func (b *backoff) fail(err error, limit time.Duration) {
+	b.err = err
+	b.due = time.Now().Add(min(time.Second<<min(b.failures, 20), limit))
+	b.failures++
+}
+
+func (b *backoff) waiting(now time.Time) bool { return now.Before(b.due) }
+
+// lasting returns the error once it has outlasted a retry, and so is worth reporting.
+func (b *backoff) lasting() error {
+	if b.failures < 2 {
+		return nil
+	}
+	return b.err
+}

@@ -1,0 +1,189 @@
+package lbsync
+
+import (
+	"maps"
+	"slices"
+	"time"
+)
+
+const (
+	// warmUp is how long a new target or pod needs for health checks to have seen it.
+	warmUp = time.Minute
+	// linger is how long a node stays after it lost its pods, under [Policy.EndpointsOnly].
+	linger = 5 * time.Minute
+)
+
+// situation is all that decides which of our targets belong in one group.
+type situation struct {
+	now    time.Time
+	fleet  *fleet
+	policy Policy
+	pods   map[string]pods
+	// blindUntil ends the time in which a node may have lost its pods unseen, before this process began.
+	blindUntil time.Time
+	binding    Binding
+	// ports are the node port and those that the binding had before.
+	ports   []int32
+	unbound bool
+	// have says since when the group has held each target, or zero if since before we looked.
+	have map[Target]time.Time
+}
+
+// candidate is a target that belongs in the group, quota permitting.
+type candidate struct {
+	Target
+	*member
+	registered, runsPod bool
+}
+
+// wish is the outcome of the membership rules, before quotas.
+type wish struct {
+	targets map[Target]candidate
+	// members counts those among targets that are not merely held over.
+	members int
+	leftOut map[Reason]int
+	// holding is true if a Node that would go stays for the Service's sake.
+	holding bool
+	// foreign counts the group's targets that no record explains.
+	foreign int
+	// recheck is when time alone may change the outcome.
+	recheck time.Time
+}
+
+// ours reports whether the records explain t.
+func (s *situation) ours(t Target) bool {
+	_, recorded := s.fleet.claimants[Target{Instance: t.Instance, Addr: t.Addr}]
+	return recorded && slices.Contains(s.ports, t.Port)
+}
+
+func (s *situation) runsPod(m *member) bool {
+	p, ok := s.pods[m.name]
+	return ok && p.lostAt.IsZero()
+}
+
+func (s *situation) selects(m *member) bool {
+	return s.policy.NodeLabels == nil || s.policy.NodeLabels.Matches(m.node.labels)
+}
+
+// whyOut returns why m is not a member for this group.
+func (s *situation) whyOut(m *member) Reason {
+	_, addressable := m.target(s.binding.Group, 0)
+	switch {
+	case m.out != "":
+		return m.out
+	case !s.selects(m):
+		return notSelected
+	case !addressable:
+		return noAddress
+	case s.policy.EndpointsOnly && !s.runsPod(m):
+		return noPod
+	default:
+		return ""
+	}
+}
+
+// cover is how well the registered members serve without the nodes that would go.
+type cover struct {
+	registered bool
+	// since is when the first of them was registered, and podSince when the first of them got a ready pod.
+	since, podSince time.Time
+}
+
+// wish applies the membership rules. Under EndpointsOnly its work does not grow with the fleet.
+func (s *situation) wish() wish {
+	w := wish{targets: map[Target]candidate{}}
+	var c cover
+	for m := range s.considered {
+		if s.whyOut(m) != "" {
+			continue
+		}
+		t, _ := m.target(s.binding.Group, s.binding.NodePort)
+		since, registered := s.have[t]
+		w.targets[t] = candidate{Target: t, member: m, registered: registered, runsPod: s.runsPod(m)}
+		if registered {
+			if !c.registered || since.Before(c.since) {
+				c.since = since
+			}
+			c.registered, c.podSince = true, earliest(c.podSince, s.pods[m.name].readySince)
+		}
+	}
+	w.members = len(w.targets)
+
+	for held, since := range s.have {
+		if !s.ours(held) {
+			w.foreign++
+			continue
+		}
+		// A node that stays follows the Service to a new node port.
+		t := Target{Instance: held.Instance, Addr: held.Addr, Port: s.binding.NodePort}
+		if _, wanted := w.targets[t]; wanted || s.unbound {
+			continue
+		}
+		for _, m := range s.fleet.claimants[Target{Instance: t.Instance, Addr: t.Addr}] {
+			if stays, until := s.stays(m, since, c); stays {
+				_, registered := s.have[t]
+				w.targets[t] = candidate{Target: t, member: m, registered: registered, runsPod: s.runsPod(m)}
+				w.holding = w.holding || m.leaving
+				w.recheck = earliest(w.recheck, until)
+			}
+		}
+	}
+	if w.members == 0 && !s.unbound {
+		w.leftOut = map[Reason]int{}
+		for m := range maps.Values(s.fleet.byName) {
+			w.leftOut[s.whyOut(m)]++
+		}
+	}
+	return w
+}
+
+// considered yields the Nodes that can be members.
+func (s *situation) considered(yield func(*member) bool) {
+	switch {
+	case s.unbound:
+	case s.policy.EndpointsOnly:
+		for name := range s.pods {
+			if m := s.fleet.byName[name]; m != nil && !yield(m) {
+				return
+			}
+		}
+	default:
+		maps.Values(s.fleet.byName)(yield)
+	}
+}
+
+// stays reports whether m, which is no member and was registered at since,
+// keeps its target; and, unless that is for good, until when.
+func (s *situation) stays(m *member, since time.Time, c cover) (stays bool, until time.Time) {
+	upTo := func(t time.Time) (bool, time.Time) { return s.now.Before(t), t }
+	switch {
+	case m.leaving && s.policy.Local:
+		switch {
+		case s.pods[m.name].readySince.IsZero():
+			return false, until
+		case c.podSince.IsZero():
+			return true, until
+		default:
+			return upTo(c.podSince.Add(warmUp))
+		}
+	case m.leaving && s.policy.EndpointsOnly && c.registered && c.since.After(since):
+		// The pods have moved, and the members that took them are still being registered.
+		return upTo(c.since.Add(warmUp))
+	case m.leaving, !s.selects(m):
+		return !c.registered, until
+	case s.policy.EndpointsOnly && !s.runsPod(m):
+		if lost := s.pods[m.name].lostAt; !lost.IsZero() {
+			return upTo(lost.Add(linger))
+		}
+		if s.now.Before(s.blindUntil) {
+			return true, s.blindUntil
+		}
+		if c.registered && c.since.After(since) {
+			return upTo(c.since.Add(warmUp))
+		}
+		return !c.registered && len(s.pods) > 0, until
+	default:
+		// Not seen Ready, but someone registered it: health checks decide.
+		return true, until
+	}
+}
