@@ -10,8 +10,6 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
-
-	"github.com/dualstack-agent/node-agent/internal/awsapi"
 )
 
 // ConflictError says that another Service has bound a group.
@@ -55,7 +53,15 @@ func (s *Syncer) rebind(ctx context.Context, svc Service, keepsTargets func(bind
 	if err != nil {
 		return err
 	}
-	return s.changeRecords(ctx, fresh, func() (map[string]*bindingRecord, error) {
+	defer func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		for _, g := range fresh {
+			g.preparing = false
+			g.wakeWriter.kick()
+		}
+	}()
+	err = s.changeRecords(ctx, fresh, func() (map[string]*bindingRecord, error) {
 		changes := map[string]*bindingRecord{}
 		if known := s.services[svc.Name]; known != nil {
 			for _, g := range known.groups {
@@ -88,6 +94,10 @@ func (s *Syncer) rebind(ctx context.Context, svc Service, keepsTargets func(bind
 			s.replanService(known)
 		}
 	})
+	if err == nil && svc.Prepare != nil {
+		svc.Prepare(ctx)
+	}
+	return err
 }
 
 func (g *group) conflict(claimant types.NamespacedName) error {
@@ -122,11 +132,11 @@ func (s *Syncer) readNewGroups(ctx context.Context, svc Service) (map[string]*gr
 		}
 		g, start := s.newGroup(bindingRecord{}), time.Now()
 		targets, err := readTargets(ctx, s.cfg.ELB, b.Group.ARN)
-		if err != nil && !(s.cfg.DryRun && awsapi.IsRejected(err) && b.Provisioned) {
+		if err != nil {
 			return nil, fmt.Errorf("target group %s: %w", b.Group.Name(), err)
 		}
 		g.view.observe(targets, start)
-		g.readDue = s.firstResync(b.Group.ARN)
+		g.readDue, g.preparing = s.firstResync(b.Group.ARN), true
 		g.Prefilled = s.holdsOurNodes(g.view.have)
 		fresh[b.Group.ARN] = g
 	}

@@ -88,6 +88,9 @@ type group struct {
 	balancer *balancer
 	view     view
 
+	// preparing holds the writer back until [Service.Prepare] has returned.
+	preparing bool
+
 	wish    *wish // nil when it is out of date
 	plan    plan
 	planned bool

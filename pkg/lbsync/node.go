@@ -77,6 +77,9 @@ func (c claim) instances() []string {
 	return slices.Compact(slices.DeleteFunc([]string{c.provided, c.annotated}, func(id string) bool { return id == "" }))
 }
 
+// ClaimedInstances returns the instances that a Node's providerID and annotation name, unconfirmed.
+func ClaimedInstances(n *v1.Node) []string { return claimOf(n).instances() }
+
 func claimOf(n *v1.Node) claim {
 	var c claim
 	if path, ok := strings.CutPrefix(n.Spec.ProviderID, "aws://"); ok {

@@ -1,6 +1,7 @@
 package lbsync
 
 import (
+	"context"
 	"net/netip"
 	"strconv"
 	"strings"
@@ -85,6 +86,9 @@ type Service struct {
 	UID      types.UID
 	Policy   Policy
 	Bindings []Binding
+	// Prepare, if set, is called by [Syncer.Bind] once the bindings are recorded,
+	// and before a newly bound group gets its first target.
+	Prepare func(context.Context)
 }
 
 // Target is an instance or an address, on a port.

@@ -25,7 +25,7 @@ type step struct {
 
 // nextStep plans g and reports what that changes in its Service's status.
 func (s *Syncer) nextStep(g *group) step {
-	if g.service.dormant || s.groups[g.Group.ARN] != g {
+	if g.service.dormant || g.preparing || s.groups[g.Group.ARN] != g {
 		return step{}
 	}
 	defer s.refreshStatus(g.service)

@@ -1,0 +1,125 @@
+package controller
+
+import (
+	"context"
+	"strings"
+	"sync"
+
+	v1 "k8s.io/api/core/v1"
+	discovery "k8s.io/api/discovery/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/tools/cache"
+
+	"github.com/dualstack-agent/node-agent/internal/keys"
+)
+
+// pageSize bounds how many whole objects are in memory during a list.
+const pageSize = 250
+
+// informers are the leader's cluster-wide caches. They hold only the fields that it reads.
+type informers struct {
+	nodes, services, endpointSlices cache.SharedIndexInformer
+}
+
+func newInformers(kube kubernetes.Interface) informers {
+	return informers{
+		nodes:          newInformer(kube, kube.CoreV1().Nodes(), &v1.Node{}, trimNode),
+		services:       newInformer(kube, kube.CoreV1().Services(""), &v1.Service{}, func(s *v1.Service) { s.ManagedFields = nil }),
+		endpointSlices: newInformer(kube, kube.DiscoveryV1().EndpointSlices(""), &discovery.EndpointSlice{}, trimEndpointSlice),
+	}
+}
+
+func (i informers) all() []cache.SharedIndexInformer {
+	return []cache.SharedIndexInformer{i.nodes, i.services, i.endpointSlices}
+}
+
+func (i informers) run(ctx context.Context) {
+	var wg sync.WaitGroup
+	for _, informer := range i.all() {
+		wg.Go(func() { informer.RunWithContext(ctx) })
+	}
+	wg.Wait()
+}
+
+func (i informers) wait(ctx context.Context) error {
+	for _, informer := range i.all() {
+		select {
+		case <-informer.HasSyncedChecker().Done():
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+	return nil
+}
+
+type listWatcher[List runtime.Object] interface {
+	List(context.Context, metav1.ListOptions) (List, error)
+	Watch(context.Context, metav1.ListOptions) (watch.Interface, error)
+}
+
+func newInformer[List, Object runtime.Object](kube kubernetes.Interface, api listWatcher[List], example Object, trim func(Object)) cache.SharedIndexInformer {
+	transform := func(obj any) (any, error) {
+		if object, ok := obj.(Object); ok {
+			trim(object)
+		}
+		return obj, nil
+	}
+	informer := cache.NewSharedIndexInformer(cache.ToListWatcherWithWatchListSemantics(&cache.ListWatch{
+		// An informer's own list comes whole from the API server's cache: it may
+		// be stale, and is trimmed only once all of it is in memory.
+		ListWithContextFunc: func(ctx context.Context, o metav1.ListOptions) (runtime.Object, error) {
+			o.ResourceVersion, o.ResourceVersionMatch, o.Limit = "", "", pageSize
+			page, err := api.List(ctx, o)
+			if err != nil {
+				return nil, err
+			}
+			return page, meta.EachListItem(page, func(item runtime.Object) error { _, err := transform(item); return err })
+		},
+		WatchFuncWithContext: api.Watch,
+	}, kube), example, 0, cache.Indexers{})
+	_ = informer.SetTransform(transform) // fails only once it has started
+	return informer
+}
+
+func trimNode(n *v1.Node) {
+	trimmed := v1.Node{
+		ObjectMeta: metav1.ObjectMeta{
+			Name: n.Name, UID: n.UID, ResourceVersion: n.ResourceVersion, Labels: n.Labels,
+			CreationTimestamp: n.CreationTimestamp, DeletionTimestamp: n.DeletionTimestamp,
+		},
+		Spec: v1.NodeSpec{ProviderID: n.Spec.ProviderID, Taints: n.Spec.Taints},
+	}
+	for key, value := range n.Annotations {
+		if strings.HasPrefix(key, keys.Prefix) {
+			metav1.SetMetaDataAnnotation(&trimmed.ObjectMeta, key, value)
+		}
+	}
+	for _, a := range n.Status.Addresses {
+		if a.Type == v1.NodeInternalIP {
+			trimmed.Status.Addresses = append(trimmed.Status.Addresses, a)
+		}
+	}
+	for _, c := range n.Status.Conditions {
+		if c.Type == v1.NodeReady {
+			trimmed.Status.Conditions = []v1.NodeCondition{{Type: c.Type, Status: c.Status}}
+		}
+	}
+	*n = trimmed
+}
+
+func trimEndpointSlice(s *discovery.EndpointSlice) {
+	for i, e := range s.Endpoints {
+		s.Endpoints[i] = discovery.Endpoint{NodeName: e.NodeName, Conditions: discovery.EndpointConditions{Ready: e.Conditions.Ready}}
+	}
+	*s = discovery.EndpointSlice{
+		ObjectMeta: metav1.ObjectMeta{
+			Namespace: s.Namespace, Name: s.Name, ResourceVersion: s.ResourceVersion,
+			Labels: map[string]string{discovery.LabelServiceName: s.Labels[discovery.LabelServiceName]},
+		},
+		Endpoints: s.Endpoints,
+	}
+}

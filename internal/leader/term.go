@@ -1,0 +1,94 @@
+package leader
+
+import (
+	"context"
+	"net/http"
+	"sync"
+	"time"
+
+	"k8s.io/client-go/tools/leaderelection/resourcelock"
+)
+
+type termKey struct{}
+
+// term watches the elector's reads and writes of the Lease. The elector itself
+// goes on trying to renew for seconds after it has seen another holder, and
+// again after the process was frozen.
+type term struct {
+	resourcelock.Interface
+	end context.CancelFunc
+
+	mu       sync.Mutex
+	deadline time.Time // zero until the Lease is won
+	timer    *time.Timer
+}
+
+// Get implements [resourcelock.Interface].
+func (t *term) Get(ctx context.Context) (*resourcelock.LeaderElectionRecord, []byte, error) {
+	record, raw, err := t.Interface.Get(ctx)
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if err == nil && !t.deadline.IsZero() && record.HolderIdentity != t.Identity() {
+		t.end()
+	}
+	return record, raw, err
+}
+
+// Create implements [resourcelock.Interface].
+func (t *term) Create(ctx context.Context, record resourcelock.LeaderElectionRecord) error {
+	return t.write(ctx, record, t.Interface.Create)
+}
+
+// Update implements [resourcelock.Interface].
+func (t *term) Update(ctx context.Context, record resourcelock.LeaderElectionRecord) error {
+	return t.write(ctx, record, t.Interface.Update)
+}
+
+func (t *term) write(ctx context.Context, record resourcelock.LeaderElectionRecord, send func(context.Context, resourcelock.LeaderElectionRecord) error) error {
+	deadline := time.Now().Add(renewDeadline)
+	if err := send(ctx, record); err != nil || record.HolderIdentity != t.Identity() {
+		return err
+	}
+	t.close()
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.deadline, t.timer = deadline, time.AfterFunc(time.Until(deadline), t.end)
+	return nil
+}
+
+func (t *term) close() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.timer != nil {
+		t.timer.Stop()
+	}
+}
+
+// Held returns [ErrLost] if ctx is that of a term whose Lease may have run out.
+// A process that wakes from a freeze would otherwise send what it had ready
+// before any timer could cancel it.
+func Held(ctx context.Context) error {
+	t, ok := ctx.Value(termKey{}).(*term)
+	if !ok {
+		return nil
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if time.Now().After(t.deadline) {
+		t.end()
+		return ErrLost
+	}
+	return nil
+}
+
+// Fence makes a transport ask [Held] before each request.
+func Fence(next http.RoundTripper) http.RoundTripper { return fence{next} }
+
+type fence struct{ next http.RoundTripper }
+
+func (f fence) RoundTrip(r *http.Request) (*http.Response, error) {
+	if err := Held(r.Context()); err != nil {
+		return nil, err
+	}
+	return f.next.RoundTrip(r)
+}

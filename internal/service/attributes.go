@@ -1,0 +1,136 @@
+package service
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
+	elbtypes "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
+	"k8s.io/klog/v2"
+
+	"github.com/dualstack-agent/node-agent/internal/attributes"
+	"github.com/dualstack-agent/node-agent/internal/awsapi"
+	"github.com/dualstack-agent/node-agent/internal/drift"
+	"github.com/dualstack-agent/node-agent/internal/report"
+	"github.com/dualstack-agent/node-agent/pkg/lbsync"
+)
+
+// syncAttributes gives each group the attributes that were last accepted for it.
+func (p *pass) syncAttributes(ctx context.Context) error {
+	bound, _ := p.cfg.Targets.Bound(p.name)
+	var errs []error
+	for _, b := range bound.Bindings {
+		if want, accepted := p.memory.attributes[b.Group.ARN]; accepted {
+			errs = append(errs, p.setAttributes(ctx, b, want))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// restoreAttributes gives back what they had to the bound groups that are not
+// among kept. One that AWS will not change holds up no unbinding.
+func (p *pass) restoreAttributes(ctx context.Context, kept []lbsync.Binding) error {
+	bound, _ := p.cfg.Targets.Bound(p.name)
+	for _, b := range bound.Bindings {
+		if slices.ContainsFunc(kept, func(k lbsync.Binding) bool { return k.Group.ARN == b.Group.ARN }) {
+			continue
+		}
+		var err error
+		if !b.Provisioned {
+			err = p.setAttributes(ctx, b, nil)
+		}
+		if awsapi.IsPermanent(err) {
+			p.warn(report.Warn("AttributesNotRestored", "%s; set these by hand: %q", awsapi.Message(err), p.cfg.Targets.Found(b.Group.ARN)))
+		} else if err != nil && !awsapi.IsNotFound(err) {
+			return err
+		}
+		p.cfg.Drift.Forget("target group " + b.Group.Name())
+	}
+	return nil
+}
+
+func (p *pass) setAttributes(ctx context.Context, b lbsync.Binding, want map[string]string) error {
+	arn, resource := b.Group.ARN, "target group "+b.Group.Name()
+	state := attributes.State{Want: want, Found: p.cfg.Targets.Found(arn), Have: map[string]string{}, Provisioned: b.Provisioned}
+	if len(state.Want) == 0 && len(state.Found) == 0 {
+		return nil
+	}
+	out, err := p.cfg.AWS.ELB.DescribeTargetGroupAttributes(ctx, &elb.DescribeTargetGroupAttributesInput{TargetGroupArn: &arn})
+	if err != nil {
+		return fmt.Errorf("%s: %w", resource, err)
+	}
+	for _, a := range out.Attributes {
+		state.Have[aws.ToString(a.Key)] = aws.ToString(a.Value)
+	}
+	p.memory.written.correct(arn, state.Have)
+
+	plan := state.Plan()
+	setting := func(key string) drift.Setting {
+		return drift.Setting{Kind: drift.Attribute, Resource: resource, Name: key}
+	}
+	for key, value := range want {
+		if _, wrong := plan.Set[key]; !wrong {
+			p.cfg.Drift.Right(setting(key), value)
+		} else if !p.cfg.Drift.Wrong(setting(key), value) {
+			p.warn(setting(key).Contested(value))
+			delete(plan.Set, key)
+		}
+	}
+	var list []elbtypes.TargetGroupAttribute
+	for _, key := range slices.Sorted(maps.Keys(plan.Set)) {
+		list = append(list, elbtypes.TargetGroupAttribute{Key: &key, Value: aws.String(plan.Set[key])})
+		if p.preview != nil {
+			detail := fmt.Sprintf("%s: %s -> %s", key, state.Have[key], plan.Set[key])
+			p.preview.Changes = append(p.preview.Changes, report.Change{Op: report.Update, Resource: resource, Detail: detail})
+		}
+	}
+	if err := p.cfg.Targets.SetFound(ctx, arn, plan.FoundBefore); err != nil || len(list) == 0 || p.preview != nil {
+		return err
+	}
+
+	_, err = p.cfg.AWS.ELB.ModifyTargetGroupAttributes(ctx, &elb.ModifyTargetGroupAttributesInput{TargetGroupArn: &arn, Attributes: list})
+	if err != nil {
+		return fmt.Errorf("set %q on %s: %w", plan.Set, resource, err)
+	}
+	klog.FromContext(ctx).Info("Set attributes", "targetGroup", b.Group.Name(), "attributes", plan.Set)
+	p.memory.written.note(arn, plan.Set, p.cfg.ResyncPeriod)
+	for key, value := range plan.Set {
+		p.cfg.Drift.Right(setting(key), value)
+	}
+	return p.cfg.Targets.SetFound(ctx, arn, plan.FoundAfter)
+}
+
+// recentWrites holds the attributes that were just set, which a read can lag.
+type recentWrites map[attributeKey]recentWrite
+
+type attributeKey struct{ arn, key string }
+
+type recentWrite struct {
+	value string
+	until time.Time
+}
+
+// note trusts set over reads for half a period, so that the next resync believes its own.
+func (r *recentWrites) note(arn string, set map[string]string, period time.Duration) {
+	if *r == nil {
+		*r = recentWrites{}
+	}
+	for key, value := range set {
+		(*r)[attributeKey{arn, key}] = recentWrite{value, time.Now().Add(period / 2)}
+	}
+}
+
+func (r *recentWrites) correct(arn string, have map[string]string) {
+	for k, w := range *r {
+		if !time.Now().Before(w.until) {
+			delete(*r, k)
+		} else if k.arn == arn {
+			have[k.key] = w.value
+		}
+	}
+}

@@ -1,0 +1,79 @@
+package service
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	v1 "k8s.io/api/core/v1"
+
+	"github.com/dualstack-agent/node-agent/internal/keys"
+	"github.com/dualstack-agent/node-agent/internal/report"
+	"github.com/dualstack-agent/node-agent/pkg/lbsync"
+)
+
+// wantedGroup is a binding with its attributes.
+type wantedGroup struct {
+	lbsync.Binding
+	attributes map[string]string
+}
+
+// follow keeps the groups that were last accepted on their ports' present node
+// ports. It asks AWS nothing, so it works whatever else is refused or failing.
+func (p *pass) follow(ctx context.Context) error {
+	bound, recorded := p.cfg.Targets.Bound(p.name)
+	if !recorded {
+		return nil
+	}
+	bound.Policy.Local = p.object.Spec.ExternalTrafficPolicy == v1.ServiceExternalTrafficPolicyLocal
+	for i, b := range bound.Bindings {
+		if nodePort := p.nodePortOf(b.Port); nodePort != 0 {
+			bound.Bindings[i].NodePort = nodePort
+		}
+	}
+	err := errors.Join(p.hold(ctx), p.cfg.Targets.Bind(ctx, bound))
+	p.failed = p.failed || err != nil
+	return err
+}
+
+// nodePortOf finds a port again after its name or its number has changed.
+func (p *pass) nodePortOf(port lbsync.Port) int32 {
+	ports := p.object.Spec.Ports
+	i := slices.IndexFunc(ports, func(sp v1.ServicePort) bool { return sp.Port == port.Number && sp.Protocol == port.Protocol })
+	if i < 0 {
+		i = slices.IndexFunc(ports, func(sp v1.ServicePort) bool { return sp.Name == port.Name && sp.Protocol == port.Protocol })
+	}
+	if i < 0 {
+		return 0
+	}
+	return ports[i].NodePort
+}
+
+// bind makes groups all the groups of the Service, and gives them their attributes.
+func (p *pass) bind(ctx context.Context, groups []wantedGroup) error {
+	if len(groups) > 0 {
+		if err := p.hold(ctx); err != nil {
+			return err
+		}
+	}
+	svc := lbsync.Service{Name: p.name, UID: p.object.UID, Policy: p.spec.Policy}
+	attributes := map[string]map[string]string{}
+	for _, g := range groups {
+		svc.Bindings = append(svc.Bindings, g.Binding)
+		attributes[g.Group.ARN] = g.attributes
+	}
+	if err := p.restoreAttributes(ctx, svc.Bindings); err != nil {
+		return err
+	}
+	var attributesErr error
+	svc.Prepare = func(ctx context.Context) {
+		p.memory.attributes = attributes
+		attributesErr = p.syncAttributes(ctx)
+	}
+	err := p.cfg.Targets.Bind(ctx, svc)
+	if conflict, ok := errors.AsType[*lbsync.ConflictError](err); ok && !conflict.Unbinding {
+		return report.Refuse("TargetGroupInUse", "annotation %s of Service %s: %v; a group serves one Service, so unbind it there or name another",
+			keys.TargetGroups, p.name, conflict)
+	}
+	return errors.Join(err, attributesErr)
+}
