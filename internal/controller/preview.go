@@ -1,6 +1,7 @@
 package controller
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -86,4 +87,10 @@ func Preview(ctx context.Context, cfg Config, services []*v1.Service) (Overview,
 		}
 	}
 	return o, context.Cause(ctx)
+}
+
+// Identify returns the cluster's identity as a leader would find it, and writes nothing.
+func Identify(ctx context.Context, cfg Config) (keys.Cluster, error) {
+	o, err := Preview(ctx, cfg, []*v1.Service{})
+	return o.Cluster, cmp.Or(err, o.CloudErr)
 }

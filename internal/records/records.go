@@ -12,6 +12,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	v1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -44,6 +45,8 @@ type Table[T any] struct {
 	// turn is held across a write. It is a channel so that waiting for it can be cancelled.
 	turn chan struct{}
 
+	missing atomic.Bool
+
 	mu     sync.RWMutex
 	values map[string]T
 	text   map[string]string // the ConfigMap's data as we last knew it; nil if there is none
@@ -63,6 +66,7 @@ func Open[T any](ctx context.Context, store Store, name string) (*Table[T], erro
 		return nil, fmt.Errorf("ConfigMap %s/%s: %w", store.Namespace, name, err)
 	}
 	t.values, t.text = values, data
+	t.missing.Store(data == nil)
 	if len(damaged) > 0 {
 		t.warn(ctx, "damaged", damaged)
 		for _, key := range damaged {
@@ -167,6 +171,14 @@ func (t *Table[T]) Repair(ctx context.Context) error {
 	return t.send(ctx, patch)
 }
 
+// Expect reports, once, that the ConfigMap was deleted if [Open] found none. It
+// is for a caller with other evidence that there were records.
+func (t *Table[T]) Expect(ctx context.Context) {
+	if t.missing.Swap(false) {
+		t.warn(ctx, "deleted", nil)
+	}
+}
+
 func (t *Table[T]) takeTurn(ctx context.Context) (release func(), err error) {
 	select {
 	case t.turn <- struct{}{}:
@@ -248,8 +260,11 @@ func (t *Table[T]) doubtsAll() bool {
 
 func (t *Table[T]) warn(ctx context.Context, how string, which []string) {
 	const shown = 5
-	message := fmt.Sprintf("%d records in ConfigMap %s/%s were %s, among them %.80q; the agent rebuilds what it can, and keeps any target that no record explains",
-		len(which), t.store.Namespace, t.name, how, which[:min(shown, len(which))])
+	if len(which) > 0 {
+		how += fmt.Sprintf(", among them %.80q", which[:min(shown, len(which))])
+	}
+	message := fmt.Sprintf("records in ConfigMap %s/%s were %s; the agent rebuilds what it can, and keeps any target that no record explains",
+		t.store.Namespace, t.name, how)
 	klog.FromContext(ctx).Error(nil, "Records were lost", "configMap", t.name, "detail", message)
 	if t.store.Events != nil {
 		ref := &v1.ObjectReference{APIVersion: "v1", Kind: "ConfigMap", Namespace: t.store.Namespace, Name: t.name}

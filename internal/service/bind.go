@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	v1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 
 	"github.com/dualstack-agent/node-agent/internal/keys"
 	"github.com/dualstack-agent/node-agent/internal/report"
@@ -23,6 +24,9 @@ type wantedGroup struct {
 func (p *pass) follow(ctx context.Context) error {
 	bound, recorded := p.cfg.Targets.Bound(p.name)
 	if !recorded {
+		if p.memory.seen == nil && p.holdsFinalizer() && !p.deleting() && meta.IsStatusConditionTrue(p.stored.Status.Conditions, keys.TargetsSynced) {
+			p.cfg.Targets.ExpectRecords(ctx)
+		}
 		return nil
 	}
 	bound.Policy.Local = p.object.Spec.ExternalTrafficPolicy == v1.ServiceExternalTrafficPolicyLocal

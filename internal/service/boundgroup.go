@@ -6,9 +6,9 @@ import (
 	"strconv"
 	"strings"
 
+	"al.essio.dev/pkg/shellescape"
 	"github.com/aws/aws-sdk-go-v2/aws"
 	elbtypes "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
-	"github.com/kballard/go-shellquote"
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -92,7 +92,7 @@ func (g boundGroup) consentFix(cluster keys.Cluster, service types.NamespacedNam
 	if len(missing) == 0 {
 		return ""
 	}
-	return "aws elbv2 add-tags --resource-arns " + aws.ToString(g.TargetGroupArn) + " --tags " + shellquote.Join(missing...)
+	return "aws elbv2 add-tags --resource-arns " + aws.ToString(g.TargetGroupArn) + " --tags " + shellescape.QuoteCommand(missing)
 }
 
 // advice says where g does not fit the Service, though it can be bound.

@@ -95,7 +95,7 @@ func (s *Syncer) groupStatus(g *group) Status {
 	case !g.inStep || g.Unbound:
 		return status(Pending, " is being brought in step")
 	case p.members == 0 && p.wanted > 0:
-		return status(NoMembers, " has no member, so the nodes that are registered stay. %s", countLeftOut(p.leftOut))
+		return status(NoMembers, " has no member, so the nodes that are registered stay, though they are leaving or not selected. %s", countLeftOut(p.leftOut))
 	case p.members == 0:
 		return status(NoMembers, " has no member. %s", countLeftOut(p.leftOut))
 	case p.capped:

@@ -127,7 +127,9 @@ func New(ctx context.Context, cfg Config) (*Syncer, error) {
 		return nil, err
 	}
 	s.metrics = newMetrics(s)
-	s.restoreBindings()
+	if s.restoreBindings(); len(s.groups) > 0 {
+		s.ledger.Expect(ctx)
+	}
 	if err := errors.Join(s.watchNodes(), s.watchPods()); err != nil {
 		return nil, fmt.Errorf("watch Nodes and EndpointSlices: %w", err)
 	}
