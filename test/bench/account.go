@@ -1,0 +1,76 @@
+package main
+
+import (
+	"slices"
+	"time"
+
+	"github.com/dualstack-agent/node-agent/test/awssim"
+	"github.com/dualstack-agent/node-agent/test/bed"
+)
+
+// What the simulator adds to each call, and AWS's documented token buckets.
+const (
+	latency = 100 * time.Millisecond
+
+	targetWriteBurst  = 20
+	targetWriteRefill = 4.0 // a second, as are those below
+	elbRefill         = 10.0
+	ec2ReadRefill     = 20.0
+)
+
+// quietAccount has no health checks to spend the processor on, and AWS's own draining.
+func quietAccount() awssim.Options {
+	return awssim.Options{Timing: awssim.Timing{HealthInterval: time.Hour, Draining: 5 * time.Minute}}
+}
+
+// slowDown makes the account as it is for measuring. Setting up goes faster without.
+func slowDown(b *bed.Bed, throttle bool) {
+	b.AWS.Configure(func(o *awssim.Options) { o.Latency, o.Throttle = latency, throttle })
+}
+
+// awaitFullBuckets waits until the buckets have made up for the last calls to ELB.
+func awaitFullBuckets(b *bed.Bed) {
+	const refill = targetWriteBurst/targetWriteRefill*time.Second + 300*time.Millisecond
+	for {
+		writes := b.AWS.Calls().To(awssim.ELB).Writes()
+		if len(writes) == 0 || time.Since(writes[len(writes)-1].Time) > refill {
+			return
+		}
+		b.Sleep(100 * time.Millisecond)
+	}
+}
+
+// writeFloor is the least time that writes to so many groups can take.
+func writeFloor(groups int) float64 {
+	return latency.Seconds() + float64(max(0, groups-targetWriteBurst))/targetWriteRefill
+}
+
+// since keeps the calls that took effect after t.
+func since(t time.Time, calls awssim.Calls) awssim.Calls {
+	return calls.Where(func(c awssim.Call) bool { return c.Time.After(t) })
+}
+
+// answered is when the caller heard of a call: half the delay follows its effect.
+func answered(c awssim.Call) time.Time { return c.Time.Add(latency / 2) }
+
+// awaitWrites waits until action has succeeded for the instance since start in
+// so many groups, or of those that pass the filters, and returns the time that took.
+func awaitWrites(b *bed.Bed, start time.Time, action string, instance awssim.Instance, groups int, filters ...func(awssim.Call) bool) float64 {
+	var last awssim.Call
+	b.Within(5*time.Minute, action+" has reached every group", func() error {
+		seen := map[string]bool{}
+		for _, last = range since(start, b.AWS.Calls()).Action(action) {
+			if last.Code == "" && last.Mentions(instance.ID) && !slices.ContainsFunc(filters, func(keep func(awssim.Call) bool) bool { return !keep(last) }) {
+				if seen[groupOf(last)] = true; len(seen) == groups {
+					break
+				}
+			}
+		}
+		return bed.Equal(len(seen), groups)
+	})
+	return answered(last).Sub(start).Seconds()
+}
+
+func groupOf(c awssim.Call) string { return c.Params.Get("TargetGroupArn") }
+
+func count[S ~[]E, E any](list S) float64 { return float64(len(list)) }

@@ -1,0 +1,102 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/dualstack-agent/node-agent/internal/keys"
+	"github.com/dualstack-agent/node-agent/test/bed"
+	"github.com/dualstack-agent/node-agent/test/bed/process"
+)
+
+// peerSetting is one way to run the AWS cloud controller manager.
+type peerSetting struct {
+	name     string
+	workers  int
+	throttle bool
+	rounds   int
+	// speedUp is how many times sooner the agent is to be.
+	speedUp float64
+}
+
+// With ten workers the CCM empties ELB's buckets, so it is also shown at its best, without them.
+var peerSettings = []peerSetting{
+	{name: "CCM", workers: 1, throttle: true, rounds: 1, speedUp: 50},
+	{name: "CCM, 10 workers", workers: 10, throttle: true, rounds: 1, speedUp: 5},
+	{name: "CCM, 10 workers, no buckets", workers: 10, rounds: 2, speedUp: 5},
+}
+
+func (s peerSetting) column() string { return small.name + ", " + s.name }
+
+// measurePeer has a node join and leave a small cluster whose NLBs the CCM made.
+func measurePeer(t bed.T, binary string, setting peerSetting, results *table) {
+	t.Logf("%s", setting.column())
+	b := bed.New(t, bed.Options{AWS: quietAccount()})
+	register(b, launch(b, "node", small.nodes)...)
+	ccm := startPeer(b, binary, setting.workers)
+	for i := range small.services {
+		b.CreateService(bed.Service(fmt.Sprint("service-", i), bed.Annotations{keys.AWSPrefix + "type": "nlb"},
+			bed.WithHTTPS, bed.IPv4Only, func(s *corev1.Service) { s.Spec.Type = corev1.ServiceTypeLoadBalancer }))
+	}
+	for i := range small.services {
+		b.AwaitHostname(fmt.Sprint("service-", i))
+	}
+	b.Eventually("the CCM is idle", func() error { return bed.None(since(time.Now().Add(-2*time.Second), b.AWS.Calls())) })
+
+	slowDown(b, setting.throttle)
+	groups := 2 * small.services
+	joins, leaves := visit(b, setting.rounds, groups)
+	for _, line := range []figure{
+		{name: joinTime, unit: " s", samples: each(joins, seconds)},
+		{name: leaveTime, unit: " s", samples: each(leaves, seconds)},
+		{name: joinCalls, samples: each(joins, calls)},
+		{name: leaveCalls, samples: each(leaves, calls)},
+		{name: throttledCalls, samples: each(slices.Concat(joins, leaves), throttled)},
+		{name: leaderMemory, unit: " MiB", samples: []float64{anonymousMemory(b, ccm)}},
+	} {
+		line.size = setting.column()
+		results.add(line)
+	}
+}
+
+func startPeer(b *bed.Bed, binary string, workers int) *process.Process {
+	dir := b.T.TempDir()
+	config := filepath.Join(dir, "cloud.conf")
+	b.Must(os.WriteFile(config, fmt.Appendf(nil, "[Global]\nRegion=%s\nVPC=%s\nSubnetID=%s\nKubernetesClusterID=%s\n",
+		b.AWS.Region(), b.VPC.VPC, b.VPC.Private[0].ID, bed.ClusterName), 0o600))
+	cmd := exec.Command(binary, "--cloud-provider=aws", "--cloud-config="+config, "--kubeconfig="+b.Kubeconfig(),
+		"--leader-elect=false", "--configure-cloud-routes=false", "--secure-port=0", fmt.Sprint("--concurrent-service-syncs=", workers))
+	cmd.Env = b.OperatorEnv()
+	ccm, err := process.Start(cmd, filepath.Join(dir, "ccm.log"))
+	b.Must(err)
+	b.T.Cleanup(func() {
+		ccm.Kill()
+		if b.T.Failed() {
+			b.T.Logf("--- end of the CCM's log\n%s", ccm.Tail(30))
+		}
+	})
+	return ccm
+}
+
+// compareWithPeer adds the ratios of the medians, for a join and for a departure.
+func (t *table) compareWithPeer() {
+	for _, setting := range peerSettings {
+		ratios := figure{name: "node change: times sooner than the peer", size: setting.column(), goal: atLeast(setting.speedUp)}
+		for _, name := range []string{joinTime, leaveTime} {
+			ours, haveOurs := t.find(name, small.name)
+			theirs, haveTheirs := t.find(name, setting.column())
+			if haveOurs && haveTheirs {
+				ratios.samples = append(ratios.samples, theirs.median()/ours.median())
+			}
+		}
+		if len(ratios.samples) > 0 {
+			t.add(ratios)
+		}
+	}
+}
