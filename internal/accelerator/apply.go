@@ -96,7 +96,7 @@ func (s createAccelerator) apply(ctx context.Context, a *applier) error {
 		Tags:             tagList(s.tags),
 	})
 	// Even after a refusal: an earlier attempt of the SDK's may have got through.
-	a.mem.token, a.mem.unseenUntil = token, time.Now().Add(createLag)
+	a.mem.token, a.mem.isNew, a.mem.unseenUntil = token, false, time.Now().Add(createLag)
 	if err == nil {
 		a.arn = aws.ToString(out.Accelerator.AcceleratorArn)
 		a.mem.arn = a.arn

@@ -22,6 +22,8 @@ func (m *Manager) Delete(ctx context.Context, service string) (Result, error) {
 	switch {
 	case errors.Is(err, errNotVisible), err == nil && len(f.ours) == 0 && mem.looked.Before(mem.unseenUntil):
 		return deleting("making sure that no earlier attempt left one")
+	case awsapi.IsDenied(err) && mem.isNew && mem.arn == "":
+		// An agent that was never allowed to make one must not hold the Service for it.
 	case err != nil:
 		return Result{}, err
 	}

@@ -62,6 +62,34 @@ func (m *Manager) readLoadBalancer(ctx context.Context, service, hostname string
 	return nlb, nil
 }
 
+// Origin returns the DNS name of the NLB behind a Service's accelerator, or "" if there is none.
+func (m *Manager) Origin(ctx context.Context, service string) (string, error) {
+	f, err := m.find(ctx, service, m.memoryOf(service))
+	if err != nil || len(f.ours) == 0 {
+		return "", err
+	}
+	acc := f.oldest()
+	if err := m.readListeners(ctx, acc); err != nil {
+		return "", err
+	}
+	ours := parseLedger(acc.tags[LedgerTag])
+	for _, l := range acc.listeners {
+		for _, e := range l.endpoints() {
+			if !ours.has(e) {
+				continue
+			}
+			out, err := m.cfg.AWS.ELB.DescribeLoadBalancers(ctx, &elb.DescribeLoadBalancersInput{LoadBalancerArns: []string{e.id}})
+			if err != nil && !awsapi.IsNotFound(err) {
+				return "", fmt.Errorf("look up load balancer %s: %w", e.id, err)
+			}
+			if err == nil && len(out.LoadBalancers) > 0 {
+				return aws.ToString(out.LoadBalancers[0].DNSName), nil
+			}
+		}
+	}
+	return "", nil
+}
+
 func (m *Manager) readTraits(ctx context.Context, lb *elbtypes.LoadBalancer, account string) (t Traits, err error) {
 	t.Internal = lb.Scheme == elbtypes.LoadBalancerSchemeEnumInternal
 	t.DualStack = lb.IpAddressType == elbtypes.IpAddressTypeDualstack

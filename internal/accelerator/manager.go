@@ -2,6 +2,7 @@ package accelerator
 
 import (
 	"net/netip"
+	"strings"
 	"sync"
 	"time"
 
@@ -22,13 +23,14 @@ type Config struct {
 	Drift   *drift.Guard
 	// ResyncPeriod bounds how long a read that contradicts a write is distrusted.
 	ResyncPeriod time.Duration
+	// Since is when the last leader ceased to lead. The default is the time of [New].
+	Since time.Time
 }
 
 // Manager keeps the accelerators of one cluster for one term of leadership.
 // Calls for different Services may run at once, and none of them sleeps.
 type Manager struct {
-	cfg     Config
-	started time.Time
+	cfg Config
 
 	mu       sync.Mutex
 	services map[string]*memory
@@ -41,6 +43,8 @@ type Manager struct {
 // memory is what a Manager knows of a Service's accelerator that AWS may not show yet.
 type memory struct {
 	arn string
+	// isNew is set while no leader can have sent a create.
+	isNew bool
 	// unseenUntil is when a create, perhaps an earlier leader's, must have become visible.
 	// looked is when the last look began; one that began earlier proves no absence.
 	unseenUntil, looked time.Time
@@ -57,9 +61,11 @@ type memory struct {
 
 // New returns a Manager, and makes no call.
 func New(cfg Config) *Manager {
+	if cfg.Since.IsZero() {
+		cfg.Since = time.Now()
+	}
 	return &Manager{
 		cfg:      cfg,
-		started:  time.Now(),
 		services: map[string]*memory{},
 		owners:   map[string]map[string]string{},
 		deleted:  map[string]bool{},
@@ -70,7 +76,7 @@ func (m *Manager) memoryOf(service string) *memory {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.services[service] == nil {
-		m.services[service] = &memory{unseenUntil: m.started.Add(createLag), wrote: m.started}
+		m.services[service] = &memory{unseenUntil: m.cfg.Since.Add(createLag), wrote: time.Now()}
 	}
 	return m.services[service]
 }
@@ -79,13 +85,13 @@ func (m *Manager) memoryOf(service string) *memory {
 // Without it, a new Manager waits a minute before it believes that there is none.
 func (m *Manager) Begin(service string) {
 	if mem := m.memoryOf(service); mem.token == "" {
-		mem.unseenUntil = time.Time{}
+		mem.isNew, mem.unseenUntil = true, time.Time{}
 	}
 }
 
 // poll returns how long to wait for AWS: briefly after a write, longer as the wait drags on.
 func (mem *memory) poll() time.Duration {
-	return min(max(time.Since(mem.wrote)/4, time.Second), 30*time.Second)
+	return min(max(time.Since(mem.wrote)/2, time.Second), 30*time.Second)
 }
 
 // Info describes an accelerator.
@@ -100,6 +106,17 @@ type Info struct {
 	Addresses []netip.Addr `json:"addresses"`
 	Enabled   bool         `json:"enabled"`
 	Deployed  bool         `json:"deployed"`
+}
+
+// AddressTypeOf returns the address type of the accelerator with that DNS name, or "" for any other name.
+func AddressTypeOf(dnsName string) AddressType {
+	switch {
+	case strings.HasSuffix(dnsName, ".dualstack.awsglobalaccelerator.com"):
+		return DualStack
+	case strings.HasSuffix(dnsName, ".awsglobalaccelerator.com"):
+		return IPv4
+	}
+	return ""
 }
 
 // State is how far a Service's accelerator has come. It serves as a condition's reason.

@@ -29,7 +29,7 @@ func (m *Manager) Sync(ctx context.Context, spec Spec, hostname string) (Result,
 		return Result{}, err
 	}
 	result, err := m.converge(ctx, spec, nlb, f.oldest(), mem)
-	result.Absent = len(f.ours) == 0 && (result.State == Deploying || !mem.looked.Before(m.started.Add(createLag)))
+	result.Absent = len(f.ours) == 0 && (result.State == Deploying || !mem.looked.Before(m.cfg.Since.Add(createLag)))
 	for _, twin := range f.ours[min(1, len(f.ours)):] {
 		result.Warnings = append(result.Warnings, report.Warn("DuplicateAccelerator",
 			"Service %s: accelerator %s has its tags too, is billed, and is not kept up to date; delete it, or remove those tags", spec.Service, twin.ARN))
@@ -131,12 +131,15 @@ func (m *Manager) converge(ctx context.Context, spec Spec, nlb loadBalancer, hav
 	return result, nil
 }
 
-func (i Info) describe() string {
+func (i Info) describe() string { return fmt.Sprintf("%s (%s)", i.DNSName, i.JoinAddresses(", ")) }
+
+// JoinAddresses returns the static addresses as text, IPv4 first.
+func (i Info) JoinAddresses(separator string) string {
 	addresses := make([]string, len(i.Addresses))
 	for n, addr := range i.Addresses {
 		addresses[n] = addr.String()
 	}
-	return fmt.Sprintf("%s (%s)", i.DNSName, strings.Join(addresses, ", "))
+	return strings.Join(addresses, separator)
 }
 
 func readyMessage(acc *accelerator, nlb loadBalancer, mode Mode) string {

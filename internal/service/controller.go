@@ -60,7 +60,7 @@ type Controller struct {
 	errors   *prometheus.CounterVec
 
 	loadBalancers
-	accelerators
+	accelerators *accelerators
 
 	mu     sync.Mutex
 	memory map[types.NamespacedName]*memory
@@ -78,6 +78,7 @@ func New(ctx context.Context, cfg Config) (*Controller, error) {
 			Help: "Syncs of a Service that failed, by the condition concerned and by kind: refused or transient.",
 		}, []string{"condition", "kind"}),
 	}
+	c.accelerators = newAccelerators(cfg.Metrics)
 	if err := c.initLoadBalancers(ctx); err != nil {
 		return nil, err
 	}
@@ -110,6 +111,7 @@ func (c *Controller) Run(ctx context.Context) error {
 	defer wg.Wait()
 	context.AfterFunc(ctx, c.Close)
 	wg.Go(func() { c.runLoadBalancers(ctx) })
+	wg.Go(func() { c.reportOrphanedAccelerators(ctx) })
 	for _, name := range c.cfg.Targets.Services() {
 		c.Wake(name) // it may have gone while nobody led
 	}
