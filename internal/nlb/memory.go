@@ -54,9 +54,9 @@ func (r *run) observe(ctx context.Context, asked request) (err error) {
 	if r.have == nil || r.contradicted || !reflect.DeepEqual(asked, r.asked) {
 		r.account, err = r.surveyor.fresh(ctx)
 	} else {
-		// Any survey of the last period serves, unless there is a write to confirm.
+		// A recent survey serves, unless there is a write to confirm.
 		now := time.Now()
-		since := now.Add(-r.ResyncPeriod)
+		since := now.Add(-r.ResyncPeriod * 3 / 4)
 		for _, settled := range []time.Time{r.wroteAt.Add(r.ResyncPeriod), r.absenceCountsFrom()} {
 			if settled.After(since) && !settled.After(now) {
 				since = settled

@@ -174,6 +174,19 @@ func (f firewalls) opened() []string {
 	})
 }
 
+// openPorts returns all that our rules admit on any node.
+func (f firewalls) openPorts() []permission {
+	var all []permission
+	for _, g := range f.groups {
+		for _, r := range f.fromShared(g) {
+			if r.ours() {
+				all = append(all, r.permission)
+			}
+		}
+	}
+	return widest(all)
+}
+
 // planClose takes our rules off the groups ids.
 func (f firewalls) planClose(ids []string) plan {
 	var p plan

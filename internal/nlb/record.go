@@ -1,7 +1,6 @@
 package nlb
 
 import (
-	"context"
 	"fmt"
 	"maps"
 	"slices"
@@ -37,21 +36,11 @@ func RecordKey(service string) string { return strings.Replace(service, "/", "."
 
 func serviceOfKey(key string) string { return strings.Replace(key, ".", "/", 1) }
 
-// Remembers reports whether the Manager may have made something for service. It makes no call.
-func (m *Manager) Remembers(service string) bool {
-	_, ok := m.Records.Get(RecordKey(service))
-	return ok
-}
-
-// Release forgets service, and changes nothing in AWS.
-func (m *Manager) Release(ctx context.Context, service string) error {
-	if err := m.Records.Delete(ctx, RecordKey(service)); err != nil {
-		return err
-	}
+// Forget drops what the Manager has in memory of service, which it is to leave alone from now on.
+func (m *Manager) Forget(service string) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	delete(m.services, service)
-	return nil
 }
 
 func (m *Manager) record(service string) Record {

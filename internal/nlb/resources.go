@@ -3,7 +3,6 @@ package nlb
 import (
 	"cmp"
 	"context"
-	"errors"
 	"maps"
 	"slices"
 	"time"
@@ -72,11 +71,14 @@ func (s *survey) resources(cluster keys.Cluster) []Resource {
 	return all
 }
 
+// SweepPeriods is how many resync periods are meant to pass between two calls of [Manager.Sweep].
+const SweepPeriods = 5
+
 // Sweep reports orphans in the log and a metric, and deletes none. It does
 // remove the shared security group once no load balancer has it or may get it.
 // It reports whether the cluster has anything in AWS that is worth another sweep.
 func (m *Manager) Sweep(ctx context.Context, exists func(service string) bool) (found bool, err error) {
-	account, err := m.surveyor.since(ctx, time.Now().Add(-lookPeriods*m.ResyncPeriod))
+	account, err := m.surveyor.since(ctx, time.Now().Add(-SweepPeriods*m.ResyncPeriod/2))
 	if err != nil {
 		return false, err
 	}
@@ -98,8 +100,7 @@ func (m *Manager) Sweep(ctx context.Context, exists func(service string) bool) (
 	}
 	if len(lately) == 0 {
 		r := &run{Manager: m, memory: newMemory()}
-		r.fail(cmp.Or(r.leaveShared(ctx, func() error { return nil }), errStopped))
-		err = errors.Join(r.errs...)
+		_, err = r.result("", r.leaveShared(ctx, func() error { return nil }))
 	}
 	return len(resources)+len(m.Records.All()) > 0, err
 }

@@ -9,7 +9,6 @@ import (
 
 	"github.com/dualstack-agent/node-agent/internal/drift"
 	"github.com/dualstack-agent/node-agent/internal/keys"
-	"github.com/dualstack-agent/node-agent/pkg/lbsync"
 )
 
 // closeDelay is how long a group keeps its rules after its last node has gone.
@@ -123,32 +122,57 @@ func (s *shared) abandoned(f firewalls, chosen map[string]bool) []string {
 
 // openNodePorts lets the Service's load balancer reach the nodes. The Service's
 // Record must say Shared by now, which keeps others from removing the group.
-func (r *run) openNodePorts(ctx context.Context, nodes []lbsync.Instance) error {
+func (r *run) openNodePorts(ctx context.Context, nodes Nodes, needed []permission) error {
 	release, err := r.shared.turn.take(ctx)
 	if err != nil {
 		return err
 	}
 	defer release()
 	view := func() firewalls { return r.shared.view(r.surveyor.latest()) }
-	chosen, warnings := view().nodeGroups(nodes)
+	chosen, warnings := view().nodeGroups(nodes.Instances)
 	r.warnings = append(r.warnings, warnings...)
-	needed := r.want.nodePorts()
 	err = r.converge(ctx, func(contested map[drift.Setting]bool) (plan, error) {
-		return view().planOpen(chosen, needed, contested), nil
+		if f := view(); f.shared != nil || r.want != nil {
+			return f.planOpen(chosen, needed, contested), nil
+		}
+		return plan{}, nil // only a Service makes the shared group
 	})
-	if err != nil || len(chosen) == 0 { // with no node in sight, not knowing is not empty
-		return err
-	}
 	for id := range chosen {
 		if view().groups[id] == nil {
 			r.lookAgain(r.ResyncPeriod)
 		}
+	}
+	if err != nil || !nodes.Complete || len(chosen) == 0 {
+		return err
 	}
 	for _, id := range r.shared.abandoned(view(), chosen) {
 		r.attempt(ctx, view().planClose([]string{id}).steps[0])
 		r.Drift.Forget("security group " + id)
 	}
 	return nil
+}
+
+// FollowNodes gives the groups of new nodes the rules that the others have. A
+// sync does that too, but a Service that is refused has no sync and must still serve.
+// It makes no call while the last survey shows nothing to do.
+func (m *Manager) FollowNodes(ctx context.Context, nodes Nodes) error {
+	if !slices.ContainsFunc(sortedValues(m.Records.All()), func(r Record) bool { return r.Shared }) {
+		return nil
+	}
+	account := m.surveyor.latest()
+	if account == nil || !account.knows(nodes.Instances) {
+		var err error
+		if account, err = m.surveyor.fresh(ctx); err != nil {
+			return err
+		}
+	}
+	needed := m.shared.view(account).openPorts()
+	if len(needed) == 0 {
+		return nil
+	}
+	r := &run{Manager: m, memory: newMemory()}
+	_, err := r.result("", r.openNodePorts(ctx, nodes, needed))
+	return err
 }
 
 // othersShare reports whether anything but the Service may need the shared group.

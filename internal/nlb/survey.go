@@ -17,6 +17,7 @@ import (
 
 	"github.com/dualstack-agent/node-agent/internal/awsapi"
 	"github.com/dualstack-agent/node-agent/internal/keys"
+	"github.com/dualstack-agent/node-agent/pkg/lbsync"
 )
 
 const (
@@ -187,6 +188,13 @@ func (s *survey) stateOf(cluster keys.Cluster, service string, whose keys.Owners
 		have.securityGroup = new(*g)
 	}
 	return have
+}
+
+// knows reports whether s lists all the security groups of nodes.
+func (s *survey) knows(nodes []lbsync.Instance) bool {
+	return !slices.ContainsFunc(nodes, func(n lbsync.Instance) bool {
+		return slices.ContainsFunc(slices.Concat(n.SecurityGroups...), func(id string) bool { return s.securityGroups[id] == nil })
+	})
 }
 
 func groupNamed(groups map[string]*securityGroup, name string) *securityGroup {

@@ -4,18 +4,20 @@ import (
 	"context"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/dualstack-agent/node-agent/internal/drift"
 	"github.com/dualstack-agent/node-agent/pkg/lbsync"
 )
 
-// lookPeriods is how many resync periods may pass between two looks at a load balancer.
-const lookPeriods = 5
+// Nodes are the cluster's nodes, which decide the rules on their security groups.
+type Nodes struct {
+	Instances []lbsync.Instance
+	// Complete is false while some are not known yet. No rule is removed then.
+	Complete bool
+}
 
 // Sync brings a Service's load balancer as close to spec as it can be now.
-// nodes are all the cluster's, and decide the rules on their security groups.
-func (m *Manager) Sync(ctx context.Context, spec Spec, nodes []lbsync.Instance, fill Fill) (Result, error) {
+func (m *Manager) Sync(ctx context.Context, spec Spec, nodes Nodes, fill Fill) (Result, error) {
 	r := &run{Manager: m, memory: m.memoryOf(spec.Service), service: spec.Service, fill: fill}
 	result, err := r.result("Updating", r.sync(ctx, spec, nodes))
 	switch {
@@ -28,12 +30,10 @@ func (m *Manager) Sync(ctx context.Context, spec Spec, nodes []lbsync.Instance, 
 	return result, err
 }
 
-func (r *run) sync(ctx context.Context, spec Spec, nodes []lbsync.Instance) error {
-	if err := r.prepare(ctx, spec, nodes); err != nil {
+func (r *run) sync(ctx context.Context, spec Spec, nodes Nodes) error {
+	if err := r.prepare(ctx, spec, nodes.Instances); err != nil {
 		return err
 	}
-	// Services that shared this survey come back together, and share the next one.
-	r.lookAgain(time.Until(r.account.began.Add(lookPeriods * r.ResyncPeriod)))
 	recorded := r.want.recorded
 	if r.have.loadBalancer() == nil && recorded.LoadBalancer != r.want.name && r.mayBeHidden(recorded.LoadBalancer) {
 		r.awaitProof(recorded.LoadBalancer)
@@ -44,7 +44,7 @@ func (r *run) sync(ctx context.Context, spec Spec, nodes []lbsync.Instance) erro
 	}
 
 	if r.want.usesShared() {
-		if err := r.openNodePorts(ctx, nodes); err != nil {
+		if err := r.openNodePorts(ctx, nodes, spec.nodePorts()); err != nil {
 			return err
 		}
 	}
@@ -110,7 +110,11 @@ func (r *run) plan(ctx context.Context, contested map[drift.Setting]bool) (plan,
 // It calls fill, with no groups, once the load balancer is gone.
 func (m *Manager) Delete(ctx context.Context, service string, fill Fill) (Result, error) {
 	r := &run{Manager: m, memory: m.memoryOf(service), service: service, fill: fill}
-	return r.result("Deleting", r.delete(ctx))
+	result, err := r.result("Deleting", r.delete(ctx))
+	if result.Done {
+		result.RetryAfter = 0
+	}
+	return result, err
 }
 
 func (r *run) delete(ctx context.Context) error {
