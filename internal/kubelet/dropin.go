@@ -10,6 +10,9 @@ import (
 // resolveWait is within the 90 seconds that systemd allows a start by default.
 const resolveWait = "60s"
 
+// pairFlag follows the unit's own command, since the last --node-ip wins.
+const pairFlag = " --node-ip=${" + envVariable + "}"
+
 // dropIn returns the section that runs resolve before s. As an ExecStartPre it
 // runs at every start, and its failure is the unit's, which systemd shows and retries.
 func dropIn(r Request, l layout, s service) (string, error) {
@@ -59,7 +62,7 @@ func kubeletCommand(r Request, s service) (string, error) {
 		return "", fmt.Errorf("%s starts the kubelet through %q, to which a flag cannot be added safely; "+
 			"start the kubelet directly, or have that command pass --node-ip=\"$(node-agent resolve --wait 1m)\"", s.source, strings.Join(s.commands, "; "))
 	}
-	command := s.commands[0] + " --node-ip=${" + envVariable + "}"
+	command := s.commands[0] + pairFlag
 	if r.ExternalCloudProvider {
 		command += " --cloud-provider=external"
 	}

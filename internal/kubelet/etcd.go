@@ -30,11 +30,7 @@ func (h Host) checkEtcd(r Request, l layout) error {
 	if r.Spec.Families()[0] != nodeip.FamilyOf(member) {
 		return refuse("would make another family primary")
 	}
-	pairFile, err := h.locate(l.pairFile)
-	if err != nil {
-		return err
-	}
-	previous, err := l.format.ReadFile(pairFile)
+	previous, err := h.readPair(l)
 	if err != nil {
 		return err
 	}

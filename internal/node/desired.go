@@ -61,7 +61,7 @@ func choosePair(node *corev1.Node, view nodeip.View, policy nodeip.Policy) (node
 	if !provided {
 		return policy.Choose(view, publishedPair(node))
 	}
-	pair, err := parseProvided(value)
+	pair, err := ParseKubeletPair(value)
 	if err == nil {
 		pair, err = nodeip.Policy{Spec: pair.Spec()}.Choose(view, nil)
 	}
@@ -71,7 +71,8 @@ func choosePair(node *corev1.Node, view nodeip.View, policy nodeip.Policy) (node
 	return pair, nil
 }
 
-func parseProvided(value string) (nodeip.Pair, error) {
+// ParseKubeletPair reads a pair as strictly as a cloud provider reads the kubelet's.
+func ParseKubeletPair(value string) (nodeip.Pair, error) {
 	ips, err := nodeutil.ParseNodeIPAnnotation(value)
 	var pair nodeip.Pair
 	for _, ip := range ips {

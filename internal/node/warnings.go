@@ -46,7 +46,7 @@ func noPair(node *corev1.Node, err error) report.Warning {
 func stillUninitialized(node *corev1.Node) report.Warning {
 	const opening = "The Node has been uninitialized for a minute, and the agent only annotates it. "
 	const alone = "If no cloud controller manager runs, use --node-addresses=manage, without the annotation " + keys.Managed + "=false."
-	pair, _ := parseProvided(node.Annotations[cloudapi.AnnotationAlphaProvidedIPAddr])
+	pair, _ := ParseKubeletPair(node.Annotations[cloudapi.AnnotationAlphaProvidedIPAddr])
 	families := pair.Spec().Families()
 	if !slices.Contains(families, nodeip.IPv6) {
 		return report.Warn("NodeUninitialized", "%s%s", opening, alone)
