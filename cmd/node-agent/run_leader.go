@@ -1,9 +1,102 @@
 package main
 
-import "context"
+import (
+	"context"
+	"fmt"
+	"os"
+	"sync/atomic"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/uuid"
+	"k8s.io/client-go/kubernetes"
+	coordination "k8s.io/client-go/kubernetes/typed/coordination/v1"
+	"k8s.io/client-go/rest"
+
+	"github.com/dualstack-agent/node-agent/internal/awsapi"
+	"github.com/dualstack-agent/node-agent/internal/controller"
+	"github.com/dualstack-agent/node-agent/internal/leader"
+	"github.com/dualstack-agent/node-agent/internal/service"
+	"github.com/dualstack-agent/node-agent/internal/service/spec"
+)
+
+// The leader's share of the API server. client-go's default of 5 requests a
+// second would queue a node's record behind the status of many Services.
+const leaderQPS, leaderBurst = 100, 200
 
 // runLeader does the leader role until ctx ends.
-func runLeader(ctx context.Context, _ leaderInputs) error {
-	<-ctx.Done()
-	return nil
+func runLeader(ctx context.Context, in leaderInputs) error {
+	leases, err := coordination.NewForConfig(in.kube)
+	if err != nil {
+		return fmt.Errorf("connect to the API server: %w", err)
+	}
+	name := in.options.nodeName
+	if name == "" {
+		name, _ = os.Hostname() // only for people to read; the UUID tells holders apart
+	}
+	election := leader.NewElection(leases, in.options.namespace, name+"_"+string(uuid.NewUUID()), in.metrics)
+	var metrics termMetrics
+	in.metrics.MustRegister(&metrics)
+	stand := func(ctx context.Context) error {
+		return election.Run(ctx, func(ctx context.Context) error {
+			reg := prometheus.NewRegistry()
+			metrics.Store(reg)
+			defer metrics.Store(nil)
+			return lead(ctx, in, reg)
+		})
+	}
+
+	selector := in.options.leaderNodeSelector
+	if selector == nil || selector.Empty() {
+		return stand(ctx)
+	}
+	return leader.While(ctx, in.self.Changes(ctx), func() bool {
+		self := in.self.Node()
+		return self != nil && selector.Matches(labels.Set(self.Labels))
+	}, stand)
+}
+
+// lead builds its clients only now, so that a follower pays for none of them.
+func lead(ctx context.Context, in leaderInputs, reg prometheus.Registerer) error {
+	config := rest.CopyConfig(in.kube)
+	config.QPS, config.Burst = leaderQPS, leaderBurst
+	config.Wrap(leader.Fence)
+	kube, err := kubernetes.NewForConfig(config)
+	if err != nil {
+		return fmt.Errorf("connect to the API server: %w", err)
+	}
+	aws, err := awsapi.New(ctx, awsapi.Options{Region: in.region, Registerer: reg, Guard: leader.Held})
+	if err != nil {
+		return err
+	}
+	o := in.options
+	cfg := controller.Config{
+		Options: service.Options{
+			Options:           spec.Options{ClaimUnclassed: o.claimUnclassed, DefaultScheme: o.defaultScheme},
+			GlobalAccelerator: o.globalAccelerator,
+			ResyncPeriod:      o.resyncPeriod,
+		},
+		Kube: kube, AWS: aws, Metrics: reg,
+		Namespace: o.namespace, ClusterName: o.clusterName, InstanceID: in.instanceID,
+	}
+	if o.roles.has(nodeRole) {
+		if cfg.Candidates = o.leaderNodeSelector; cfg.Candidates == nil {
+			cfg.Candidates = labels.Everything()
+		}
+	}
+	return controller.Run(ctx, cfg)
+}
+
+// termMetrics serves the metrics of the current term of leadership, if there is one.
+type termMetrics struct {
+	atomic.Pointer[prometheus.Registry]
+}
+
+// Describe names nothing, as the metrics come and go.
+func (*termMetrics) Describe(chan<- *prometheus.Desc) {}
+
+func (m *termMetrics) Collect(ch chan<- prometheus.Metric) {
+	if reg := m.Load(); reg != nil {
+		reg.Collect(ch)
+	}
 }

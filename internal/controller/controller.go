@@ -21,6 +21,7 @@ import (
 	"github.com/dualstack-agent/node-agent/internal/awsapi"
 	"github.com/dualstack-agent/node-agent/internal/drift"
 	"github.com/dualstack-agent/node-agent/internal/keys"
+	"github.com/dualstack-agent/node-agent/internal/leader"
 	"github.com/dualstack-agent/node-agent/internal/lifecycle"
 	"github.com/dualstack-agent/node-agent/internal/records"
 	"github.com/dualstack-agent/node-agent/internal/service"
@@ -121,7 +122,7 @@ func Run(ctx context.Context, cfg Config) error {
 func watchOutage(ctx context.Context, aws *awsapi.Clients) error {
 	for every(ctx, time.Second) {
 		if aws.FailingFor() >= maxOutage {
-			return fmt.Errorf("every AWS call has failed for %s; check this host's credentials and its route to AWS", maxOutage)
+			return fmt.Errorf("%w: every AWS call has failed for %s; check its credentials and its route to AWS", leader.ErrUnfit, maxOutage)
 		}
 	}
 	return nil

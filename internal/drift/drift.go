@@ -30,7 +30,6 @@ const (
 	SecurityGroup   Kind = "security_group"
 	Accelerator     Kind = "accelerator"
 	SourceDestCheck Kind = "source_dest_check"
-	Record          Kind = "record"
 	NodeMetadata    Kind = "node_metadata"
 )
 

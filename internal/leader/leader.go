@@ -24,12 +24,18 @@ const (
 	renewDeadline = 10 * time.Second
 	// retryPeriod has a candidate look every 1 to 2.2 s, so a hand-over takes under 3 s.
 	retryPeriod = time.Second
-	// sitOut is how long an agent that could not do the work leaves the Lease to others.
+	// sitOut is how long an unfit agent leaves the Lease to others.
 	sitOut = time.Minute
+	// pause follows any other failure, and lets another agent try first.
+	pause = 3 * time.Second
 )
 
-// ErrLost is the error of work that outlasted the Lease.
-var ErrLost = errors.New("the Lease is no longer held")
+var (
+	// ErrLost is the error of work that outlasted the Lease.
+	ErrLost = errors.New("the Lease is no longer held")
+	// ErrUnfit marks a failure that is likely this agent's alone, and to last.
+	ErrUnfit = errors.New("this agent cannot lead")
+)
 
 // Election is one agent's part in choosing the leader.
 type Election struct {
@@ -53,8 +59,8 @@ func NewElection(leases coordination.LeasesGetter, namespace, identity string, r
 }
 
 // Run stands for election until ctx ends, and calls lead for each term. The
-// Lease is handed over once lead has returned. If lead gives up with an error,
-// the agent sits out for a minute.
+// Lease is handed over once lead has returned. If lead gives up with
+// [ErrUnfit], the agent sits out for a minute.
 func (e *Election) Run(ctx context.Context, lead func(context.Context) error) error {
 	for ctx.Err() == nil {
 		gaveUp, err := e.standOnce(ctx, lead)
@@ -62,10 +68,14 @@ func (e *Election) Run(ctx context.Context, lead func(context.Context) error) er
 			return err
 		}
 		if gaveUp != nil {
-			klog.FromContext(ctx).Error(gaveUp, "Gave up the Lease", "sitOut", sitOut)
+			rest := pause
+			if errors.Is(gaveUp, ErrUnfit) {
+				rest = sitOut
+			}
+			klog.FromContext(ctx).Error(gaveUp, "Gave up the Lease", "sitOut", rest)
 			select {
 			case <-ctx.Done():
-			case <-time.After(sitOut):
+			case <-time.After(rest):
 			}
 		}
 	}
