@@ -13,6 +13,8 @@ const (
 	exitDone   = 0
 	exitFailed = 1
 	exitUsage  = 2
+	// exitPending is for plan --exit-code.
+	exitPending = 3
 )
 
 func newRootCommand() *cobra.Command {
@@ -32,6 +34,11 @@ The exit status is 0 when done, 1 when it could not be done, 2 for bad usage.`,
 		newInstallCommand(),
 		newUninstallCommand(),
 		newRunCommand(),
+		newStatusCommand(),
+		newPlanCommand(),
+		newDoctorCommand(),
+		newReleaseCommand(),
+		newIAMPolicyCommand(),
 		newVersionCommand(),
 	)
 	return root
@@ -72,6 +79,9 @@ func execute(ctx context.Context, root *cobra.Command, args []string) int {
 	cmd, err := root.ExecuteContextC(ctx)
 	if err == nil {
 		return exitDone
+	}
+	if errors.Is(err, errPending) {
+		return exitPending
 	}
 	root.PrintErrln("node-agent:", err)
 	if _, usage := errors.AsType[usageError](err); usage || !started {

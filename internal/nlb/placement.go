@@ -126,7 +126,7 @@ func (s Spec) discoverSubnets(cluster string, vpc []subnet, live []mapping) ([]s
 		const shown = 6
 		why := cmp.Or(strings.Join(passedOver[:min(shown, len(passedOver))], ", "), "none is tagged or routed for that scheme")
 		return nil, badSubnets("no subnet suits an %s %s NLB (%s); tag one in each zone with %s=1, or name them in %ssubnets",
-			s.Scheme, s.AddressType, why, s.Scheme.roleTag(), keys.AWSPrefix)
+			s.Scheme, s.AddressType, why, s.Scheme.RoleTag(), keys.AWSPrefix)
 	}
 	slices.SortFunc(chosen, func(a, b subnet) int { return cmp.Compare(a.zone, b.zone) })
 	return chosen, nil

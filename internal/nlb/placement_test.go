@@ -10,7 +10,7 @@ import (
 // net returns the dual-stack subnet 10.0.n.0/24 in a zone, tagged for internet-facing load balancers.
 func net(id, zone string, n int, edits ...func(*subnet)) subnet {
 	s := subnet{
-		id: id, zone: zone, free: 200, tags: map[string]string{InternetFacing.roleTag(): "1"},
+		id: id, zone: zone, free: 200, tags: map[string]string{InternetFacing.RoleTag(): "1"},
 		ipv4: netip.MustParsePrefix(fmt.Sprintf("10.0.%d.0/24", n)),
 		ipv6: []netip.Prefix{netip.MustParsePrefix(fmt.Sprintf("2001:db8:0:%d::/64", n))},
 	}

@@ -26,8 +26,8 @@ type subnet struct {
 	public bool
 }
 
-// roleTag returns the tag that offers a subnet to load balancers of a scheme.
-func (s Scheme) roleTag() string {
+// RoleTag returns the tag that offers a subnet to load balancers of a scheme.
+func (s Scheme) RoleTag() string {
 	if s == Internal {
 		return "kubernetes.io/role/internal-elb"
 	}
@@ -35,7 +35,7 @@ func (s Scheme) roleTag() string {
 }
 
 func (s Scheme) offered(n subnet) bool {
-	value, tagged := n.tags[s.roleTag()]
+	value, tagged := n.tags[s.RoleTag()]
 	return tagged && (value == "" || value == "1")
 }
 

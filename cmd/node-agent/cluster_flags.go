@@ -1,0 +1,130 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/dualstack-agent/node-agent/internal/doctor"
+	"github.com/dualstack-agent/node-agent/internal/inspect"
+	"github.com/dualstack-agent/node-agent/internal/keys"
+	"github.com/dualstack-agent/node-agent/internal/nlb"
+	"github.com/dualstack-agent/node-agent/internal/terminal"
+)
+
+var errNoKubeconfig = errors.New("there is no kubeconfig: give --kubeconfig, or set KUBECONFIG")
+
+// clusterOptions are the flags of the commands that look at a cluster from outside.
+type clusterOptions struct {
+	kubeconfig, context, namespace string
+	settings                       inspect.Settings
+	output                         outputFormat
+
+	// agents is filled in by open.
+	agents []doctor.Agent
+}
+
+// leaderFlags are those of run that decide what a leader does.
+var leaderFlags = []string{"cluster-name", "claim-unclassed", "default-scheme", "global-accelerator"}
+
+func (o *clusterOptions) addFlags(cmd *cobra.Command) {
+	const installed = " (default: the installed agent's)"
+	flags := cmd.Flags()
+	flags.StringVar(&o.kubeconfig, "kubeconfig", "", "path of a kubeconfig (default: as for kubectl)")
+	flags.StringVar(&o.context, "context", "", "context in the kubeconfig (default: the current one)")
+	flags.StringVar(&o.namespace, "namespace", "", "the agent's namespace, not a Service's (default $POD_NAMESPACE, else kube-system)")
+	flags.StringVar(&o.settings.ClusterName, "cluster-name", "", "as for run"+installed)
+	flags.BoolVar(&o.settings.ClaimUnclassed, "claim-unclassed", false, "as for run"+installed)
+	flags.BoolVar(&o.settings.GlobalAccelerator, "global-accelerator", false, "as for run"+installed)
+	choiceVar(cmd, &o.settings.DefaultScheme, "default-scheme", "", "as for run"+installed, nlb.Internal, nlb.InternetFacing)
+	o.output.addFlag(cmd)
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("context", func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
+		config, _ := o.loader().RawConfig() // with no kubeconfig there is nothing to offer
+		return slices.Sorted(maps.Keys(config.Contexts)), cobra.ShellCompDirectiveNoFileComp
+	}))
+}
+
+func (o *clusterOptions) loader() clientcmd.ClientConfig {
+	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	rules.ExplicitPath, rules.MigrationRules = o.kubeconfig, nil
+	return clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: o.context})
+}
+
+func (o *clusterOptions) connect() (kubernetes.Interface, error) {
+	config, err := o.loader().ClientConfig()
+	if clientcmd.IsEmptyConfig(err) {
+		return nil, errNoKubeconfig
+	} else if err != nil {
+		return nil, fmt.Errorf("read the kubeconfig: %w", err)
+	}
+	config.UserAgent = keys.Component + "/" + thisBuild().Version
+	config.QPS, config.Burst, config.Timeout = 100, 200, time.Minute
+	return kubernetes.NewForConfig(config)
+}
+
+// open reads the cluster, and takes the leader's flags that cmd was not given from the installed agent.
+func (o *clusterOptions) open(cmd *cobra.Command) (*inspect.Cluster, error) {
+	kube, err := o.connect()
+	if err != nil {
+		return nil, err
+	}
+	ctx := cmd.Context()
+	o.namespace = strings.ToLower(cmp.Or(tidy(o.namespace), tidy(os.Getenv("POD_NAMESPACE")), metav1.NamespaceSystem))
+	// The leader's own ServiceAccount, for one, may not list workloads.
+	if err := o.followInstalled(ctx, kube, cmd.Flags()); apierrors.IsForbidden(err) {
+		cmd.PrintErrln("node-agent: the installed agent's flags cannot be read, so only this command's count:", terminal.Escape(err.Error()))
+	} else if err != nil {
+		return nil, err
+	}
+	o.settings.ClusterName = tidy(o.settings.ClusterName)
+	return inspect.Open(ctx, kube, o.namespace, o.settings)
+}
+
+func (o *clusterOptions) followInstalled(ctx context.Context, kube kubernetes.Interface, own *pflag.FlagSet) error {
+	workloads, err := inspect.Workloads(ctx, kube, o.namespace)
+	if err != nil {
+		return err
+	}
+	for _, workload := range workloads {
+		run, flags := runOptionsOf(workload)
+		o.agents = append(o.agents, doctor.Agent{Workload: workload, Node: run.roles.has(nodeRole), Leader: run.roles.has(leaderRole)})
+		for _, name := range leaderFlags {
+			if f := flags.Lookup(name); f.Changed && !own.Changed(name) && run.roles.has(leaderRole) {
+				err = cmp.Or(err, own.Set(name, f.Value.String()))
+			}
+		}
+	}
+	return err
+}
+
+// runOptionsOf reads a workload's settings as run would. What run would refuse
+// is passed over: the pod's own log reports it, and it may be another release's.
+func runOptionsOf(workload inspect.Workload) (*runOptions, *pflag.FlagSet) {
+	var options runOptions
+	cmd := &cobra.Command{}
+	options.addFlags(cmd)
+	flags := cmd.Flags()
+	flags.ParseErrorsAllowlist.UnknownFlags = true
+	flags.SetOutput(io.Discard)
+	flags.VisitAll(func(f *pflag.Flag) {
+		if value := tidy(workload.Environment[environmentName(f.Name)]); value != "" {
+			_ = flags.Set(f.Name, value)
+		}
+	})
+	_ = flags.Parse(workload.Args)
+	return &options, flags
+}

@@ -1,0 +1,131 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/dualstack-agent/node-agent/internal/iam"
+)
+
+type iamPolicyOptions struct {
+	iam.Options
+	roles             roleList
+	features          string
+	globalAccelerator bool
+}
+
+func newIAMPolicyCommand() *cobra.Command {
+	o := iamPolicyOptions{roles: roleList{nodeRole, leaderRole}}
+	cmd := &cobra.Command{
+		Use:   "iam-policy",
+		Short: "Print the least IAM policy for the chosen roles and features",
+		Long: `Print the least IAM policy for the chosen roles and features.
+
+The node role has the feature source-dest-check. The leader role has
+bound-groups, load-balancers and accelerators. Writes are confined by tags, and
+each name that you give narrows them further. The command calls nothing.`,
+		Example: `  # One DaemonSet that does everything but accelerators
+  node-agent iam-policy --cluster-name prod --vpc vpc-0123456789abcdef0
+
+  # The nodes' and the leader's policies of a split deployment
+  node-agent iam-policy --roles node
+  node-agent iam-policy --roles leader --cluster-name prod --global-accelerator
+
+  # A leader in China that only fills groups which Terraform made
+  node-agent iam-policy --roles leader --features bound-groups --region cn-north-1`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if err := cmp.Or(o.completeNames(), o.completeFeatures()); err != nil {
+				return err
+			}
+			if o.Leader && o.Cluster == "" {
+				cmd.PrintErrln("node-agent: without --cluster-name, this policy also covers other clusters' agents' resources in the account")
+			}
+			return writeJSON(cmd.OutOrStdout(), iam.New(o.Options))
+		},
+	}
+	flags := cmd.Flags()
+	flags.Var(&o.roles, "roles", "whose policy: node, leader or both")
+	flags.StringVar(&o.features, "features", "", "list of source-dest-check, bound-groups, load-balancers, accelerators (default: those of the roles, but for accelerators)")
+	flags.BoolVar(&o.globalAccelerator, "global-accelerator", false, "add the feature accelerators")
+	flags.StringVar(&o.Cluster, "cluster-name", "", "confine writes to resources that are tagged for this cluster")
+	flags.StringVar(&o.VPC, "vpc", "", "confine security groups to this VPC")
+	flags.StringVar(&o.Region, "region", "", "confine writes to this region")
+	flags.StringVar(&o.Account, "account", "", "confine writes to this account")
+	flags.StringVar(&o.Partition, "partition", "", "partition of the ARNs, such as aws-cn or aws-us-gov (default: that of --region, else aws)")
+	output := "json"
+	choiceVar(cmd, &output, "output", "o", "form of the result", "json")
+	completeWith(cmd, "roles", "node", "leader", "node,leader")
+	completeWith(cmd, "features", string(iam.SourceDestCheck), string(iam.BoundGroups), string(iam.LoadBalancers), string(iam.Accelerators))
+	completeWith(cmd, "partition", iam.Partitions()...)
+	return cmd
+}
+
+func completeWith(cmd *cobra.Command, flag string, words ...string) {
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(words, cobra.ShellCompDirectiveNoFileComp)))
+}
+
+// completeNames lets nothing into the policy that IAM would read as a wildcard or a variable.
+func (o *iamPolicyOptions) completeNames() error {
+	lower := func(s string) string { return strings.ToLower(tidy(s)) }
+	o.Cluster, o.VPC, o.Region, o.Partition = tidy(o.Cluster), lower(o.VPC), lower(o.Region), lower(o.Partition)
+	// The console shows an account as 1111-2222-3333.
+	o.Account = strings.ReplaceAll(tidy(o.Account), "-", "")
+	for _, name := range []struct{ flag, value, pattern, fix string }{
+		{"cluster-name", o.Cluster, `[\p{L}\p{N} _.:/=+@-]{1,106}`, "use the name in the tag kubernetes.io/cluster/<name>"},
+		{"vpc", o.VPC, `vpc-[0-9a-f]+`, "use an ID such as vpc-0123456789abcdef0"},
+		{"region", o.Region, `[a-z]+(-[a-z]+)+-\d+`, "use a region such as eu-west-1"},
+		{"account", o.Account, `\d{12}`, "use the account's 12 digits"},
+		{"partition", o.Partition, `aws(-[a-z]+)*`, "use a partition such as aws, aws-cn or aws-us-gov"},
+	} {
+		if name.value != "" && !regexp.MustCompile(`^(`+name.pattern+`)$`).MatchString(name.value) {
+			return usagef("--%s %q: %s", name.flag, name.value, name.fix)
+		}
+	}
+	ofRegion := iam.PartitionOf(o.Region)
+	o.Partition = cmp.Or(o.Partition, ofRegion)
+	if o.Region != "" && o.Partition != ofRegion && slices.Contains(iam.Partitions(), o.Partition) {
+		return usagef("--region %s is in the partition %s, not %s: leave out --partition", o.Region, ofRegion, o.Partition)
+	}
+	return nil
+}
+
+func (o *iamPolicyOptions) completeFeatures() error {
+	o.Leader = o.roles.has(leaderRole)
+	for _, item := range listItems(o.features) {
+		var feature iam.Feature
+		if err := newChoice(&feature, iam.SourceDestCheck, iam.BoundGroups, iam.LoadBalancers, iam.Accelerators).Set(item); err != nil {
+			return usageError{fmt.Errorf("--features %q: %w", item, err)}
+		}
+		o.Features = append(o.Features, feature)
+	}
+	if len(o.Features) == 0 {
+		if o.roles.has(nodeRole) {
+			o.Features = append(o.Features, iam.SourceDestCheck)
+		}
+		if o.Leader {
+			o.Features = append(o.Features, iam.BoundGroups, iam.LoadBalancers)
+		}
+	}
+	if o.globalAccelerator {
+		o.Features = append(o.Features, iam.Accelerators)
+	}
+	for _, feature := range o.Features {
+		role := leaderRole
+		if feature == iam.SourceDestCheck {
+			role = nodeRole
+		}
+		if !o.roles.has(role) {
+			return usagef("the feature %s is the %s role's, and --roles is %s: add the role, or leave out the feature", feature, role, &o.roles)
+		}
+		if feature == iam.Accelerators && o.Partition != iam.Commercial {
+			return usagef("the partition %s has no Global Accelerator: leave out that feature", o.Partition)
+		}
+	}
+	return nil
+}

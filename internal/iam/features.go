@@ -1,0 +1,132 @@
+package iam
+
+import (
+	"slices"
+
+	"github.com/dualstack-agent/node-agent/internal/keys"
+)
+
+// Reads returns the actions with which a feature looks at the account.
+func Reads(feature Feature) []string {
+	membership := elb("DescribeAccountLimits", "DescribeLoadBalancerAttributes", "DescribeLoadBalancers", "DescribeListeners", "DescribeRules",
+		"DescribeTags", "DescribeTargetGroupAttributes", "DescribeTargetGroups", "DescribeTargetHealth")
+	switch feature {
+	case SourceDestCheck:
+		return ec2("DescribeNetworkInterfaceAttribute")
+	case BoundGroups:
+		return membership
+	case LoadBalancers:
+		return slices.Concat(membership,
+			elb("DescribeListenerAttributes", "DescribeListenerCertificates"),
+			ec2("DescribeRouteTables", "DescribeSecurityGroupRules", "DescribeSecurityGroups", "DescribeSubnets"))
+	case Accelerators:
+		return slices.Concat(
+			accelerator("DescribeAccelerator", "ListAccelerators", "ListEndpointGroups", "ListListeners", "ListTagsForResource"),
+			elb("DescribeListeners", "DescribeLoadBalancers"),
+			ec2("DescribeInternetGateways", "DescribeSubnets"))
+	}
+	return nil
+}
+
+func (o Options) writes(feature Feature) []Statement {
+	switch feature {
+	case SourceDestCheck:
+		// The same action replaces an ENI's security groups, but that needs a right to the groups too.
+		return []Statement{allow("SourceDestCheck", ec2("ModifyNetworkInterfaceAttribute"), o.arns(ec2Service, "network-interface/*", "instance/*"))}
+	case BoundGroups:
+		return o.boundGroups()
+	case LoadBalancers:
+		return slices.Concat(o.loadBalancers(), o.securityGroups())
+	case Accelerators:
+		return o.accelerators()
+	}
+	return nil
+}
+
+// tagged requires the ownership tag under source: aws:RequestTag or aws:ResourceTag.
+func (o Options) tagged(source string) clause {
+	if o.Cluster == "" {
+		return present(source + "/" + keys.ClusterTag)
+	}
+	return equals(source+"/"+keys.ClusterTag, o.Cluster)
+}
+
+func (o Options) ours() clause       { return o.tagged("aws:ResourceTag") }
+func (o Options) madeAsOurs() clause { return o.tagged("aws:RequestTag") }
+
+func (o Options) inVPC() clause {
+	if o.VPC == "" {
+		return clause{}
+	}
+	// A shared VPC is in another account.
+	o.Account = ""
+	return clause{"ArnLike", "ec2:Vpc", o.arns(ec2Service, "vpc/"+o.VPC)}
+}
+
+// boundGroups follows the operator's consent: the two tags, or those of the cloud controller manager.
+func (o Options) boundGroups() []Statement {
+	var cluster clause
+	if o.Cluster != "" {
+		cluster = present("aws:ResourceTag/" + keys.KubernetesClusterTagPrefix + o.Cluster)
+	}
+	fill := elb("RegisterTargets", "DeregisterTargets", "ModifyTargetGroupAttributes")
+	groups := o.arns(elbService, "targetgroup/*")
+	return []Statement{
+		allow("FillBoundGroups", fill, groups, cluster, present("aws:ResourceTag/"+keys.NamespaceTag)),
+		allow("FillGroupsOfCCM", fill, groups, cluster, present("aws:ResourceTag/"+keys.CCMServiceTag)),
+	}
+}
+
+func (o Options) loadBalancers() []Statement {
+	resources := o.arns(elbService, "loadbalancer/net/*", "targetgroup/*", "listener/net/*", "listener-rule/net/*")
+	return []Statement{
+		allow("CreateELB", elb("CreateLoadBalancer", "CreateTargetGroup"), resources[:2], o.madeAsOurs()),
+		allow("TagNewELB", elb("AddTags"), resources, o.madeAsOurs(),
+			equals(elbService+":CreateAction", "CreateListener", "CreateLoadBalancer", "CreateRule", "CreateTargetGroup")),
+		allow("ChangeOwnELB", elb(
+			"AddTags", "RemoveTags",
+			"ModifyLoadBalancerAttributes", "SetIpAddressType", "SetSecurityGroups", "SetSubnets", "DeleteLoadBalancer",
+			"CreateListener", "ModifyListener", "ModifyListenerAttributes", "AddListenerCertificates", "RemoveListenerCertificates", "DeleteListener",
+			"CreateRule", "ModifyRule", "DeleteRule",
+			"ModifyTargetGroup", "ModifyTargetGroupAttributes", "RegisterTargets", "DeregisterTargets", "DeleteTargetGroup",
+		), resources, o.ours()),
+		o.serviceLinkedRole("RoleOfELB", "elasticloadbalancing.amazonaws.com"),
+	}
+}
+
+func (o Options) securityGroups() []Statement {
+	groups, rules := o.arns(ec2Service, "security-group/*"), o.arns(ec2Service, "security-group-rule/*")
+	shared := o
+	shared.Account = ""
+	vpc := "vpc/*"
+	if o.VPC != "" {
+		vpc = "vpc/" + o.VPC
+	}
+	return []Statement{
+		allow("CreateGroupInVPC", ec2("CreateSecurityGroup"), shared.arns(ec2Service, vpc)),
+		allow("CreateGroupsAndRules", ec2("CreateSecurityGroup", "AuthorizeSecurityGroupIngress"), slices.Concat(groups, rules), o.madeAsOurs()),
+		allow("TagNewEC2", ec2("CreateTags"), slices.Concat(groups, rules), o.madeAsOurs(),
+			equals("ec2:CreateAction", "AuthorizeSecurityGroupIngress", "CreateSecurityGroup")),
+		allow("ChangeOwnGroups", ec2("CreateTags", "DeleteTags", "DeleteSecurityGroup"), groups, o.ours()),
+		// A node's only group takes the rule whatever its tags, so no tag can confine these.
+		allow("OpenNodePorts", ec2("AuthorizeSecurityGroupIngress", "RevokeSecurityGroupIngress"), groups, o.inVPC()),
+	}
+}
+
+func (o Options) accelerators() []Statement {
+	return []Statement{
+		allow("CreateAccelerator", accelerator("CreateAccelerator", "TagResource"), []string{"*"}, o.madeAsOurs()),
+		// Listeners and endpoint groups are judged by their accelerator's tags.
+		allow("ChangeOwnAccelerators", accelerator(
+			"TagResource", "UpdateAccelerator", "DeleteAccelerator",
+			"CreateListener", "UpdateListener", "DeleteListener",
+			"CreateEndpointGroup", "UpdateEndpointGroup", "AddEndpoints", "RemoveEndpoints", "DeleteEndpointGroup",
+		), o.arns(acceleratorService, "accelerator/*"), o.ours()),
+		o.serviceLinkedRole("RoleOfAccelerator", "globalaccelerator.amazonaws.com"),
+	}
+}
+
+// serviceLinkedRole lets the first create in an account make the role that the service works under.
+func (o Options) serviceLinkedRole(sid, service string) Statement {
+	return allow(sid, []string{"iam:CreateServiceLinkedRole"}, o.arns("iam", "role/aws-service-role/"+service+"/*"), equals("iam:AWSServiceName", service))
+}

@@ -1,0 +1,121 @@
+// Package iam writes the least IAM policy for what the agent is asked to do.
+package iam
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+)
+
+// Feature is a job that needs permissions of its own.
+type Feature string
+
+// The features. The first is the node role's, the rest the leader's.
+const (
+	SourceDestCheck Feature = "source-dest-check"
+	BoundGroups     Feature = "bound-groups"
+	LoadBalancers   Feature = "load-balancers"
+	Accelerators    Feature = "accelerators"
+)
+
+// Options choose a policy. Each name that is given narrows it.
+type Options struct {
+	// Leader grants what any leader needs, whatever its features.
+	Leader   bool
+	Features []Feature
+
+	Partition, Region, Account string
+	Cluster, VPC               string
+}
+
+// Policy is an IAM policy document.
+type Policy struct {
+	Version   string
+	Statement []Statement
+}
+
+// Statement allows actions on resources.
+type Statement struct {
+	Sid       string
+	Effect    string
+	Action    []string
+	Resource  []string
+	Condition Condition `json:",omitempty"`
+}
+
+// Condition holds values by operator and key. All must be met.
+type Condition map[string]map[string][]string
+
+// clause is one test of a [Condition]. The zero value tests nothing.
+type clause struct {
+	operator, key string
+	values        []string
+}
+
+func equals(key string, values ...string) clause { return clause{"StringEquals", key, values} }
+func present(key string) clause                  { return clause{"Null", key, []string{"false"}} }
+
+func allow(sid string, actions, resources []string, clauses ...clause) Statement {
+	s := Statement{Sid: sid, Effect: "Allow", Action: slices.Compact(slices.Sorted(slices.Values(actions))), Resource: resources}
+	for _, c := range clauses {
+		if c.operator == "" {
+			continue
+		}
+		if s.Condition == nil {
+			s.Condition = Condition{}
+		}
+		if s.Condition[c.operator] == nil {
+			s.Condition[c.operator] = map[string][]string{}
+		}
+		s.Condition[c.operator][c.key] = c.values
+	}
+	return s
+}
+
+// New returns the policy for the options.
+func New(o Options) Policy {
+	o.Partition = cmp.Or(o.Partition, Commercial)
+	var reads []string
+	var writes []Statement
+	if o.Leader {
+		reads = ec2("DescribeInstances")
+	}
+	for _, feature := range []Feature{SourceDestCheck, BoundGroups, LoadBalancers, Accelerators} {
+		if slices.Contains(o.Features, feature) {
+			reads, writes = append(reads, Reads(feature)...), append(writes, o.writes(feature)...)
+		}
+	}
+	// AWS can confine none of the Describe calls to a resource.
+	return Policy{Version: "2012-10-17", Statement: append([]Statement{allow("Read", reads, []string{"*"})}, writes...)}
+}
+
+// arns returns the ARNs of resources in the region and the account.
+func (o Options) arns(service string, resources ...string) []string {
+	region := cmp.Or(o.Region, "*")
+	if service == "iam" || service == acceleratorService {
+		region = ""
+	}
+	arns := make([]string, len(resources))
+	for i, resource := range resources {
+		arns[i] = fmt.Sprintf("arn:%s:%s:%s:%s:%s", o.Partition, service, region, cmp.Or(o.Account, "*"), resource)
+	}
+	return arns
+}
+
+const (
+	ec2Service         = "ec2"
+	elbService         = "elasticloadbalancing"
+	acceleratorService = "globalaccelerator"
+)
+
+func ec2(names ...string) []string         { return actions(ec2Service, names) }
+func elb(names ...string) []string         { return actions(elbService, names) }
+func accelerator(names ...string) []string { return actions(acceleratorService, names) }
+
+func actions(service string, names []string) []string {
+	qualified := make([]string, len(names))
+	for i, name := range names {
+		qualified[i] = service + ":" + name
+	}
+	return qualified
+}
