@@ -67,12 +67,17 @@ func newCluster(t *testing.T) *cluster {
 	}
 	c.create()
 	c.loadImages()
+	c.attach()
+	return c
+}
+
+// attach puts the cluster in the simulated account.
+func (c *cluster) attach() {
 	subnet := c.buildNetwork()
 	c.controlPlane = c.launch("control-plane", subnet, bed.IPv4, bed.IPv6)
 	c.ipv4First = c.launch("worker", subnet, bed.IPv4, bed.IPv6)
 	c.ipv6First = c.launch("worker2", subnet, bed.IPv6, bed.IPv4)
 	c.ipv6Only = c.launch("worker3", subnet, bed.IPv6)
-	return c
 }
 
 func (c *cluster) create() {
@@ -108,9 +113,8 @@ func (c *cluster) destroy() {
 	if t.Failed() {
 		state, _ := try("", "kubectl", "--kubeconfig", c.kubeconfig, "get", "nodes,pods,services", "--all-namespaces", "--output=wide")
 		t.Logf("the cluster's logs are in %s; it held:\n%s", *logsDir, state)
-		if err := c.provider.CollectLogs(clusterName, *logsDir); err != nil {
-			t.Logf("some logs are missing: %v", err)
-		}
+		// It collects what it can, and always fails for want of crictl in our own node image.
+		_ = c.provider.CollectLogs(clusterName, *logsDir)
 		if err := os.WriteFile(filepath.Join(*logsDir, "aws-calls.log"), []byte(c.AWS.Calls().String()), 0o644); err != nil {
 			t.Log(err)
 		}

@@ -60,7 +60,6 @@ func (n *node) install(nodeIP string) {
 	n.run("systemctl stop kubelet")
 	n.cluster.DeleteNode(n.name)
 	n.run(`node-agent install --for kubeadm --node-ip %s --external-cloud-provider
-		systemctl daemon-reload
 		systemctl start --no-block kubelet`, nodeIP)
 }
 
@@ -118,7 +117,6 @@ func pairSurvivesRestart(c *cluster) {
 func uninstallRestoresKubeletArguments(c *cluster) {
 	n := c.ipv4First
 	n.run(`node-agent uninstall --for kubeadm
-		systemctl daemon-reload
 		systemctl restart kubelet`)
 	args := strings.Join(n.kubeletArgs(), " ")
 	c.Must(bed.Contains(args, "--runtime-cgroups="))

@@ -96,7 +96,7 @@ func (n *node) run(format string, args ...any) string {
 func (n *node) kubeletArgs() (args []string) {
 	n.cluster.T.Helper()
 	n.cluster.Eventually(n.name+" runs a kubelet", func() error {
-		line, err := n.try(`cat "/proc/$(pgrep --exact kubelet)/cmdline"`)
+		line, err := n.try(`pid=$(pgrep --exact kubelet); cat "/proc/$pid/cmdline"`)
 		args = strings.Split(strings.TrimSuffix(line, "\x00"), "\x00")
 		return err
 	})

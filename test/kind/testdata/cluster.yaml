@@ -4,6 +4,11 @@ apiVersion: kind.x-k8s.io/v1alpha4
 networking: {ipFamily: dual, disableDefaultCNI: true}
 nodes: [{role: control-plane}, {role: worker}, {role: worker}, {role: worker}]
 kubeadmConfigPatches:
+  # On a busy machine these would lose their Leases, and exit.
+  - |
+    kind: ClusterConfiguration
+    controllerManager: {extraArgs: {leader-elect: "false"}}
+    scheduler: {extraArgs: {leader-elect: "false"}}
   - |
     kind: InitConfiguration
     skipPhases: [preflight, addon/coredns, addon/kube-proxy]
