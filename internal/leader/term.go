@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/http"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
@@ -21,6 +22,8 @@ type term struct {
 	mu       sync.Mutex
 	deadline time.Time // zero until the Lease is won
 	timer    *time.Timer
+	// succeeded is set once another holder has been seen after the Lease was won.
+	succeeded atomic.Bool
 }
 
 // Get implements [resourcelock.Interface].
@@ -29,6 +32,7 @@ func (t *term) Get(ctx context.Context) (*resourcelock.LeaderElectionRecord, []b
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if err == nil && !t.deadline.IsZero() && record.HolderIdentity != t.Identity() {
+		t.succeeded.Store(true)
 		t.end()
 	}
 	return record, raw, err
@@ -41,6 +45,11 @@ func (t *term) Create(ctx context.Context, record resourcelock.LeaderElectionRec
 
 // Update implements [resourcelock.Interface].
 func (t *term) Update(ctx context.Context, record resourcelock.LeaderElectionRecord) error {
+	// The elector releases the Lease if it remembers holding it, whatever it has
+	// just read. After a freeze that would take the Lease from the successor.
+	if record.HolderIdentity == "" && t.succeeded.Load() {
+		return nil
+	}
 	return t.write(ctx, record, t.Interface.Update)
 }
 
