@@ -62,6 +62,7 @@ type Controller struct {
 	loadBalancers
 	accelerators *accelerators
 
+	// mu is taken by lbsync's callbacks, so lbsync must not be called under it.
 	mu     sync.Mutex
 	memory map[types.NamespacedName]*memory
 }

@@ -67,13 +67,15 @@ func (c *Controller) sync(ctx context.Context, name types.NamespacedName) (next 
 		m = &memory{}
 		c.memory[name] = m
 	}
-	p := c.newPass(name, object, m)
-	idle := p.chooseDepth()
-	if m.forced, m.hurry = false, nil; idle {
-		ctx, m.hurry = awsapi.Background(ctx)
-	}
+	idleCtx, hurry := awsapi.Background(ctx)
+	forced := m.forced
+	m.forced, m.hurry = false, hurry
 	c.mu.Unlock()
 
+	p := c.newPass(name, object, m)
+	if idle := p.chooseDepth(forced); idle {
+		ctx = idleCtx
+	}
 	p.run(ctx)
 	err := p.flush(ctx)
 	if ctx.Err() != nil {
@@ -101,13 +103,13 @@ func (c *Controller) sync(ctx context.Context, name types.NamespacedName) (next 
 }
 
 // chooseDepth reports whether the pass is only a resync.
-func (p *pass) chooseDepth() (idle bool) {
+func (p *pass) chooseDepth(forced bool) (idle bool) {
 	m, now := p.memory, time.Now()
 	state := p.cfg.Targets.Status(p.name).State
 	// A group that has gone may have been replaced, and one that has let go may end a teardown.
 	groupWent := state != m.targetsState && (state == lbsync.GroupGone || state == lbsync.Unbound)
 	switch {
-	case m.forced, groupWent, !p.sameRequest(m.seen), m.unfinished && !now.Before(m.due):
+	case forced, groupWent, !p.sameRequest(m.seen), m.unfinished && !now.Before(m.due):
 		p.depth = everything
 		return false
 	case now.Before(m.due):
