@@ -71,7 +71,7 @@ groups:
           action: The Node's Events give EC2's reason.
 
       - alert: NodeAgentOrphanedResources
-        expr: max(node_agent_orphaned_resources) > 0
+        expr: sum(node_agent_orphaned_resources or node_agent_orphaned_accelerators) > 0
         for: 1h
         labels: {severity: info}
         annotations:

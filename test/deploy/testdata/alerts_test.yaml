@@ -85,7 +85,8 @@ tests:
       - {series: 'node_agent_node_syncs_total{node="b", outcome="success"}', values: 0+1x90}
       - {series: 'node_agent_source_dest_check_in_sync{node="a"}', values: 0 0 1+0x90}
       - {series: 'node_agent_source_dest_check_in_sync{node="b"}', values: 0+0x90}
-      - {series: node_agent_orphaned_resources, values: 2+0x90}
+      - {series: 'node_agent_orphaned_resources{kind="load-balancer"}', values: 0+0x90}
+      - {series: node_agent_orphaned_accelerators, values: 2+0x90}
     promql_expr_test:
       - expr: *firing
         eval_time: 65m
