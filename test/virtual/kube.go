@@ -48,6 +48,9 @@ func (s *store) stamp(obj runtime.Object) metav1.Object {
 // Create implements [k8stesting.ObjectTracker].
 func (s *store) Create(gvr schema.GroupVersionResource, obj runtime.Object, ns string, _ ...metav1.CreateOptions) error {
 	s.stamp(obj)
+	if event, ok := obj.(*v1.Event); ok {
+		event.Name += "." + event.ResourceVersion // its name holds the time, which here stands still
+	}
 	return s.ObjectTracker.Create(gvr, obj, ns)
 }
 

@@ -1,0 +1,154 @@
+package lbsync
+
+import (
+	"encoding/json"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"k8s.io/apimachinery/pkg/labels"
+)
+
+func TestLevel(t *testing.T) {
+	for _, tc := range []struct {
+		limit   int
+		demands []int
+		want    int
+	}{
+		{500, []int{350, 350}, 250},
+		{500, []int{600, 3}, 497},
+		{500, []int{400, 100, 400}, 200},
+		{1, []int{5, 5}, 1},
+	} {
+		if got := level(tc.limit, tc.demands); got != tc.want {
+			t.Errorf("level(%d, %v) = %d, want %d", tc.limit, tc.demands, got, tc.want)
+		}
+	}
+}
+
+// randomSituation has some nodes in each standing, and targets of all kinds.
+func randomSituation(r *rand.Rand, nodes int) *situation {
+	now := time.Unix(1e9, 0)
+	s := &situation{
+		now: now, fleet: &fleet{byName: map[string]*member{}, claimants: map[Target][]*member{}},
+		policy:  Policy{Local: r.IntN(2) == 0, EndpointsOnly: r.IntN(3) == 0},
+		binding: Binding{Group: Group{Type: Instances}, NodePort: 2}, ports: []int32{2, 1},
+		pods: map[string]pods{}, have: map[Target]time.Time{},
+	}
+	if r.IntN(3) == 0 {
+		s.policy.NodeLabels = labels.Set{"pool": "0"}.AsSelector()
+	}
+	ago := func() time.Time { return now.Add(-time.Duration(r.IntN(400)) * time.Second) }
+	for i := range nodes {
+		m := &member{name: fmt.Sprint(i), instance: fmt.Sprint("i-", i), zone: fmt.Sprint(i % 3), node: &node{labels: labels.Set{"pool": fmt.Sprint(r.IntN(2))}}}
+		m.out = []Reason{"", "", Draining, NeverReady}[r.IntN(4)]
+		m.leaving = m.out == Draining
+		switch r.IntN(8) {
+		case 0: // foreign
+		case 1: // deleted
+			s.fleet.claimants[Target{Instance: m.instance}] = nil
+		default:
+			s.fleet.byName[m.name], s.fleet.claimants[Target{Instance: m.instance}] = m, []*member{m}
+		}
+		if i := r.IntN(6); i < 3 {
+			s.pods[m.name] = []pods{{}, {readySince: ago()}, {lostAt: ago()}}[i]
+		}
+		for port := range int32(3) {
+			if r.IntN(3) == 0 {
+				s.have[Target{Instance: m.instance, Port: port + 1}] = ago()
+			}
+		}
+	}
+	return s
+}
+
+func TestPlansSettleAndKeepTheRules(t *testing.T) {
+	for seed := range uint64(2000) {
+		r := rand.New(rand.NewPCG(seed, 0))
+		s, room := randomSituation(r, r.IntN(12)), room{total: []int{3, perGroup}[r.IntN(2)]}
+		for round := 0; ; round++ {
+			p := s.plan(s.wish(), room, nil)
+			if p.done() {
+				break
+			} else if round == 5 {
+				t.Fatalf("seed %d does not settle: %+v", seed, p)
+			}
+			for _, target := range p.register {
+				s.have[target] = s.now
+			}
+			for _, target := range p.deregister {
+				claimants, recorded := s.fleet.claimants[Target{Instance: target.Instance}]
+				if !recorded || target.Port == 3 {
+					t.Fatalf("seed %d deregisters the foreign target %s", seed, target)
+				}
+				if !p.capped && target.Port == 2 && slices.ContainsFunc(claimants, func(m *member) bool { return s.whyOut(m) == "" }) {
+					t.Fatalf("seed %d deregisters the member %s", seed, target)
+				}
+				delete(s.have, target)
+			}
+		}
+		ours := 0
+		for target := range s.have {
+			if !s.ours(target) {
+				continue
+			}
+			if ours++; target.Port != 2 || len(s.fleet.claimants[Target{Instance: target.Instance}]) == 0 || ours > room.total {
+				t.Fatalf("seed %d leaves %s, the %dth of ours", seed, target, ours)
+			}
+		}
+	}
+}
+
+func TestAReadThatBeganBeforeAWriteEndedDoesNotUndoIt(t *testing.T) {
+	a, b, start := Target{Instance: "i-a"}, Target{Instance: "i-b"}, time.Now()
+	v := view{settle: time.Minute, writes: map[Target]write{}}
+	v.observe([]Target{a}, start)
+	v.end([]Target{a}, removed)
+	v.end([]Target{b}, added)
+	if drifted, again := v.observe([]Target{a}, start); len(drifted) > 0 || again.IsZero() || !v.surelyLacks(a) || v.surelyLacks(b) {
+		t.Errorf("the stale read was believed: %v", v.have)
+	}
+	drifted, _ := v.observe([]Target{a}, start.Add(time.Hour))
+	if diff := cmp.Diff([]string{"i-a:0", "i-b:0"}, ids(drifted)); diff != "" {
+		t.Errorf("a later read was not believed: %s", diff)
+	}
+}
+
+// FuzzRecords wants any stored text to be refused, or to survive use and being stored again.
+func FuzzRecords(f *testing.F) {
+	f.Add(`{"id":"i-0a","ips":["10.0.0.1","2001:db8::1"],"az":"a","ready":true,"former":["10.0.0.2"]}`)
+	f.Add(`{"id":"i-0a","ips":[""]}`)
+	f.Add(`{"namespace":"a","service":"b","group":{"arn":"arn:x:targetgroup/web/1","type":"instance","family":"ipv4"},"nodePort":1,"nodeLabels":"a=b","formerPorts":[2]}`)
+	f.Add(`null`)
+	f.Fuzz(func(t *testing.T, text string) {
+		var e, entryAgain entry
+		if json.Unmarshal([]byte(text), &e) == nil && e.Valid("") {
+			stored, err := json.Marshal(e)
+			if err != nil || json.Unmarshal(stored, &entryAgain) != nil || !entryAgain.equal(e) || !slices.Contains(e.become("i-0", nil).current(), "i-0") {
+				t.Errorf("%s became %s", text, stored)
+			}
+		}
+		var r, recordAgain bindingRecord
+		if json.Unmarshal([]byte(text), &r) == nil && r.Valid(recordKey(r.Group.ARN)) {
+			stored, err := json.Marshal(r.rebound(Service{Name: r.serviceName(), Policy: r.policy()}, r.Binding))
+			if err != nil || json.Unmarshal(stored, &recordAgain) != nil || !recordAgain.Valid(recordKey(r.Group.ARN)) {
+				t.Errorf("%s became %s", text, stored)
+			}
+		}
+	})
+}
+
+func BenchmarkPlan(b *testing.B) {
+	for _, nodes := range []int{50, 500, 5000} {
+		b.Run(fmt.Sprint(nodes), func(b *testing.B) {
+			s := randomSituation(rand.New(rand.NewPCG(1, 0)), nodes)
+			s.policy = Policy{}
+			for b.Loop() {
+				s.plan(s.wish(), room{total: perZone}, nil)
+			}
+		})
+	}
+}
