@@ -45,7 +45,10 @@ func (s *server) Create(ctx context.Context, l *coordinationv1.Lease, _ metav1.C
 func (s *server) Update(_ context.Context, l *coordinationv1.Lease, _ metav1.UpdateOptions) (*coordinationv1.Lease, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.down.Load() || s.lease != nil && l.ResourceVersion != s.lease.ResourceVersion {
+	if s.down.Load() {
+		return nil, apierrors.NewServiceUnavailable("down")
+	}
+	if s.lease != nil && l.ResourceVersion != s.lease.ResourceVersion {
 		return nil, apierrors.NewConflict(coordinationv1.Resource("leases"), "", errors.New("stale"))
 	}
 	s.lease = l.DeepCopy()

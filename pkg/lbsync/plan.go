@@ -15,10 +15,10 @@ type plan struct {
 	// capped is true if the quota keeps members out.
 	capped bool
 
-	members int
-	leftOut map[Reason]int
-	holding bool
-	recheck time.Time
+	members          int
+	leftOut          map[Reason]int
+	holding, warming bool
+	recheck          time.Time
 }
 
 func (p plan) done() bool { return len(p.register) == 0 && len(p.deregister) == 0 }
@@ -26,10 +26,10 @@ func (p plan) done() bool { return len(p.register) == 0 && len(p.deregister) == 
 // plan compares w, cut to fit room, with the group. A target in doubt, whose
 // last write has an unknown outcome, is written again either way.
 func (s *situation) plan(w wish, room room, doubt []Target) plan {
-	want := room.fit(w.targets, s.policy.Local)
+	want := room.fit(w, s.policy.Local)
 	p := plan{
 		wanted: len(want), capped: len(want) < len(w.targets),
-		members: w.members, leftOut: w.leftOut, holding: w.holding, recheck: w.recheck,
+		members: w.members, leftOut: w.leftOut, holding: w.holding, warming: w.warming, recheck: w.recheck,
 	}
 	for t, c := range want {
 		unregistrable := c.stopped && s.binding.Group.Type == Instances
@@ -53,7 +53,11 @@ func (s *situation) plan(w wish, room room, doubt []Target) plan {
 	p.deregister = slices.Compact(p.deregister)
 
 	// Where the quota forbids adding before removing, add what fits and the rest afterwards.
-	if spare := room.total + w.foreign - len(s.have); len(p.deregister) > 0 && len(p.register) > spare {
+	spare := room.total + w.foreign - len(s.have)
+	if len(room.perZone) > 0 {
+		spare = 0
+	}
+	if len(p.deregister) > 0 && len(p.register) > spare {
 		p.register = p.register[:max(spare, 0)]
 	}
 	return p

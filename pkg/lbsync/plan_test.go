@@ -105,13 +105,13 @@ func TestPlansSettleAndKeepTheRules(t *testing.T) {
 func TestAReadThatBeganBeforeAWriteEndedDoesNotUndoIt(t *testing.T) {
 	a, b, start := Target{Instance: "i-a"}, Target{Instance: "i-b"}, time.Now()
 	v := view{settle: time.Minute, writes: map[Target]write{}}
-	v.observe([]Target{a}, start)
+	v.observe([]registration{{Target: a}}, start)
 	v.end([]Target{a}, removed)
 	v.end([]Target{b}, added)
-	if drifted, again := v.observe([]Target{a}, start); len(drifted) > 0 || again.IsZero() || !v.surelyLacks(a) || v.surelyLacks(b) {
+	if drifted, again := v.observe([]registration{{Target: a}}, start); len(drifted) > 0 || again.IsZero() || !v.surelyLacks(a) || v.surelyLacks(b) {
 		t.Errorf("the stale read was believed: %v", v.have)
 	}
-	drifted, _ := v.observe([]Target{a}, start.Add(time.Hour))
+	drifted, _ := v.observe([]registration{{Target: a}}, start.Add(time.Hour))
 	if diff := cmp.Diff([]string{"i-a:0", "i-b:0"}, ids(drifted)); diff != "" {
 		t.Errorf("a later read was not believed: %s", diff)
 	}

@@ -52,6 +52,11 @@ func (b *balancer) wakeIfCrowded() {
 	}
 }
 
+// makingRoom reports whether a group is about to deregister targets.
+func (b *balancer) makingRoom() bool {
+	return slices.ContainsFunc(b.groups, func(g *group) bool { return len(g.plan.deregister) > 0 })
+}
+
 // join moves g to the balancer that its binding names.
 func (s *Syncer) join(g *group) {
 	arn := g.Group.LoadBalancer

@@ -16,17 +16,20 @@ import (
 
 // readTargets returns a group's registered targets. One that is draining has
 // been deregistered, and one that is unhealthy.draining has not.
-func readTargets(ctx context.Context, api ELB, arn string) ([]Target, error) {
+func readTargets(ctx context.Context, api ELB, arn string) ([]registration, error) {
 	out, err := api.DescribeTargetHealth(ctx, &elb.DescribeTargetHealthInput{TargetGroupArn: &arn})
 	if err != nil {
 		return nil, err
 	}
-	var targets []Target
+	var targets []registration
 	for _, d := range out.TargetHealthDescriptions {
 		h := d.TargetHealth
 		absent := h != nil && (h.State == elbtypes.TargetHealthStateEnumDraining || h.Reason == elbtypes.TargetHealthReasonEnumNotRegistered)
 		if d.Target != nil && !absent {
-			targets = append(targets, targetOf(aws.ToString(d.Target.Id), aws.ToInt32(d.Target.Port)))
+			targets = append(targets, registration{
+				Target:  targetOf(aws.ToString(d.Target.Id), aws.ToInt32(d.Target.Port)),
+				initial: h != nil && h.State == elbtypes.TargetHealthStateEnumInitial,
+			})
 		}
 	}
 	return targets, nil
@@ -99,11 +102,13 @@ func (s *Syncer) read(ctx context.Context, g *group) error {
 	if first {
 		g.readDue = s.firstResync(arn)
 	}
-	if first || len(drifted) > 0 || doubts > 0 || !trusted || g.reads.err != nil || g.gone || g.balancer.crowded {
+	if first || len(drifted) > 0 || doubts > 0 || !trusted || g.reads.err != nil || g.gone || g.balancer.crowded || g.plan.warming {
 		g.drifted += len(slices.DeleteFunc(drifted, func(t Target) bool { return !s.situation(g).ours(t) }))
 		g.gone, g.reads = false, backoff{}
 		g.replan()
-		s.wakeLedger.kick()
+	}
+	if len(drifted) > 0 || doubts > 0 || !trusted {
+		s.wakeLedger.kick() // it may be able to prune
 	}
 	return nil
 }

@@ -27,11 +27,13 @@ func level(limit int, demands []int) int {
 	return limit
 }
 
-// fit returns as many of all as there is room for. It prefers the registered
+// fit returns as many of w's targets as there is room for. It prefers the registered
 // ones, so that a node that joins moves no other, and those that run a pod;
 // under Local the pods come first, since no other node passes its health
-// check. Among equals it spreads over the zones.
-func (r room) fit(all map[Target]candidate, local bool) map[Target]candidate {
+// check. Among equals it spreads over the zones. Nodes that are held over leave
+// half of the room to the members that are to replace them.
+func (r room) fit(w wish, local bool) map[Target]candidate {
+	all := w.targets
 	if len(all) <= r.total && len(r.perZone) == 0 {
 		return all
 	}
@@ -61,6 +63,7 @@ func (r room) fit(all map[Target]candidate, local bool) map[Target]candidate {
 	}
 
 	chosen, inZone := make(map[Target]candidate, min(len(all), r.total)), map[string]int{}
+	held, heldInZone := 0, map[string]int{}
 	for _, byZone := range tiers {
 		for _, queue := range byZone {
 			slices.SortFunc(queue, func(a, b ranked) int { return cmp.Or(cmp.Compare(a.hash, b.hash), compareTargets(a.Target, b.Target)) })
@@ -76,6 +79,14 @@ func (r room) fit(all map[Target]candidate, local bool) map[Target]candidate {
 			zone := slices.MinFunc(zones, func(a, b string) int { return cmp.Compare(inZone[a], inZone[b]) })
 			c := byZone[zone][0].candidate
 			byZone[zone] = byZone[zone][1:]
+			if c.heldOver && w.members > 0 {
+				limit, limited := r.perZone[zone]
+				if held >= max(r.total/2, r.total-w.members) || limited && heldInZone[zone] >= limit/2 {
+					continue
+				}
+				held++
+				heldInZone[zone]++
+			}
 			chosen[c.Target] = c
 			inZone[zone]++
 		}

@@ -17,12 +17,19 @@ type write struct {
 	at      time.Time
 }
 
+// registration is a target as a read shows it.
+type registration struct {
+	Target
+	initial bool // it takes no traffic yet
+}
+
 // view is a group's targets as last read, corrected by our own recent writes,
 // which a read can lag.
 type view struct {
 	settle time.Duration
-	// have says since when the group has held each target, or zero if since
-	// the first read. It is nil until then.
+	// have holds the registered targets, and is nil until the first read. A
+	// target's value is when it was registered or first seen, until a read shows
+	// it past AWS's state "initial"; then it is zero.
 	have   map[Target]time.Time
 	writes map[Target]write
 	readAt time.Time
@@ -33,14 +40,17 @@ type view struct {
 // observe takes in a read that began at start. It returns the targets that
 // someone else added or removed and, if the read is not wholly believed, when
 // to read again.
-func (v *view) observe(found []Target, start time.Time) (drifted []Target, again time.Time) {
+func (v *view) observe(found []registration, start time.Time) (drifted []Target, again time.Time) {
 	have, first := make(map[Target]time.Time, len(found)), v.have == nil
-	for _, t := range found {
-		since, known := v.have[t]
-		if !known && !first {
+	for _, r := range found {
+		since, known := v.have[r.Target]
+		switch {
+		case !r.initial && !start.Before(since):
+			since = time.Time{}
+		case !known:
 			since = start
 		}
-		have[t] = since
+		have[r.Target] = since
 	}
 	for t, w := range v.writes {
 		expiry := w.at.Add(v.settle)
@@ -53,10 +63,10 @@ func (v *view) observe(found []Target, start time.Time) (drifted []Target, again
 		}
 		_, read := have[t]
 		since, held := v.have[t]
-		if read != held {
-			again = earliest(again, expiry)
+		if read == held {
+			continue
 		}
-		if held {
+		if again = earliest(again, expiry); held {
 			have[t] = since
 		} else {
 			delete(have, t)

@@ -7,8 +7,12 @@ import (
 )
 
 const (
-	// warmUp is how long a new target or pod needs for health checks to have seen it.
+	// warmUp is how long a new pod needs for health checks to have seen it.
 	warmUp = time.Minute
+	// maxInitial bounds the wait for a new target to leave AWS's state "initial".
+	maxInitial = 5 * time.Minute
+	// headStart is by how much a target must be older than another to serve while that is initial.
+	headStart = 10 * time.Second
 	// linger is how long a node stays after it lost its pods, under [Policy.EndpointsOnly].
 	linger = 5 * time.Minute
 )
@@ -25,7 +29,7 @@ type situation struct {
 	// ports are the node port and those that the binding had before.
 	ports   []int32
 	unbound bool
-	// have says since when the group has held each target, or zero if since before we looked.
+	// have is as in [view].
 	have map[Target]time.Time
 }
 
@@ -34,6 +38,8 @@ type candidate struct {
 	Target
 	*member
 	registered, runsPod bool
+	// heldOver is true for a Node that is no member.
+	heldOver bool
 }
 
 // wish is the outcome of the membership rules, before quotas.
@@ -44,6 +50,8 @@ type wish struct {
 	leftOut map[Reason]int
 	// holding is true if a Node that would go stays for the Service's sake.
 	holding bool
+	// warming is true if it stays only until a new member's target takes traffic.
+	warming bool
 	// foreign counts the group's targets that no record explains.
 	foreign int
 	// recheck is when time alone may change the outcome.
@@ -120,11 +128,11 @@ func (s *situation) wish() wish {
 			continue
 		}
 		for _, m := range s.fleet.claimants[Target{Instance: t.Instance, Addr: t.Addr}] {
-			if stays, until := s.stays(m, since, c); stays {
+			if h := s.hold(m, since, c); h.stays {
 				_, registered := s.have[t]
-				w.targets[t] = candidate{Target: t, member: m, registered: registered, runsPod: s.runsPod(m)}
-				w.holding = w.holding || m.leaving
-				w.recheck = earliest(w.recheck, until)
+				w.targets[t] = candidate{Target: t, member: m, registered: registered, runsPod: s.runsPod(m), heldOver: true}
+				w.holding, w.warming = w.holding || m.leaving, w.warming || h.warming
+				w.recheck = earliest(w.recheck, h.until)
 			}
 		}
 	}
@@ -152,38 +160,41 @@ func (s *situation) considered(yield func(*member) bool) {
 	}
 }
 
-// stays reports whether m, which is no member and was registered at since,
-// keeps its target; and, unless that is for good, until when.
-func (s *situation) stays(m *member, since time.Time, c cover) (stays bool, until time.Time) {
-	upTo := func(t time.Time) (bool, time.Time) { return s.now.Before(t), t }
-	switch {
+// hold says whether a Node that is no member keeps its target.
+type hold struct {
+	stays   bool
+	until   time.Time // zero if time alone does not end it
+	warming bool
+}
+
+// hold judges m, whose target was registered at since.
+func (s *situation) hold(m *member, since time.Time, c cover) hold {
+	upTo := func(t time.Time) hold { return hold{stays: s.now.Before(t), until: t} }
+	// untilReplaced keeps m while no member is registered, or all that are have only just been.
+	untilReplaced := hold{stays: !c.registered}
+	if c.since.Sub(since) > headStart {
+		untilReplaced = upTo(c.since.Add(maxInitial))
+		untilReplaced.warming = true
+	}
+
+	switch p := s.pods[m.name]; {
+	case m.leaving && s.policy.Local && p.readySince.IsZero():
+		return hold{}
+	case m.leaving && s.policy.Local && c.podSince.IsZero():
+		return hold{stays: true}
 	case m.leaving && s.policy.Local:
-		switch {
-		case s.pods[m.name].readySince.IsZero():
-			return false, until
-		case c.podSince.IsZero():
-			return true, until
-		default:
-			return upTo(c.podSince.Add(warmUp))
-		}
-	case m.leaving && s.policy.EndpointsOnly && c.registered && c.since.After(since):
-		// The pods have moved, and the members that took them are still being registered.
-		return upTo(c.since.Add(warmUp))
+		return upTo(c.podSince.Add(warmUp))
 	case m.leaving, !s.selects(m):
-		return !c.registered, until
-	case s.policy.EndpointsOnly && !s.runsPod(m):
-		if lost := s.pods[m.name].lostAt; !lost.IsZero() {
-			return upTo(lost.Add(linger))
-		}
-		if s.now.Before(s.blindUntil) {
-			return true, s.blindUntil
-		}
-		if c.registered && c.since.After(since) {
-			return upTo(c.since.Add(warmUp))
-		}
-		return !c.registered && len(s.pods) > 0, until
+		return untilReplaced
+	case !s.policy.EndpointsOnly, s.runsPod(m):
+		return hold{stays: true} // not seen Ready, but someone registered it: health checks decide
+	case s.now.Before(p.lostAt.Add(linger)):
+		return upTo(p.lostAt.Add(linger))
+	case s.now.Before(s.blindUntil):
+		return upTo(s.blindUntil)
+	case p.lostAt.IsZero() && len(s.pods) > 0:
+		return untilReplaced // it was registered under another policy
 	default:
-		// Not seen Ready, but someone registered it: health checks decide.
-		return true, until
+		return hold{}
 	}
 }

@@ -12,6 +12,9 @@ import (
 	"github.com/dualstack-agent/node-agent/internal/awsapi"
 )
 
+// warmingPoll is how often a group is read while old nodes wait for new ones to take traffic.
+const warmingPoll = 3 * time.Second
+
 // step is what a group's writer does next.
 type step struct {
 	direction direction
@@ -41,6 +44,9 @@ func (s *Syncer) nextStep(g *group) step {
 			return step{}
 		}
 		s.noteProgress(g)
+		if g.plan.warming && g.reads.err == nil {
+			g.readBy(g.view.readAt.Add(warmingPoll))
+		}
 		if len(g.plan.deregister) > 0 {
 			next.priority = awsapi.Departure
 		}
@@ -199,7 +205,7 @@ func (s *Syncer) noteWrite(g *group, sent step, err error) {
 		g.gone = true
 		g.readBy(time.Now().Add(time.Second))
 	default:
-		g.balancer.refused = g.balancer.refused || full
+		g.balancer.refused = g.balancer.refused || full && !g.balancer.makingRoom()
 		w.fail(err, s.cfg.ResyncPeriod)
 	}
 }

@@ -199,6 +199,26 @@ func TestPastTheQuotaEveryPortServesAStableSubset(t *testing.T) {
 	}
 }
 
+func TestAFullGroupMovesToOtherNodes(t *testing.T) {
+	virtual.Run(t, awssim.Options{Quotas: awssim.Quotas{TargetsPerZone: 4}}, func(c *virtual.Cluster) {
+		s := site{c}
+		for i := range 12 {
+			s.AddNode(fmt.Sprint("n", i), func(n *v1.Node) { n.Labels["pool"] = fmt.Sprint(i / 8) })
+		}
+		lb := s.VPC.AddTerraformNLB("edge", awssim.Listener{Port: 80, TargetGroup: s.addGroup("web").ARN})
+		s.AWS.SetAttributes(lb.ARN, awssim.Attributes{"load_balancing.cross_zone.enabled": "true"})
+		s.serve(annotated(keys.AWSPrefix+"target-node-labels", "pool=0"))
+		s.Sleep(2 * time.Minute)
+		s.AWS.After(func(awssim.Call) {
+			if len(s.AWS.Targets("web")) == 0 {
+				t.Error("the group was empty")
+			}
+		})
+		s.Annotate("web", keys.AWSPrefix+"target-node-labels", "pool=1")
+		s.expect(time.Minute, "web", "n8 n9 n10 n11")
+	})
+}
+
 func TestOverAHundredCandidatesAreWarnedOfOnce(t *testing.T) {
 	onSite(t, func(s site) {
 		s.Config.Candidates = labels.Everything()

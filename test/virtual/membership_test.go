@@ -74,7 +74,7 @@ func TestTheLastNodesStayWhenAllAreLeaving(t *testing.T) {
 		s.expectWarning("web", "leaving")
 
 		s.AddNode("d")
-		s.expect(moment, "web", "d")
+		s.expect(5*time.Second, "web", "d")
 		s.awaitSynced("web")
 		s.UpdateNode("d", excluded)
 		s.DeleteNode("d")
@@ -145,20 +145,33 @@ func TestEndpointsKeepsANodeForFiveMinutesAfterItsPod(t *testing.T) {
 	})
 }
 
-func TestUnderEndpointsAPodsMoveFailsNoConnection(t *testing.T) {
-	for name, before := range map[string]func(*v1.Node){"rescheduled": func(*v1.Node) {}, "drained": tainted("karpenter.sh/disrupted")} {
+func TestMovingToOtherNodesFailsNoConnection(t *testing.T) {
+	const labelsKey = keys.AWSPrefix + "target-node-labels"
+	endpoints, onlyA := annotated(keys.TargetNodes, "endpoints"), annotated(labelsKey, "name=a")
+	for name, tc := range map[string]struct {
+		setting func(*v1.Service)
+		move    func(site)
+		limit   int // seconds
+	}{
+		"a pod is rescheduled": {endpoints, func(s site) { s.SetPods("web", "b") }, 301},
+		"its node is drained":  {endpoints, func(s site) { s.UpdateNode("a", excluded); s.SetPods("web", "b") }, 150},
+		"the labels change":    {onlyA, func(s site) { s.Annotate("web", labelsKey, "name=b") }, 150},
+		"the last node is replaced": {onlyA, func(s site) {
+			s.UpdateNode("a", excluded)
+			s.UpdateNode("b", func(n *v1.Node) { n.Labels["name"] = "a" })
+		}, 150},
+	} {
 		t.Run(name, func(t *testing.T) {
 			virtual.Run(t, awssim.Options{Timing: awssim.RealisticTiming()}, func(c *virtual.Cluster) {
 				s := newSite(c)
 				s.VPC.AddTerraformNLB("edge", awssim.Listener{Port: 80, TargetGroup: s.addGroup("web").ARN})
 				s.Sleep(time.Minute)
 				s.SetPods("web", "a")
-				s.serve(annotated(keys.TargetNodes, "endpoints"))
+				s.serve(tc.setting)
 				s.Sleep(5 * time.Minute)
 
-				s.UpdateNode("a", before)
-				s.SetPods("web", "b")
-				for range 400 {
+				tc.move(s)
+				for range tc.limit {
 					s.Sleep(time.Second)
 					if err := s.AWS.Reach(awssim.Flow{LoadBalancer: "edge", Client: awssim.Client(awssim.IPv4), Port: 80}); err != nil {
 						t.Fatal(err)
