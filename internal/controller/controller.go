@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"time"
 
+	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
 	"github.com/prometheus/client_golang/prometheus"
 	"golang.org/x/sync/errgroup"
 	v1 "k8s.io/api/core/v1"
@@ -121,7 +122,12 @@ func Run(ctx context.Context, cfg Config) error {
 // watchOutage fails once every AWS call has failed for [maxOutage].
 func watchOutage(ctx context.Context, aws *awsapi.Clients) error {
 	for every(ctx, time.Second) {
-		if aws.FailingFor() >= maxOutage {
+		if aws.FailingFor() < maxOutage {
+			continue
+		}
+		// In a quiet cluster, one action that is denied can be all that was called.
+		_ = awsapi.EachInstance(ctx, aws.EC2, []string{"i-00000000000000000"}, func(*ec2types.Instance) {})
+		if aws.FailingFor() >= maxOutage && ctx.Err() == nil {
 			return fmt.Errorf("%w: every AWS call has failed for %s; check its credentials and its route to AWS", leader.ErrUnfit, maxOutage)
 		}
 	}

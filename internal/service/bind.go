@@ -30,12 +30,21 @@ func (p *pass) follow(ctx context.Context) error {
 		return nil
 	}
 	bound.Policy.Local = p.object.Spec.ExternalTrafficPolicy == v1.ServiceExternalTrafficPolicyLocal
-	for i, b := range bound.Bindings {
+	err, accepted := p.hold(ctx), bound.Bindings
+	bound.Bindings = nil
+	for _, b := range accepted {
 		if nodePort := p.nodePortOf(b.Port); nodePort != 0 {
-			bound.Bindings[i].NodePort = nodePort
+			b.NodePort = nodePort
+		} else if p.nodePortTaken(b.NodePort) {
+			// The group would send this Service's clients to another tenant.
+			err = errors.Join(err, p.cfg.Targets.Evict(ctx, b.Group.ARN))
+			continue
 		}
+		bound.Bindings = append(bound.Bindings, b)
 	}
-	err := errors.Join(p.hold(ctx), p.cfg.Targets.Bind(ctx, bound))
+	if len(bound.Bindings) == len(accepted) || err == nil {
+		err = errors.Join(err, p.cfg.Targets.Bind(ctx, bound))
+	}
 	p.failed = p.failed || err != nil
 	return err
 }
@@ -51,6 +60,14 @@ func (p *pass) nodePortOf(port lbsync.Port) int32 {
 		return 0
 	}
 	return ports[i].NodePort
+}
+
+// nodePortTaken reports whether another Service has the node port.
+func (p *pass) nodePortTaken(nodePort int32) bool {
+	return slices.ContainsFunc(p.cfg.Services.GetStore().List(), func(obj any) bool {
+		other, ok := obj.(*v1.Service)
+		return ok && other.UID != p.object.UID && slices.ContainsFunc(other.Spec.Ports, func(sp v1.ServicePort) bool { return sp.NodePort == nodePort })
+	})
 }
 
 // bind makes groups all the groups of the Service, and gives them their attributes.

@@ -3,7 +3,6 @@ package lbsync
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -31,12 +30,17 @@ func (e *ConflictError) Error() string {
 // A group that is left out loses our targets, unless it is provisioned or held
 // our nodes before it was bound.
 func (s *Syncer) Bind(ctx context.Context, svc Service) error {
-	return s.rebind(ctx, svc, func(r bindingRecord) bool { return r.Provisioned || r.Prefilled && r.UID == svc.UID && !r.Unbound })
+	return s.rebind(ctx, svc, func(r bindingRecord) bool { return !r.Unbound && (r.Provisioned || r.Prefilled && r.UID == svc.UID) })
 }
 
 // Unbind takes our targets out of the bound groups of a Service that is being deleted.
 func (s *Syncer) Unbind(ctx context.Context, name types.NamespacedName) error {
 	return s.rebind(ctx, Service{Name: name}, func(r bindingRecord) bool { return r.Provisioned })
+}
+
+// Evict takes our targets out of one group, whatever it held before, and unbinds it.
+func (s *Syncer) Evict(ctx context.Context, arn string) error {
+	return s.changeRecord(ctx, arn, func(r *bindingRecord) { r.Unbound = true })
 }
 
 // Forget drops a Service's records, and leaves its groups as they are.
@@ -163,106 +167,6 @@ func (s *Syncer) holdsOurNodes(have map[Target]time.Time) bool {
 	return false
 }
 
-// changeRecords stores the records, by ARN, that plan returns, and only then
-// lets the groups follow them. It calls plan and then under the lock.
-func (s *Syncer) changeRecords(ctx context.Context, fresh map[string]*group, plan func() (map[string]*bindingRecord, error), then func()) error {
-	select {
-	case s.recordTurn <- struct{}{}:
-		defer func() { <-s.recordTurn }()
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-	s.mu.Lock()
-	changes, err := plan()
-	s.mu.Unlock()
-	if err != nil {
-		return err
-	}
-	byKey := make(map[string]*bindingRecord, len(changes))
-	for arn, r := range changes {
-		byKey[recordKey(arn)] = r
-	}
-	if err := s.bindings.Write(ctx, byKey); err != nil {
-		return err
-	}
-
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	touched := map[*service]bool{}
-	for arn, r := range changes {
-		g := cmp.Or(s.groups[arn], fresh[arn])
-		if r == nil {
-			s.removeGroup(g)
-		} else {
-			s.setGroup(g, *r)
-		}
-		touched[g.service] = true
-	}
-	then()
-	for svc := range touched {
-		if len(svc.groups) == 0 {
-			delete(s.services, svc.name)
-		}
-		s.refreshStatus(svc)
-	}
-	return nil
-}
-
-// setGroup makes g follow r.
-func (s *Syncer) setGroup(g *group, r bindingRecord) {
-	svc := s.services[r.serviceName()]
-	if svc == nil {
-		svc = &service{name: r.serviceName()}
-		s.services[svc.name] = svc
-		s.refreshPods(svc)
-	}
-	old := g.bindingRecord
-	changed := g.service == nil || old.Binding != r.Binding || old.Unbound != r.Unbound ||
-		old.Local != r.Local || old.EndpointsOnly != r.EndpointsOnly || old.NodeLabels != r.NodeLabels
-	g.bindingRecord = r
-	if !r.Unbound || svc.uid == "" {
-		svc.uid = r.UID
-	}
-	if g.service == nil {
-		g.service, s.groups[r.Group.ARN] = svc, g
-		svc.groups = append(svc.groups, g)
-		slices.SortFunc(svc.groups, func(a, b *group) int { return cmp.Compare(a.Group.ARN, b.Group.ARN) })
-		s.wakeStart.kick()
-	}
-	if changed {
-		if !r.Unbound {
-			svc.policy = r.policy()
-		}
-		g.inStep, g.planned = false, false
-		s.join(g)
-		s.replanService(svc)
-	}
-}
-
-func (s *Syncer) removeGroup(g *group) {
-	g.service.groups = slices.DeleteFunc(g.service.groups, func(o *group) bool { return o == g })
-	delete(s.groups, g.Group.ARN)
-	s.leave(g)
-	if g.stop != nil {
-		g.stop()
-	}
-	s.wakeLedger.kick()
-}
-
-// restoreBindings takes over the records of an earlier leader.
-func (s *Syncer) restoreBindings() {
-	now := time.Now()
-	for _, r := range s.bindings.All() {
-		g := s.newGroup(r)
-		g.view.trustFrom, g.readDue = now.Add(s.settle), now
-		s.setGroup(g, r)
-		g.service.dormant = true
-		if r.EndpointsOnly {
-			g.service.blindUntil = now.Add(linger)
-		}
-	}
-}
-
 // Bound returns a Service as it was last bound, less the groups that it is
 // letting go of. It reports false if the Service has no record.
 func (s *Syncer) Bound(name types.NamespacedName) (Service, bool) {
@@ -297,13 +201,5 @@ func (s *Syncer) Found(arn string) map[string]string {
 // SetFound stores, in a bound group's record, the values that attributes had
 // before the caller changed them.
 func (s *Syncer) SetFound(ctx context.Context, arn string, attributes map[string]string) error {
-	return s.changeRecords(ctx, nil, func() (map[string]*bindingRecord, error) {
-		g := s.groups[arn]
-		if g == nil {
-			return nil, errors.New("target group " + arn + " is not bound")
-		}
-		r := g.bindingRecord
-		r.Found = maps.Clone(attributes)
-		return map[string]*bindingRecord{arn: &r}, nil
-	}, func() {})
+	return s.changeRecord(ctx, arn, func(r *bindingRecord) { r.Found = maps.Clone(attributes) })
 }

@@ -69,6 +69,15 @@ func (s *situation) runsPod(m *member) bool {
 	return ok && p.lostAt.IsZero()
 }
 
+func (s *situation) hasPods() bool {
+	for _, p := range s.pods {
+		if p.lostAt.IsZero() {
+			return true
+		}
+	}
+	return false
+}
+
 func (s *situation) selects(m *member) bool {
 	return s.policy.NodeLabels == nil || s.policy.NodeLabels.Matches(m.node.labels)
 }
@@ -93,7 +102,8 @@ func (s *situation) whyOut(m *member) Reason {
 // cover is how well the registered members serve without the nodes that would go.
 type cover struct {
 	registered bool
-	// since is when the first of them was registered, and podSince when the first of them got a ready pod.
+	// since is when the first of them was registered, and podSince when the first
+	// was both registered and running a ready pod.
 	since, podSince time.Time
 }
 
@@ -108,11 +118,14 @@ func (s *situation) wish() wish {
 		t, _ := m.target(s.binding.Group, s.binding.NodePort)
 		since, registered := s.have[t]
 		w.targets[t] = candidate{Target: t, member: m, registered: registered, runsPod: s.runsPod(m)}
-		if registered {
+		if registered && !m.stopped {
 			if !c.registered || since.Before(c.since) {
 				c.since = since
 			}
-			c.registered, c.podSince = true, earliest(c.podSince, s.pods[m.name].readySince)
+			c.registered = true
+			if ready := s.pods[m.name].readySince; !ready.IsZero() {
+				c.podSince = earliest(c.podSince, slices.MaxFunc([]time.Time{ready, since}, time.Time.Compare))
+			}
 		}
 	}
 	w.members = len(w.targets)
@@ -192,8 +205,8 @@ func (s *situation) hold(m *member, since time.Time, c cover) hold {
 		return upTo(p.lostAt.Add(linger))
 	case s.now.Before(s.blindUntil):
 		return upTo(s.blindUntil)
-	case p.lostAt.IsZero() && len(s.pods) > 0:
-		return untilReplaced // it was registered under another policy
+	case !s.policy.Local && s.hasPods(), s.policy.Local && c.registered:
+		return untilReplaced // under Cluster it forwards to the pods, though none may be on a member
 	default:
 		return hold{}
 	}

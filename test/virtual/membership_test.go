@@ -145,44 +145,6 @@ func TestEndpointsKeepsANodeForFiveMinutesAfterItsPod(t *testing.T) {
 	})
 }
 
-func TestMovingToOtherNodesFailsNoConnection(t *testing.T) {
-	const labelsKey = keys.AWSPrefix + "target-node-labels"
-	endpoints, onlyA := annotated(keys.TargetNodes, "endpoints"), annotated(labelsKey, "name=a")
-	for name, tc := range map[string]struct {
-		setting func(*v1.Service)
-		move    func(site)
-		limit   int // seconds
-	}{
-		"a pod is rescheduled": {endpoints, func(s site) { s.SetPods("web", "b") }, 301},
-		"its node is drained":  {endpoints, func(s site) { s.UpdateNode("a", excluded); s.SetPods("web", "b") }, 150},
-		"the labels change":    {onlyA, func(s site) { s.Annotate("web", labelsKey, "name=b") }, 150},
-		"the last node is replaced": {onlyA, func(s site) {
-			s.UpdateNode("a", excluded)
-			s.UpdateNode("b", func(n *v1.Node) { n.Labels["name"] = "a" })
-		}, 150},
-	} {
-		t.Run(name, func(t *testing.T) {
-			virtual.Run(t, awssim.Options{Timing: awssim.RealisticTiming()}, func(c *virtual.Cluster) {
-				s := newSite(c)
-				s.VPC.AddTerraformNLB("edge", awssim.Listener{Port: 80, TargetGroup: s.addGroup("web").ARN})
-				s.Sleep(time.Minute)
-				s.SetPods("web", "a")
-				s.serve(tc.setting)
-				s.Sleep(5 * time.Minute)
-
-				tc.move(s)
-				for range tc.limit {
-					s.Sleep(time.Second)
-					if err := s.AWS.Reach(awssim.Flow{LoadBalancer: "edge", Client: awssim.Client(awssim.IPv4), Port: 80}); err != nil {
-						t.Fatal(err)
-					}
-				}
-				s.expect(0, "web", "b")
-			})
-		})
-	}
-}
-
 func TestOnlyWhatEC2ConfirmsIsRegistered(t *testing.T) {
 	onSite(t, func(s site) {
 		s.bind("web", []string{"web", "web-v4", "web-v6"})

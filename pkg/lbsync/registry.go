@@ -1,0 +1,121 @@
+package lbsync
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"time"
+)
+
+// changeRecords stores the records, by ARN, that plan returns, and only then
+// lets the groups follow them. It calls plan and then under the lock.
+func (s *Syncer) changeRecords(ctx context.Context, fresh map[string]*group, plan func() (map[string]*bindingRecord, error), then func()) error {
+	select {
+	case s.recordTurn <- struct{}{}:
+		defer func() { <-s.recordTurn }()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	s.mu.Lock()
+	changes, err := plan()
+	s.mu.Unlock()
+	if err != nil {
+		return err
+	}
+	byKey := make(map[string]*bindingRecord, len(changes))
+	for arn, r := range changes {
+		byKey[recordKey(arn)] = r
+	}
+	if err := s.bindings.Write(ctx, byKey); err != nil {
+		return err
+	}
+
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	touched := map[*service]bool{}
+	for arn, r := range changes {
+		g := cmp.Or(s.groups[arn], fresh[arn])
+		if r == nil {
+			s.removeGroup(g)
+		} else {
+			s.setGroup(g, *r)
+		}
+		touched[g.service] = true
+	}
+	then()
+	for svc := range touched {
+		if len(svc.groups) == 0 {
+			delete(s.services, svc.name)
+		}
+		s.refreshStatus(svc)
+	}
+	return nil
+}
+
+// setGroup makes g follow r.
+func (s *Syncer) setGroup(g *group, r bindingRecord) {
+	svc := s.services[r.serviceName()]
+	if svc == nil {
+		svc = &service{name: r.serviceName()}
+		s.services[svc.name] = svc
+		s.refreshPods(svc)
+	}
+	old := g.bindingRecord
+	changed := g.service == nil || old.Binding != r.Binding || old.Unbound != r.Unbound ||
+		old.Local != r.Local || old.EndpointsOnly != r.EndpointsOnly || old.NodeLabels != r.NodeLabels
+	g.bindingRecord = r
+	if !r.Unbound || svc.uid == "" {
+		svc.uid = r.UID
+	}
+	if g.service == nil {
+		g.service, s.groups[r.Group.ARN] = svc, g
+		svc.groups = append(svc.groups, g)
+		slices.SortFunc(svc.groups, func(a, b *group) int { return cmp.Compare(a.Group.ARN, b.Group.ARN) })
+		s.wakeStart.kick()
+	}
+	if changed {
+		if !r.Unbound {
+			svc.policy = r.policy()
+		}
+		g.inStep, g.planned = false, false
+		s.join(g)
+		s.replanService(svc)
+	}
+}
+
+func (s *Syncer) removeGroup(g *group) {
+	g.service.groups = slices.DeleteFunc(g.service.groups, func(o *group) bool { return o == g })
+	delete(s.groups, g.Group.ARN)
+	s.leave(g)
+	if g.stop != nil {
+		g.stop()
+	}
+	s.wakeLedger.kick()
+}
+
+// restoreBindings takes over the records of an earlier leader.
+func (s *Syncer) restoreBindings() {
+	now := time.Now()
+	for _, r := range s.bindings.All() {
+		g := s.newGroup(r)
+		g.view.trustFrom, g.readDue = now.Add(s.settle), now
+		s.setGroup(g, r)
+		g.service.dormant = true
+		if r.EndpointsOnly {
+			g.service.blindUntil = now.Add(linger)
+		}
+	}
+}
+
+func (s *Syncer) changeRecord(ctx context.Context, arn string, change func(*bindingRecord)) error {
+	return s.changeRecords(ctx, nil, func() (map[string]*bindingRecord, error) {
+		g := s.groups[arn]
+		if g == nil {
+			return nil, errors.New("target group " + arn + " is not bound")
+		}
+		r := g.bindingRecord
+		change(&r)
+		return map[string]*bindingRecord{arn: &r}, nil
+	}, func() {})
+}
