@@ -48,11 +48,16 @@ func uninitialized(node *corev1.Node) bool {
 }
 
 // manages reports whether the agent is node's cloud provider. The annotation
-// carries that past the taint's removal; "false" keeps the agent off a Node.
+// carries that past the taint's removal. Any value but true keeps the agent off.
 func (m Mode) manages(node *corev1.Node) bool {
-	value, annotated := node.Annotations[keys.Managed]
-	optedOut := strings.EqualFold(strings.Trim(value, " \t\r\n\"'"), "false")
-	return m == Manage && !optedOut && (annotated || uninitialized(node))
+	if m != Manage {
+		return false
+	}
+	if value, annotated := node.Annotations[keys.Managed]; annotated {
+		value = strings.Trim(value, " \t\r\n\"'")
+		return value == "" || strings.EqualFold(value, "true")
+	}
+	return uninitialized(node)
 }
 
 // choosePair returns the kubelet's pair if it provided one, and else the policy's.

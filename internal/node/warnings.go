@@ -76,6 +76,6 @@ func onlyAnnotating(mode Mode) string {
 	if mode == Observe {
 		return "The agent only annotates this Node (--node-addresses=observe); its addresses belong to the kubelet or a cloud controller manager"
 	}
-	return "The agent only annotates this Node, which has neither the uninitialized taint nor the annotation " + keys.Managed +
-		"=true; its addresses belong to the kubelet or a cloud controller manager"
+	return "The agent only annotates this Node, whose addresses belong to the kubelet or a cloud controller manager; " +
+		"it manages one that is annotated " + keys.Managed + "=true, or is uninitialized and has no such annotation"
 }

@@ -136,9 +136,14 @@ func (c *Client) readItem(ctx context.Context, it item) error {
 
 // read fetches items together, and stops at the first that fails.
 func (c *Client) read(ctx context.Context, items ...item) error {
+	// One goes ahead for the token. The others would only queue on a lock of the
+	// SDK that ignores ctx, and each try in turn if IMDS is down.
+	if err := c.readItem(ctx, items[0]); err != nil {
+		return err
+	}
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(connections)
-	for _, it := range items {
+	for _, it := range items[1:] {
 		group.Go(func() error { return c.readItem(ctx, it) })
 	}
 	return group.Wait()
