@@ -57,7 +57,7 @@ func answered(c awssim.Call) time.Time { return c.Time.Add(latency / 2) }
 // so many groups, or of those that pass the filters, and returns the time that took.
 func awaitWrites(b *bed.Bed, start time.Time, action string, instance awssim.Instance, groups int, filters ...func(awssim.Call) bool) float64 {
 	var last awssim.Call
-	b.Within(5*time.Minute, action+" has reached every group", func() error {
+	b.Eventually(action+" has reached every group", func() error {
 		seen := map[string]bool{}
 		for _, last = range since(start, b.AWS.Calls()).Action(action) {
 			if last.Code == "" && last.Mentions(instance.ID) && !slices.ContainsFunc(filters, func(keep func(awssim.Call) bool) bool { return !keep(last) }) {

@@ -65,7 +65,7 @@ func newFleet(t bed.T, s size, results *table) *fleet {
 	slowDown(f.Bed, true)
 	f.leader = f.candidates[0].StartAgent("--resync-period=24h")
 	stop := watchMemory(f.Bed, f.leader.Process)
-	f.Within(10*time.Minute, "every Service is synced", func() error {
+	f.Within(5*time.Minute, "every Service is synced", func() error {
 		services, err := f.Kube.CoreV1().Services(bed.Namespace).List(t.Context(), metav1.ListOptions{FieldSelector: "metadata.name!=kubernetes"})
 		f.Must(err)
 		return bed.Equal(len(slices.DeleteFunc(services.Items, func(s corev1.Service) bool {

@@ -19,7 +19,7 @@ func measureIdle(f *fleet) {
 	start := time.Now()
 	f.replaceLeader((*bed.Agent).Stop)
 	stop := watchMemory(f.Bed, f.leader.Process)
-	f.Within(10*time.Minute, "the new leader has read every group", func() error {
+	f.Within(5*time.Minute, "the new leader has read every group", func() error {
 		read := map[string]bool{}
 		for _, call := range since(start, f.AWS.Calls()).Action("DescribeTargetHealth") {
 			read[groupOf(call)] = true
