@@ -53,6 +53,14 @@ type Group struct {
 // before and now does not is about to be deleted: it is forgotten, not emptied.
 type Fill func(ctx context.Context, groups []Group) error
 
+// The reasons in a [Result].
+const (
+	ReasonProvisioning = "Provisioning"
+	ReasonUpdating     = "Updating"
+	ReasonReady        = "Ready"
+	ReasonDeleting     = "Deleting"
+)
+
 // Result says how far a sync or a deletion has come. It is valid beside an error too.
 type Result struct {
 	// Done is true once the load balancer is as the Service asks, or is gone.

@@ -19,12 +19,12 @@ type Nodes struct {
 // Sync brings a Service's load balancer as close to spec as it can be now.
 func (m *Manager) Sync(ctx context.Context, spec Spec, nodes Nodes, fill Fill) (Result, error) {
 	r := &run{Manager: m, memory: m.memoryOf(spec.Service), service: spec.Service, fill: fill}
-	result, err := r.result("Updating", r.sync(ctx, spec, nodes))
+	result, err := r.result(ReasonUpdating, r.sync(ctx, spec, nodes))
 	switch {
 	case !result.Active:
-		result.Reason = "Provisioning"
+		result.Reason = ReasonProvisioning
 	case result.Done:
-		result.Reason = "Ready"
+		result.Reason = ReasonReady
 		result.Message = strings.Join(append([]string{"NLB " + result.Hostname + " is " + string(spec.AddressType) + " and " + string(spec.Scheme) + "."}, spec.notes()...), " ")
 	}
 	return result, err
@@ -110,7 +110,7 @@ func (r *run) plan(ctx context.Context, contested map[drift.Setting]bool) (plan,
 // It calls fill, with no groups, once the load balancer is gone.
 func (m *Manager) Delete(ctx context.Context, service string, fill Fill) (Result, error) {
 	r := &run{Manager: m, memory: m.memoryOf(service), service: service, fill: fill}
-	result, err := r.result("Deleting", r.delete(ctx))
+	result, err := r.result(ReasonDeleting, r.delete(ctx))
 	if result.Done {
 		result.RetryAfter = 0
 	}

@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/dualstack-agent/node-agent/internal/keys"
 	"github.com/dualstack-agent/node-agent/internal/nlb"
 	"github.com/dualstack-agent/node-agent/internal/report"
@@ -15,8 +17,13 @@ import (
 func (p *pass) hasLoadBalancer() bool {
 	_, recorded := p.nlbRecords.Get(nlb.RecordKey(p.name.String()))
 	bound, _ := p.cfg.Targets.Bound(p.name)
-	return recorded || slices.ContainsFunc(bound.Bindings, func(b lbsync.Binding) bool { return b.Provisioned }) ||
-		!p.spec.Binds && p.holdsFinalizer() && p.hasCondition(keys.LoadBalancerReady)
+	if recorded || slices.ContainsFunc(bound.Bindings, func(b lbsync.Binding) bool { return b.Provisioned }) {
+		return true
+	}
+	// A Service that was only ever refused has the condition too, and must be free to go.
+	c := p.condition(keys.LoadBalancerReady)
+	return c != nil && !p.spec.Binds && p.holdsFinalizer() &&
+		(c.Status == metav1.ConditionTrue || c.Reason == nlb.ReasonDeleting || p.published() != "")
 }
 
 // nodes returns the nodes, and has the Service synced again once they differ.
