@@ -32,7 +32,7 @@ func (m *Manager) Plan(ctx context.Context, spec Spec, nodes []lbsync.Instance) 
 	if r.want, err = resolve(spec, m.Cluster, account, r.have, m.record(spec.Service)); err != nil {
 		return Preview{}, err
 	}
-	preview := Preview{Warnings: append(spec.Warnings(), zoneWarnings(r.want.subnets, nodes)...)}
+	preview := Preview{Warnings: zoneWarnings(r.want.subnets, nodes)}
 	if spec.usesShared() {
 		f := m.shared.view(account)
 		chosen, warnings := f.nodeGroups(nodes)

@@ -113,6 +113,12 @@ func (r *run) judge(settings []setting, judged, contested map[drift.Setting]bool
 func (r *run) attempt(ctx context.Context, s step) (ok bool) {
 	c := s.change()
 	err := s.apply(ctx, r)
+	if _, callers := s.action.(fillGroups); callers {
+		if err != nil {
+			r.fail(err)
+		}
+		return err == nil
+	}
 	if c.Op == report.Create {
 		r.createdAt = time.Now()
 		maps.DeleteFunc(r.removed, func(name string, _ bool) bool { return strings.HasSuffix(c.Resource, " "+name) })
@@ -124,11 +130,9 @@ func (r *run) attempt(ctx context.Context, s step) (ok bool) {
 		r.fail(fmt.Errorf("%s %s: %w", c.Op, c.Resource, err))
 		return false
 	}
-	if _, internal := s.action.(fillGroups); !internal {
-		r.wroteAt = time.Now()
-		r.touch(r.service)
-		klog.FromContext(ctx).Info("Changed AWS", "op", c.Op, "resource", c.Resource, "detail", c.Detail)
-	}
+	r.wroteAt = time.Now()
+	r.touch(r.service)
+	klog.FromContext(ctx).Info("Changed AWS", "op", c.Op, "resource", c.Resource, "detail", c.Detail)
 	return true
 }
 

@@ -17,6 +17,7 @@ type Nodes struct {
 }
 
 // Sync brings a Service's load balancer as close to spec as it can be now.
+// The result leaves out [Spec.Warnings], which the caller has without AWS.
 func (m *Manager) Sync(ctx context.Context, spec Spec, nodes Nodes, fill Fill) (Result, error) {
 	r := &run{Manager: m, memory: m.memoryOf(spec.Service), service: spec.Service, fill: fill}
 	result, err := r.result(ReasonUpdating, r.sync(ctx, spec, nodes))
@@ -71,7 +72,6 @@ func (r *run) prepare(ctx context.Context, spec Spec, nodes []lbsync.Instance) (
 	if err := spec.Check(); err != nil {
 		return err
 	}
-	r.warnings = spec.Warnings()
 	if err := r.observe(ctx, request{spec, Footprint(nodes)}); err != nil {
 		return err
 	}

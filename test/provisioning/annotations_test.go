@@ -97,7 +97,7 @@ func TestAnnotationsAsTyped(t *testing.T) {
 func TestRefusedAnnotationLeavesAWSAsItWas(t *testing.T) {
 	const groupAttributes = aws + "target-group-attributes"
 	runQuick(t, func(s site) {
-		s.provision(nil, https, from())
+		s.provision(nil, https)
 		for _, row := range [][3]string{
 			{aws + "ip-address-type", "ipv6", "dualstack"},
 			{aws + "ip-address-type", "dualstack-without-public-ipv4", "dualstack"},
@@ -117,7 +117,7 @@ func TestRefusedAnnotationLeavesAWSAsItWas(t *testing.T) {
 			s.AWS.ResetCalls()
 			s.Annotate("web", key, value)
 			s.awaitNotReady("web", key, value, fix)
-			s.noWritesFor(6 * time.Minute)
+			s.noWritesFor(11 * time.Minute) // long enough for client-go not to combine the Events
 			s.equal("Warnings for "+value, len(s.Warnings("web"))-events, 1)
 			s.update(annotated(annotations{key: ""}))
 		}

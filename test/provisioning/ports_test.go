@@ -7,6 +7,7 @@ import (
 	v1 "k8s.io/api/core/v1"
 
 	"github.com/dualstack-agent/node-agent/internal/attributes"
+	"github.com/dualstack-agent/node-agent/internal/keys"
 	"github.com/dualstack-agent/node-agent/test/awssim"
 	"github.com/dualstack-agent/node-agent/test/virtual"
 )
@@ -31,6 +32,28 @@ func TestTCPAndUDP(t *testing.T) {
 		s.Sleep(10 * time.Minute)
 		s.equal("groups", len(s.AWS.TargetGroups()), 2)
 		s.quiet()
+	})
+}
+
+func TestUDPJoinsATCPPortWithoutFailingIt(t *testing.T) {
+	run(t, func(s site) {
+		s.provision(nil)
+		defer s.startStream(s.flow(awssim.IPv4, 80), s.flow(awssim.IPv6, 80)).stop()
+		s.update(port(80, v1.ProtocolUDP))
+		s.reaches(s.udpFlow(awssim.IPv4, 80), s.udpFlow(awssim.IPv6, 80))
+		s.update(func(service *v1.Service) { service.Spec.Ports = service.Spec.Ports[:1] })
+		s.equal("protocol", string(s.listener(80).Protocol), "TCP")
+	})
+}
+
+func TestTLSBackendUnderBothFamilies(t *testing.T) {
+	run(t, func(s site) {
+		s.provision(annotations{keys.TargetIPFamily: "both"})
+		defer s.startStream(s.flow(awssim.IPv4, 80), s.flow(awssim.IPv6, 80)).stop()
+		s.update(annotated(annotations{aws + "ssl-cert": s.AWS.AddCertificate(), aws + "backend-protocol": "ssl"}))
+		s.equal("the rule's group", string(s.AWS.TargetGroup(s.listener(80).Rules[0].TargetGroup).Protocol), "TLS")
+		s.update(annotated(annotations{aws + "ssl-cert": "", aws + "backend-protocol": ""}))
+		s.equal("the rule's group", string(s.AWS.TargetGroup(s.listener(80).Rules[0].TargetGroup).Protocol), "TCP")
 	})
 }
 
