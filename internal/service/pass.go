@@ -117,7 +117,8 @@ func (p *pass) configure(ctx context.Context) {
 	case whole:
 		p.syncLoadBalancer(ctx)
 	default:
-		err = p.syncAttributes(ctx)
+		// Under the condition that a whole pass uses, so that one fault is one Event.
+		p.fail(ctx, keys.LoadBalancerReady, p.syncAttributes(ctx))
 	}
 	if err != nil {
 		p.fail(ctx, keys.TargetsSynced, err)

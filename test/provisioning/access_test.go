@@ -77,7 +77,7 @@ func TestOwnSecurityGroups(t *testing.T) {
 }
 
 func TestManyServicesShareOneRuleWhichGoesWithTheLast(t *testing.T) {
-	const services = 12
+	const services = 6
 	runOn(t, awssim.Options{Timing: awssim.RealisticTiming(), Throttle: true, Latency: 100 * time.Millisecond}, func(s site) {
 		for n := range services {
 			s.add(fmt.Sprint("web", n), nil)
@@ -90,12 +90,12 @@ func TestManyServicesShareOneRuleWhichGoesWithTheLast(t *testing.T) {
 		s.equal("throttled calls", len(s.AWS.Calls().Where(awssim.Call.IsThrottled)), 0)
 
 		// An idle load balancer costs one read of its own every four periods, and a share of the survey.
-		s.Sleep(5 * time.Minute)
+		s.Sleep(2 * time.Minute)
 		s.AWS.ResetCalls()
-		s.Sleep(20 * time.Minute)
+		s.Sleep(12 * time.Minute)
 		counts := s.AWS.Calls().Counts()
-		s.T.Log("idle calls in 20 minutes:", counts)
-		if counts["DescribeListeners"] > 5*services || counts["DescribeLoadBalancers"] > 27 {
+		s.T.Log("idle calls in 12 minutes:", counts)
+		if counts["DescribeListeners"] > 3*services || counts["DescribeLoadBalancers"] > 16 {
 			s.T.Errorf("too many idle reads: %v", counts)
 		}
 

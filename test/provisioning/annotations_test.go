@@ -113,11 +113,12 @@ func TestRefusedAnnotationLeavesAWSAsItWas(t *testing.T) {
 			{sourceRanges, "198.51.100.0/24,nonsense", "nonsense"},
 		} {
 			key, value, fix := row[0], row[1], row[2]
+			s.Start() // or client-go would combine the Events of many rows
 			events := len(s.Warnings("web"))
 			s.AWS.ResetCalls()
 			s.Annotate("web", key, value)
 			s.awaitNotReady("web", key, value, fix)
-			s.noWritesFor(11 * time.Minute) // long enough for client-go not to combine the Events
+			s.noWritesFor(2 * time.Minute)
 			s.equal("Warnings for "+value, len(s.Warnings("web"))-events, 1)
 			s.update(annotated(annotations{key: ""}))
 		}

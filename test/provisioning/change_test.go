@@ -12,7 +12,7 @@ import (
 	"github.com/dualstack-agent/node-agent/test/virtual"
 )
 
-// stream opens a connection of each flow every second, and after every call to AWS.
+// stream opens a connection of each flow every two seconds, and after every write to AWS.
 type stream struct{ stop func() }
 
 func (s site) startStream(flows ...awssim.Flow) stream {
@@ -28,7 +28,11 @@ func (s site) startStream(flows ...awssim.Flow) stream {
 			}
 		}
 	}
-	unhook := s.AWS.After(func(awssim.Call) { connect() })
+	unhook := s.AWS.After(func(c awssim.Call) {
+		if c.IsWrite() {
+			connect()
+		}
+	})
 	done := make(chan struct{})
 	var wg sync.WaitGroup
 	wg.Go(func() {
@@ -36,7 +40,7 @@ func (s site) startStream(flows ...awssim.Flow) stream {
 			select {
 			case <-done:
 				return
-			case <-time.After(time.Second):
+			case <-time.After(2 * time.Second):
 				connect()
 			}
 		}

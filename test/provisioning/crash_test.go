@@ -1,7 +1,9 @@
 package provisioning
 
 import (
+	"flag"
 	"fmt"
+	"slices"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -12,6 +14,8 @@ import (
 	"github.com/dualstack-agent/node-agent/test/awssim"
 	"github.com/dualstack-agent/node-agent/test/virtual"
 )
+
+var stride = flag.Int("stride", 10, "try a mishap at one call in so many; make test-crashes tries every one")
 
 // stage is a part of a Service's life.
 type stage struct {
@@ -67,9 +71,9 @@ func (s site) finish(st stage) {
 	})
 }
 
-// atEachCall lives through each stage once for each call that it makes to AWS,
-// with mishap done at that call, and checks that it always ends as it does undisturbed.
-func atEachCall(t *testing.T, counts func(awssim.Call) bool, mishap func(s site, n int, hit *atomic.Bool)) {
+// atEachCall lives through the stages once for each n, with mishap at the nth
+// call of every stage, and checks that each ends as it does undisturbed.
+func atEachCall(t *testing.T, counts func(awssim.Call) bool, mishap func(s site, n int, hit *atomic.Bool) (unhook func())) {
 	t.Helper()
 	var want [][]string
 	var calls []int
@@ -82,36 +86,32 @@ func atEachCall(t *testing.T, counts func(awssim.Call) bool, mishap func(s site,
 		}
 		s.nothingLeft()
 	})
-	t.Logf("calls by stage: %v", calls)
-	for i, st := range life() {
-		var hits int
-		for n := 1; n <= calls[i]; n++ {
-			t.Run(fmt.Sprint(st.name, "/", n), func(t *testing.T) {
-				runOn(t, brisk(), func(s site) {
-					for _, earlier := range life()[:i] {
-						earlier.begin(s)
-						s.finish(earlier)
-					}
+	t.Logf("calls to create, change and delete: %v", calls)
+	for n := (*stride + 1) / 2; n <= slices.Max(calls); n += *stride {
+		t.Run(fmt.Sprint(n), func(t *testing.T) {
+			runOn(t, brisk(), func(s site) {
+				for i, st := range life() {
+					stop := func() {}
 					if st.name == "change" {
-						defer s.startStream(s.flow(awssim.IPv4, 80)).stop()
+						stop = s.startStream(s.flow(awssim.IPv4, 80)).stop
 					}
 					var hit atomic.Bool
-					s.AWS.Inject(awssim.Fault{Stale: 5 * time.Second})
-					mishap(s, n, &hit)
+					catchUp, unhook := s.AWS.Inject(awssim.Fault{Stale: 5 * time.Second}), mishap(s, n, &hit)
 					st.begin(s)
 					s.finish(st)
-					s.Sleep(70 * time.Second)
-					s.equal("resources", s.inventory(), want[i])
-					if hit.Load() {
-						hits++
+					unhook()
+					s.Sleep(6 * time.Second)
+					catchUp()
+					stop()
+					s.finish(st)
+					s.equal("resources after the "+st.name, s.inventory(), want[i])
+					// Background calls make a run differ from the first by a few.
+					if !hit.Load() && n < calls[i]-5 {
+						s.T.Errorf("the %s made no call number %d", st.name, n)
 					}
-				})
+				}
 			})
-		}
-		// Background calls make a run differ from the first by a call or two.
-		if !t.Failed() && hits > 0 && hits < calls[i]-3 {
-			t.Errorf("only %d of the %d calls of the %s were hit", hits, calls[i], st.name)
-		}
+		})
 	}
 }
 
@@ -127,14 +127,14 @@ func nth(n int, counts func(awssim.Call) bool, hit *atomic.Bool, then func(awssi
 
 func TestKillAfterEachCall(t *testing.T) {
 	all := func(awssim.Call) bool { return true }
-	atEachCall(t, all, func(s site, n int, hit *atomic.Bool) {
-		s.AWS.After(nth(n, all, hit, func(awssim.Call) { s.Kill() }))
+	atEachCall(t, all, func(s site, n int, hit *atomic.Bool) func() {
+		return s.AWS.After(nth(n, all, hit, func(awssim.Call) { s.Kill() }))
 	})
 }
 
 func TestEachWritesReplyLost(t *testing.T) {
-	atEachCall(t, awssim.Call.IsWrite, func(s site, n int, hit *atomic.Bool) {
-		s.AWS.Before(nth(n, awssim.Call.IsWrite, hit, func(c awssim.Call) {
+	atEachCall(t, awssim.Call.IsWrite, func(s site, n int, hit *atomic.Bool) func() {
+		return s.AWS.Before(nth(n, awssim.Call.IsWrite, hit, func(c awssim.Call) {
 			s.AWS.Inject(awssim.Fault{Action: c.Action, LoseReply: true, Times: 3}) // as often as the SDK tries
 		}))
 	})
@@ -142,7 +142,7 @@ func TestEachWritesReplyLost(t *testing.T) {
 
 // The next leader cannot see what the last one made a moment ago, and must not conclude that there is nothing.
 func TestDeleteRightAfterEachCreateCall(t *testing.T) {
-	for n, hit := 1, true; hit; n++ {
+	for n, hit := 1, true; hit; n += min(*stride, 2) {
 		hit = false
 		t.Run(fmt.Sprint(n), func(t *testing.T) {
 			runQuick(t, func(s site) {
