@@ -46,9 +46,12 @@ func (a *applier) run(ctx context.Context, steps []step) (waitingFor string, err
 			return "AWS does not show the last change yet", nil
 		}
 		err := s.apply(ctx, a)
+		if _, isLedger := s.(setLedger); err == nil || !isLedger {
+			a.mem.tried = time.Now()
+		}
 		switch {
 		case errors.Is(err, errNotVisible), isSettling(err):
-			return "AWS is still busy with an earlier change", nil
+			return "an earlier change has yet to settle in AWS", nil
 		case awsapi.HasCode(err, "InvalidPortRange"):
 			// Usually a listener that the list did not show yet, so it must not count as permanent.
 			return "", fmt.Errorf("%s %s: %s", c.Op, c.Resource, awsapi.Message(err))
@@ -107,6 +110,15 @@ func (s createAccelerator) apply(ctx context.Context, a *applier) error {
 func (s setTags) apply(ctx context.Context, a *applier) error {
 	_, err := a.api.TagResource(ctx, &ga.TagResourceInput{ResourceArn: &a.arn, Tags: tagList(s.tags)})
 	return err
+}
+
+// apply replaces the whole ledger, so a stale read must not be its source: an
+// endpoint that lost its entry would pass for somebody else's, and stay for good.
+func (s setLedger) apply(ctx context.Context, a *applier) error {
+	if a.mem.looked.Sub(a.mem.tried) < a.cfg.ResyncPeriod {
+		return errNotVisible
+	}
+	return s.asTags().apply(ctx, a)
 }
 
 func (s setEnabled) apply(ctx context.Context, a *applier) error {

@@ -60,3 +60,13 @@ func (l ledger) weight(protocol Protocol) int32 {
 func (l *ledger) add(nlbARN string) { l.ids = append(l.ids, path.Base(nlbARN)) }
 
 func (l ledger) has(e endpoint) bool { return slices.Contains(l.ids, path.Base(e.id)) }
+
+// covers reports whether l has every entry of other.
+func (l ledger) covers(other ledger) bool {
+	for protocol, weight := range other.weights {
+		if l.weight(protocol) != weight {
+			return false
+		}
+	}
+	return !slices.ContainsFunc(other.ids, func(id string) bool { return !slices.Contains(l.ids, id) })
+}

@@ -57,6 +57,8 @@ type memory struct {
 	goal    string
 	written map[report.Change]time.Time
 	wrote   time.Time
+	// tried is when the last write, perhaps an earlier leader's, may have taken effect.
+	tried time.Time
 }
 
 // New returns a Manager, and makes no call.
@@ -76,7 +78,7 @@ func (m *Manager) memoryOf(service string) *memory {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.services[service] == nil {
-		m.services[service] = &memory{unseenUntil: m.cfg.Since.Add(createLag), wrote: time.Now()}
+		m.services[service] = &memory{unseenUntil: m.cfg.Since.Add(createLag), wrote: time.Now(), tried: m.cfg.Since}
 	}
 	return m.services[service]
 }

@@ -38,7 +38,11 @@ func plan(want desired, have *accelerator) ([]step, error) {
 		p.create()
 		return p.steps, nil
 	}
-	p.retag()
+	// The ledger gains an entry before the calls that need it, and loses one after all others.
+	current, next := parseLedger(have.tags[LedgerTag]), p.nextLedger()
+	if !current.covers(next) {
+		p.add(setLedger{next.String()})
+	}
 	if !have.Enabled && !want.contested[enabledSetting] {
 		p.add(setEnabled{true})
 	}
@@ -51,6 +55,10 @@ func plan(want desired, have *accelerator) ([]step, error) {
 		p.planProtocol(protocol)
 	}
 	p.retireEndpoints()
+	p.retag()
+	if current.covers(next) && current.String() != next.String() {
+		p.add(setLedger{next.String()})
+	}
 	return p.steps, nil
 }
 
@@ -77,9 +85,8 @@ func (p *planner) create() {
 	}
 }
 
-// retag comes first, so that the ledger is ahead of the endpoints. It drops an
-// entry only once a read shows that entry's purpose to be served.
-func (p *planner) retag() {
+// nextLedger drops an entry only once a read shows that its purpose is served.
+func (p *planner) nextLedger() ledger {
 	next := ledger{weights: maps.Clone(p.ours.weights)}
 	next.add(p.want.nlb)
 	for _, l := range p.have.listeners {
@@ -96,11 +103,12 @@ func (p *planner) retag() {
 		}
 	}
 	p.ours.weights = next.weights
+	return next
+}
 
+// retag comes late, so that a tag which AWS refuses holds up nothing that traffic needs.
+func (p *planner) retag() {
 	tags := map[string]string{}
-	if text := next.String(); text != p.have.tags[LedgerTag] {
-		tags[LedgerTag] = text
-	}
 	for key, value := range p.want.tags {
 		if have, ok := p.have.tags[key]; (!ok || have != value) && !p.want.contested[tagSetting(key)] {
 			tags[key] = value

@@ -25,6 +25,7 @@ type (
 		tags        map[string]string
 	}
 	setTags           struct{ tags map[string]string }
+	setLedger         struct{ text string }
 	setEnabled        struct{ enabled bool }
 	setAddressType    struct{ to AddressType }
 	deleteAccelerator struct{ name string }
@@ -81,6 +82,9 @@ func (s setTags) change() report.Change {
 	}
 	return report.Change{Op: report.Update, Resource: "accelerator", Detail: "tag " + strings.Join(pairs, ", ")}
 }
+
+func (s setLedger) change() report.Change { return s.asTags().change() }
+func (s setLedger) asTags() setTags       { return setTags{map[string]string{LedgerTag: s.text}} }
 
 func (s setEnabled) change() report.Change {
 	return report.Change{Op: report.Update, Resource: "accelerator", Detail: fmt.Sprint("enabled: ", s.enabled)}

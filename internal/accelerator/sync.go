@@ -13,11 +13,20 @@ import (
 
 // Sync does what can be done now to give the Service its accelerator, in front
 // of the NLB whose DNS name is hostname. After an error it keeps what was made.
-func (m *Manager) Sync(ctx context.Context, spec Spec, hostname string) (Result, error) {
+//
+// If the NLB is the agent's own, planned says how it is meant to be. The address
+// type is chosen once, so it must not be chosen for an NLB that is half made.
+func (m *Manager) Sync(ctx context.Context, spec Spec, hostname string, planned *Traits) (Result, error) {
 	mem := m.memoryOf(spec.Service)
 	nlb, err := m.readLoadBalancer(ctx, spec.Service, hostname)
 	if err != nil {
 		return Result{}, err
+	}
+	if planned != nil && nlb.pending == "" {
+		nlb.traits.TLS = nlb.traits.TLS || planned.TLS
+		if nlb.traits.DualStack != planned.DualStack {
+			nlb.pending = "NLB " + nlb.name + " has yet to change its address type"
+		}
 	}
 	if nlb.pending != "" {
 		return waitFor(nlb, spec, hostname)
@@ -42,7 +51,7 @@ func waitFor(nlb loadBalancer, spec Spec, hostname string) (Result, error) {
 	result := Result{State: Waiting, Message: "Waiting: " + nlb.pending}
 	switch {
 	case nlb.arn != "":
-		result.RetryAfter = 10 * time.Second
+		result.RetryAfter = 20 * time.Second
 	case hostname != "":
 		result.RetryAfter = time.Minute
 	}

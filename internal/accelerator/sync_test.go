@@ -174,7 +174,11 @@ func TestAddressTypeSwitchesOnlyWhenAsked(t *testing.T) {
 
 		// A new leader for every round: the weight has to be kept in AWS.
 		w.spec.AddressType = accelerator.DualStack
-		w.must(w.drive(func() (accelerator.Result, error) { w.restart(); return w.sync() }))
+		w.must(w.drive(func() (accelerator.Result, error) {
+			w.restart()
+			time.Sleep(time.Minute)
+			return w.sync()
+		}))
 		w.settle("TCP[[443 443]] 40%(nlb0 9 true)")
 		if a := w.only(); !a.DualStack || !slices.Equal(a.Addresses[:2], addresses) || strings.Contains(a.Tags[accelerator.LedgerTag], "=") {
 			w.Errorf("after the switch: %+v", a)
@@ -241,6 +245,21 @@ func TestDriftIsRepairedButNotFoughtOver(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestARefusedTagHoldsUpNoOtherChange(t *testing.T) {
+	run(t, func(w *world) {
+		w.settle(plain)
+		w.spec.Tags, w.spec.Ports[0].Number = map[string]string{"aws:reserved": "x"}, 80
+		if _, err := w.drive(w.sync); err == nil {
+			w.Error("the tag was not refused")
+		}
+		w.shape("TCP[[80 80]] 100%(nlb0 128 true)")
+		w.spec.Tags = map[string]string{"team": "edge"}
+		if w.settle("TCP[[80 80]] 100%(nlb0 128 true)"); w.only().Tags["team"] != "edge" {
+			w.Errorf("tags: %v", w.only().Tags)
+		}
+	})
 }
 
 func TestNeverASecondAccelerator(t *testing.T) {

@@ -32,8 +32,13 @@ type world struct {
 
 func run(t *testing.T, test func(*world)) {
 	t.Helper()
+	runWith(t, awssim.Options{PageSize: 1, Timing: awssim.Timing{Deployment: 90 * time.Second}}, test)
+}
+
+func runWith(t *testing.T, options awssim.Options, test func(*world)) {
+	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
-		w := &world{T: t, sim: awssim.New(awssim.Options{PageSize: 1, Timing: awssim.Timing{Deployment: 90 * time.Second}})}
+		w := &world{T: t, sim: awssim.New(options)}
 		w.admin, w.network = w.sim.AcceleratorClient(), w.sim.AddCluster("prod")
 		w.cluster = keys.Cluster{Name: "prod", UID: "uid-1", VPC: w.network.VPC}
 		w.spec = accelerator.Spec{Service: "shop/web", UID: "uid-web", Ports: []accelerator.Port{{Protocol: accelerator.TCP, Number: 443}}}
@@ -64,7 +69,7 @@ func (w *world) makeHealthy(lb awssim.LoadBalancer) {
 }
 
 func (w *world) sync() (accelerator.Result, error) {
-	return w.manager.Sync(w.Context(), w.spec, w.nlb.DNSName)
+	return w.manager.Sync(w.Context(), w.spec, w.nlb.DNSName, nil)
 }
 
 func (w *world) delete() (accelerator.Result, error) {

@@ -106,7 +106,7 @@ func (p *pass) keepAccelerator(ctx context.Context) error {
 	if err := p.hold(ctx); err != nil {
 		return err
 	}
-	result, err := manager.Sync(ctx, *p.spec.Accelerator, hostname)
+	result, err := manager.Sync(ctx, *p.spec.Accelerator, hostname, p.plannedTraits())
 	p.warn(result.Warnings...)
 	p.retryAfter(result.RetryAfter)
 	if result.Absent {

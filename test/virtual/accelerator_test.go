@@ -326,6 +326,20 @@ func TestOwnNLBIsNotChangedInAWayThatBreaksItsAccelerator(t *testing.T) {
 	})
 }
 
+func TestAcceleratorIsChosenForTheNLBAsItWillBe(t *testing.T) {
+	runEdge(t, func(e edge) {
+		heal := e.AWS.Inject(awssim.Fault{Service: awssim.ELB, Action: "CreateListener", Fail: awssim.Denied})
+		e.addOwn(map[string]string{keys.AWSPrefix + "scheme": "internet-facing", keys.AWSPrefix + "ssl-cert": e.AWS.AddCertificate()})
+		e.Start()
+		e.Sleep(10 * time.Minute)
+		heal()
+		e.AwaitCondition(10*time.Minute, "web", keys.LoadBalancerReady, metav1.ConditionTrue)
+		if e.awaitOne().DualStack {
+			t.Error("a dual-stack accelerator was made while the TLS listener was missing")
+		}
+	})
+}
+
 func TestAcceleratorFlagOff(t *testing.T) {
 	t.Run("from the start", func(t *testing.T) {
 		runEdge(t, func(e edge) {
