@@ -80,6 +80,11 @@ func (f *facts) stopped() bool {
 	return f != nil && f.state != "" && f.state != ec2types.InstanceStateNameRunning && !f.terminated()
 }
 
+// ipv6Only reports whether AWS would refuse the instance as a target of IPv4 instance groups.
+func (f *facts) ipv6Only() bool {
+	return len(f.interfaces) > 0 && !slices.ContainsFunc(f.interfaces[0].addrs, netip.Addr.Is4)
+}
+
 func (f *facts) holds(a netip.Addr) bool {
 	return slices.ContainsFunc(f.interfaces, func(nic networkInterface) bool { return slices.Contains(nic.addrs, a) })
 }

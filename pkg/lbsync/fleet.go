@@ -14,6 +14,7 @@ type member struct {
 	instance string
 	addrs    pair
 	zone     string
+	ipv6Only bool
 	out      Reason
 	// leaving is true if out is one of the reasons for which a Node is leaving.
 	leaving bool
@@ -27,7 +28,7 @@ type member struct {
 func (m *member) target(g Group, port int32) (Target, bool) {
 	switch {
 	case g.Type == Instances:
-		return Target{Instance: m.instance, Port: port}, m.instance != ""
+		return Target{Instance: m.instance, Port: port}, m.instance != "" && (g.Family == IPv6 || !m.ipv6Only)
 	case g.Family == IPv6:
 		return Target{Addr: m.addrs.v6, Port: port}, m.addrs.v6.IsValid()
 	default:
@@ -88,7 +89,7 @@ func (s *Syncer) refreshFleet() {
 }
 
 func (s *Syncer) memberOf(name string, n *node, e entry) *member {
-	m := &member{name: name, instance: e.Instance, addrs: pairOf(e.Addrs), zone: e.Zone, node: n}
+	m := &member{name: name, instance: e.Instance, addrs: pairOf(e.Addrs), zone: e.Zone, ipv6Only: e.IPv6Only, node: n}
 	m.stopped = s.facts[e.Instance].stopped() && !n.ready
 	switch {
 	case e.Instance == "" && len(n.claim.instances()) == 0:

@@ -21,6 +21,8 @@ type entry struct {
 	Instance string       `json:"id"`
 	Addrs    []netip.Addr `json:"ips,omitempty"`
 	Zone     string       `json:"az,omitempty"`
+	// IPv6Only is set if the primary ENI has no IPv4 address, whatever the Node's pair.
+	IPv6Only bool `json:"v6only,omitempty"`
 	// Ready is set once the Node has been Ready.
 	Ready      bool `json:"ready,omitempty"`
 	Terminated bool `json:"terminated,omitempty"`
@@ -113,7 +115,7 @@ func (s *Syncer) planLedger() map[string]*entry {
 }
 
 func (e entry) equal(o entry) bool {
-	return e.Instance == o.Instance && e.Zone == o.Zone && e.Ready == o.Ready && e.Terminated == o.Terminated &&
+	return e.Instance == o.Instance && e.Zone == o.Zone && e.IPv6Only == o.IPv6Only && e.Ready == o.Ready && e.Terminated == o.Terminated &&
 		slices.Equal(e.Addrs, o.Addrs) && slices.Equal(e.Former, o.Former)
 }
 
@@ -131,7 +133,7 @@ func (s *Syncer) entryFor(name string, n *node, e entry) entry {
 			addrs = pairOf(e.Addrs) // these facts are older than the claim
 		}
 		e = e.become(id, addrs.list())
-		e.Zone, e.Terminated = s.facts[id].zone, false
+		e.Zone, e.IPv6Only, e.Terminated = s.facts[id].zone, s.facts[id].ipv6Only(), false
 	case s.facts[e.Instance].terminated():
 		e = e.become(e.Instance, nil) // its addresses can go to another machine
 		e.Terminated = true
