@@ -14,6 +14,7 @@ import (
 	"github.com/dualstack-agent/node-agent/internal/keys"
 	"github.com/dualstack-agent/node-agent/test/awssim"
 	"github.com/dualstack-agent/node-agent/test/bed"
+	"github.com/dualstack-agent/node-agent/test/scenario"
 )
 
 // These steps send clients through simulated NLBs, the real kube-proxy and to a real pod.
@@ -91,9 +92,10 @@ func boundGroupsCarryTraffic(c *cluster) {
 	c.runPod()
 	c.bound = c.bind("cluster", corev1.ServiceExternalTrafficPolicyCluster)
 	local := c.bind("local", corev1.ServiceExternalTrafficPolicyLocal)
-	for _, b := range []binding{c.bound, local} {
+	for name, b := range map[string]binding{"cluster": c.bound, "local": local} {
 		// kubeadm labels the control plane to be left out.
 		c.awaitMembers(b, c.workers()...)
+		c.AwaitCondition(name, keys.TargetsSynced, metav1.ConditionTrue)
 		c.reachPod(b.addresses...)
 		for _, address := range b.addresses {
 			c.Must(bed.Equal(c.AwaitAnswer(address).Local.Is6(), address.Port == 6))
@@ -163,20 +165,21 @@ func splitDoesTheMainJob(c *cluster) {
 		"--as=system:serviceaccount:kube-system:node-agent"); err == nil || !strings.Contains(err.Error(), "Forbidden") {
 		c.T.Fatalf("listing Services as the DaemonSet: got %v, want Forbidden", err)
 	}
-	b := c.bind("split", corev1.ServiceExternalTrafficPolicyCluster)
-	c.awaitMembers(b, c.workers()...)
-	c.reachPod(b.addresses...)
 
-	// A node leaves, and comes back as a new Node.
+	// The main job is written for dual-stack Nodes, so this one leaves meanwhile, and comes back as a new Node.
 	n := c.ipv6Only
 	n.run("systemctl stop kubelet")
 	c.DeleteNode(n.name)
-	c.awaitMembers(b, c.ipv4First, c.ipv6First)
+	c.awaitMembers(c.bound, c.ipv4First, c.ipv6First)
+
+	c.CreateService(bed.Service("split", nil, toThePod))
+	scenario.MainJob(&c.Cluster, "split", map[string]awssim.Instance{
+		c.ipv4First.name: c.ipv4First.instance,
+		c.ipv6First.name: c.ipv6First.instance,
+	})
+
 	n.run("systemctl start kubelet")
 	c.kubectl("wait", "--for=create", "--timeout=2m", "node/"+n.name)
 	c.Eventually(n.name+" is initialized", n.isInitialized)
-	c.awaitMembers(b, c.workers()...)
-
-	c.DeleteService("split")
-	c.awaitMembers(b)
+	c.awaitMembers(c.bound, c.workers()...)
 }
