@@ -71,14 +71,14 @@ func IsPermanent(err error) bool {
 // Message returns err's text without the SDK's request ID and count of
 // attempts, so that the same failure reads the same in a condition.
 func Message(err error) string {
-	if joined, ok := err.(interface{ Unwrap() []error }); ok { //nolint:errorlint // this very error, not one inside it
+	if joined, ok := err.(interface{ Unwrap() []error }); ok {
 		var parts []string
 		for _, e := range joined.Unwrap() {
 			parts = append(parts, Message(e))
 		}
 		return strings.Join(slices.Compact(parts), "; ")
 	}
-	op, ok := err.(*smithy.OperationError) //nolint:errorlint // as above
+	op, ok := err.(*smithy.OperationError) //nolint:errorlint // this very error, not one inside it
 	if !ok {
 		if inner := errors.Unwrap(err); inner != nil {
 			return strings.Replace(err.Error(), inner.Error(), Message(inner), 1)

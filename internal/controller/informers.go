@@ -62,11 +62,11 @@ type listWatcher[List runtime.Object] interface {
 }
 
 func newInformer[List, Object runtime.Object](kube kubernetes.Interface, api listWatcher[List], example Object, trim func(Object)) cache.SharedIndexInformer {
-	transform := func(obj any) (any, error) {
+	trimAny := func(obj any) any {
 		if object, ok := obj.(Object); ok {
 			trim(object)
 		}
-		return obj, nil
+		return obj
 	}
 	informer := cache.NewSharedIndexInformer(cache.ToListWatcherWithWatchListSemantics(&cache.ListWatch{
 		// An informer's own list comes whole from the API server's cache: it may
@@ -77,11 +77,11 @@ func newInformer[List, Object runtime.Object](kube kubernetes.Interface, api lis
 			if err != nil {
 				return nil, err
 			}
-			return page, meta.EachListItem(page, func(item runtime.Object) error { _, err := transform(item); return err })
+			return page, meta.EachListItem(page, func(item runtime.Object) error { trimAny(item); return nil })
 		},
 		WatchFuncWithContext: api.Watch,
 	}, kube), example, 0, cache.Indexers{})
-	_ = informer.SetTransform(transform) // fails only once it has started
+	_ = informer.SetTransform(func(obj any) (any, error) { return trimAny(obj), nil }) // fails only once it has started
 	return informer
 }
 

@@ -9,7 +9,7 @@ import (
 
 // Refusal is an error that trying again cannot cure. It is reported once, and
 // waits for a change or the next resync.
-type Refusal struct {
+type Refusal struct { //nolint:errname // also a value that conditions and previews carry
 	// Reason is the CamelCase reason of the condition and the Event.
 	Reason string `json:"reason"`
 	// Message names the object, the value, the cause and the fix.

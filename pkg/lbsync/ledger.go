@@ -71,35 +71,58 @@ func (s *Syncer) keepLedger(ctx context.Context) {
 	for next := time.Now(); s.wakeLedger.wait(ctx, next); next = retry.due {
 		s.wakeConfirm.kick()
 		s.refreshFleet() // a departure need not wait for the write
-		if err := s.writeLedger(ctx); err == nil {
+		changed, err := s.writeLedger(ctx)
+		if !changed && retry.err == nil {
+			continue
+		}
+		if err == nil {
 			retry = backoff{}
 		} else if ctx.Err() == nil {
 			klog.FromContext(ctx).Error(err, "Could not write the ledger of nodes")
 			retry.fail(err, s.settle)
 		}
 		s.mu.Lock()
-		s.ledgerErr = retry.lasting()
+		if s.ledgerErr = retry.lasting(); err == nil {
+			s.mayPrune()
+		}
 		s.mu.Unlock()
 		s.refreshFleet()
 	}
 }
 
-func (s *Syncer) writeLedger(ctx context.Context) error {
+func (s *Syncer) writeLedger(ctx context.Context) (changed bool, err error) {
 	s.mu.Lock()
 	changes := s.planLedger()
 	s.mu.Unlock()
-	return s.ledger.Write(ctx, changes)
+	return len(changes) > 0, s.ledger.Write(ctx, changes)
+}
+
+// mayPrune wakes the ledger once every group has let go of an ID that it waits
+// to forget. Unlike the ledger's own pass, its work does not grow with the fleet.
+func (s *Syncer) mayPrune() {
+	if slices.ContainsFunc(s.unpruned, s.released) {
+		s.wakeLedger.kick()
+	}
 }
 
 // planLedger returns the entries to write, and nil for those to prune.
 func (s *Syncer) planLedger() map[string]*entry {
 	changes, entries := map[string]*entry{}, s.ledger.All()
+	s.unpruned = nil
+	held := func(id string) bool {
+		if s.released(id) {
+			return false
+		}
+		s.unpruned = append(s.unpruned, id)
+		return true
+	}
 	for name, n := range s.nodes {
 		before := entries[name]
 		after := s.entryFor(name, n, before)
 		after.Former = slices.DeleteFunc(slices.Clone(after.Former), func(id string) bool {
 			return slices.Contains(before.Former, id) && s.released(id)
 		})
+		s.unpruned = append(s.unpruned, after.Former...)
 		if !after.equal(before) {
 			changes[name] = &after
 		}
@@ -107,7 +130,7 @@ func (s *Syncer) planLedger() map[string]*entry {
 	for name, e := range entries {
 		// The fleet must know that the Node went, or a group could be about to register it.
 		gone := s.nodes[name] == nil && s.fleet.byName[name] == nil
-		if gone && !slices.ContainsFunc(slices.Concat(e.current(), e.Former), func(id string) bool { return !s.released(id) }) {
+		if gone && !slices.ContainsFunc(slices.Concat(e.current(), e.Former), held) {
 			changes[name] = nil
 		}
 	}

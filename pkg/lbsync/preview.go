@@ -23,9 +23,10 @@ func (s *Syncer) Observe(ctx context.Context) error {
 		}
 	}
 	s.mu.Unlock()
-	err := errors.Join(s.describe(ctx, slices.Sorted(maps.Keys(ids))), s.writeLedger(ctx))
+	describeErr := s.describe(ctx, slices.Sorted(maps.Keys(ids)))
+	_, err := s.writeLedger(ctx)
 	s.refreshFleet()
-	return err
+	return errors.Join(describeErr, err)
 }
 
 // GroupPlan is what the Syncer would do to a group.

@@ -108,7 +108,7 @@ func (s *Syncer) read(ctx context.Context, g *group) error {
 		g.replan()
 	}
 	if len(drifted) > 0 || doubts > 0 || !trusted {
-		s.wakeLedger.kick() // it may be able to prune
+		s.mayPrune()
 	}
 	return nil
 }

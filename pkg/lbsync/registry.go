@@ -91,7 +91,7 @@ func (s *Syncer) removeGroup(g *group) {
 	if g.stop != nil {
 		g.stop()
 	}
-	s.wakeLedger.kick()
+	s.mayPrune()
 }
 
 // restoreBindings takes over the records of an earlier leader.

@@ -95,6 +95,7 @@ type Syncer struct {
 	nodes     map[string]*node
 	facts     map[string]*facts // by instance ID
 	fleet     fleet
+	unpruned  []string // IDs that the ledger keeps only until every group has let go
 	ec2Err    error
 	ledgerErr error
 	footprint string // the zones and security groups last announced
@@ -139,7 +140,7 @@ func New(ctx context.Context, cfg Config) (*Syncer, error) {
 // Run keeps the groups in step until ctx ends.
 func (s *Syncer) Run(ctx context.Context) error {
 	if err := s.awaitCaches(ctx); err != nil {
-		return nil //nolint:nilerr // cancelled
+		return nil
 	}
 	var wg sync.WaitGroup
 	defer wg.Wait()

@@ -122,7 +122,7 @@ func (s *Syncer) writeInTurn(ctx context.Context, g *group, priority awsapi.Prio
 		g.requeue = nil
 		s.mu.Unlock()
 		if waitCtx.Err() != nil {
-			return nil //nolint:nilerr // to queue again, further ahead
+			return nil // to queue again, further ahead
 		} else if err != nil {
 			return err
 		}
@@ -176,7 +176,7 @@ func (s *Syncer) noteWrite(g *group, sent step, err error) {
 	w := &g.writes[sent.direction]
 	g.wish = nil
 	if sent.direction == deregister {
-		s.wakeLedger.kick()
+		s.mayPrune()
 		g.balancer.wakeIfCrowded()
 	}
 	if err == nil {

@@ -16,7 +16,8 @@ import (
 )
 
 // expectLetGo waits until nothing of the agent's is on the Service.
-func (s site) expectLetGo(service string) {
+func (s site) expectLetGo() {
+	const service = "web"
 	s.T.Helper()
 	s.Await(time.Minute, func() error {
 		if got := s.Service(service); len(got.Finalizers) > 0 || len(got.Status.Conditions) > 0 {
@@ -31,7 +32,7 @@ func (s site) expectLetGo(service string) {
 
 func TestUnbindingAndDeletionTakeOutOnlyOurTargets(t *testing.T) {
 	for name, end := range map[string]func(site){
-		"unbinding":             func(s site) { s.Annotate("web", keys.TargetGroups, ""); s.expectLetGo("web") },
+		"unbinding":             func(s site) { s.Annotate("web", keys.TargetGroups, ""); s.expectLetGo() },
 		"deletion":              func(s site) { s.DeleteService("web"); s.AwaitGone(moment, "web") },
 		"deletion with no lead": func(s site) { s.Stop(); s.DeleteService("web"); s.Start(); s.AwaitGone(time.Minute, "web") },
 		"deletion when malformed": func(s site) {
@@ -71,7 +72,7 @@ func TestAGroupThatHeldOurNodesKeepsThemOnRollback(t *testing.T) {
 		s.expect(moment, "web", "a c")
 		s.Start()
 		s.Annotate("web", keys.TargetGroups, "")
-		s.expectLetGo("web")
+		s.expectLetGo()
 		s.expectAfter(2*time.Minute, "web", "a c")
 
 		s.Annotate("web", keys.TargetGroups, "web")
@@ -161,7 +162,7 @@ func TestManagedFalseLetsGoAndChangesNothing(t *testing.T) {
 		s.serve(annotated(keys.AWSPrefix+"proxy-protocol", "*"))
 		s.AWS.ResetCalls()
 		s.Annotate("web", keys.Managed, "False")
-		s.expectLetGo("web")
+		s.expectLetGo()
 		s.DeleteNode("a")
 		s.DeleteService("web")
 		s.Sleep(3 * time.Minute)

@@ -35,7 +35,7 @@ const (
 )
 
 // One of client-go's error handlers sleeps by a time taken outside the bubble.
-func init() { utilruntime.ErrorHandlers = utilruntime.ErrorHandlers[:1] }
+func init() { utilruntime.ErrorHandlers = utilruntime.ErrorHandlers[:1] } //nolint:reassign // it offers no other way
 
 // Cluster is a Kubernetes cluster in an AWS account. Its methods fail the test on an error.
 type Cluster struct {
@@ -47,7 +47,7 @@ type Cluster struct {
 	// Config holds the flags for the next [Cluster.Start].
 	Config controller.Config
 
-	ctx   context.Context //nolint:containedctx // that of the test
+	ctx   context.Context // that of the test
 	store *store
 
 	mu         sync.Mutex
@@ -77,7 +77,7 @@ func Run(t *testing.T, aws awssim.Options, test func(*Cluster)) {
 		c := &Cluster{
 			T: t, AWS: awssim.New(aws),
 			ctx:       klog.NewContext(t.Context(), logger),
-			store:     &store{ObjectTracker: fake.NewSimpleClientset().Tracker()}, //nolint:staticcheck // the other one tracks fields, slowly
+			store:     &store{ObjectTracker: fake.NewSimpleClientset().Tracker()}, // NewClientset tracks fields, slowly
 			instances: map[string]awssim.Instance{},
 		}
 		c.VPC = c.AWS.AddCluster(ClusterName)

@@ -97,12 +97,7 @@ func TestAnIdleOrNewLeaderWritesNothing(t *testing.T) {
 
 func TestABurstOfJoinsIsMerged(t *testing.T) {
 	withGroups(t, 20, func(s site) {
-		want := "a b c"
-		for i := range 100 {
-			s.Sleep(50 * time.Millisecond)
-			s.AddNode(fmt.Sprint("n", i))
-			want += fmt.Sprint(" n", i)
-		}
+		want := "a b c " + s.addNodes(100, 50*time.Millisecond)
 		s.expectEverywhere(5500*time.Millisecond, want)
 		for _, g := range s.AWS.TargetGroups() {
 			if writes := s.AWS.Calls().Writes().Where(func(c awssim.Call) bool { return c.TargetGroup() == g.ARN }); len(writes) > 3 {

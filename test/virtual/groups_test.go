@@ -28,6 +28,17 @@ func newSite(c *virtual.Cluster) site {
 	return site{c}
 }
 
+// addNodes adds n0, n1 and so on, each after gap, and returns their names.
+func (s site) addNodes(count int, gap time.Duration) string {
+	names := make([]string, count)
+	for i := range names {
+		s.Sleep(gap)
+		names[i] = fmt.Sprint("n", i)
+		s.AddNode(names[i])
+	}
+	return strings.Join(names, " ")
+}
+
 // addGroup makes a bindable group: of addresses if its name ends in -v4 or -v6, else of instances.
 func (s site) addGroup(name string) awssim.TargetGroup {
 	g := awssim.TargetGroup{Name: name}

@@ -47,7 +47,8 @@ func (r relay) servesFor(d time.Duration) {
 	}
 }
 
-func (r relay) wantOnly(node string) {
+func (r relay) wantOnlyNew() {
+	const node = "new"
 	r.T.Helper()
 	if got := r.AWS.Targets("web"); len(got) != 1 || got[0].ID != r.Instance(node).ID {
 		r.T.Errorf("targets %v, want only Node %s", got, node)
@@ -60,7 +61,7 @@ func TestLastLeavingNodeStaysUntilItsSuccessorServes(t *testing.T) {
 		r.servesFor(time.Minute)
 		r.AddNode("new")
 		r.servesFor(3 * time.Minute)
-		r.wantOnly("new")
+		r.wantOnlyNew()
 	})
 }
 
@@ -70,7 +71,7 @@ func TestNodeThatLeavesJustAfterItsSuccessorJoinedStaysUntilThatServes(t *testin
 		r.servesFor(10 * time.Second)
 		r.UpdateNode("old", excluded)
 		r.servesFor(3 * time.Minute)
-		r.wantOnly("new")
+		r.wantOnlyNew()
 	})
 }
 
@@ -81,7 +82,7 @@ func TestSelectingAnotherPoolFailsNoClient(t *testing.T) {
 		r.servesFor(time.Minute)
 		r.Annotate("web", selector, "pool=green")
 		r.servesFor(3 * time.Minute)
-		r.wantOnly("new")
+		r.wantOnlyNew()
 	})
 }
 
@@ -93,7 +94,7 @@ func TestUnderEndpointsAPodsMoveFailsNoClient(t *testing.T) {
 				r.UpdateNode("old", before)
 				r.SetPods("web", "new")
 				r.servesFor(301 * time.Second)
-				r.wantOnly("new")
+				r.wantOnlyNew()
 			})
 		})
 	}
@@ -116,7 +117,7 @@ func TestLocalNodeStaysUntilANewlyAdmittedOneServes(t *testing.T) {
 		r.UpdateNode("new", func(n *v1.Node) { delete(n.Labels, v1.LabelNodeExcludeBalancers) })
 		r.UpdateNode("old", excluded)
 		r.servesFor(3 * time.Minute)
-		r.wantOnly("new")
+		r.wantOnlyNew()
 	}, virtual.Local)
 }
 

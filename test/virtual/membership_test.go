@@ -1,7 +1,6 @@
 package virtual_test
 
 import (
-	"fmt"
 	"testing"
 	"time"
 
@@ -198,11 +197,7 @@ func TestATargetStaysWhileAnyMemberClaimsIt(t *testing.T) {
 
 func TestOneBadTargetKeepsNoOtherOut(t *testing.T) {
 	onSite(t, func(s site) {
-		want := "a c"
-		for i := range 12 {
-			s.AddNode(fmt.Sprint("n", i))
-			want += fmt.Sprint(" n", i)
-		}
+		want := "a c " + s.addNodes(12, 0)
 		s.serve()
 		setState := func(state ec2types.InstanceStateName) {
 			s.AWS.UpdateInstance(s.Instance("b").ID, func(i *awssim.Instance) { i.State = state })

@@ -3,6 +3,7 @@ package virtual
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -90,9 +91,7 @@ func (c *Cluster) AddService(name string, annotations map[string]string, changes
 			IPFamilies: []v1.IPFamily{v1.IPv4Protocol, v1.IPv6Protocol},
 		},
 	}
-	for key, value := range annotations {
-		s.Annotations[key] = value
-	}
+	maps.Copy(s.Annotations, annotations)
 	for _, change := range changes {
 		change(s)
 	}

@@ -52,7 +52,7 @@ func TestRecordsOfFormat1AreRead(t *testing.T) {
 		s.Start()
 		s.expect(time.Second, "web-v4", "a b c")
 		s.Annotate("web", keys.TargetGroups, "")
-		s.expectLetGo("web")
+		s.expectLetGo()
 		s.expect(0, "web-v4", "a b c")
 		if got := s.AWS.TargetGroup(g.ARN).Attributes["deregistration_delay.timeout_seconds"]; got != "45" {
 			t.Errorf("the attribute went back to %s", got)
