@@ -28,6 +28,16 @@ type step struct {
 	awaits string
 }
 
+// What steps wait for, worded to follow "after" and "until".
+const (
+	provisioned   = "AWS has provisioned the load balancer"
+	draining      = "its connections have drained"
+	offIPv6       = "the listeners have moved to IPv4 targets"
+	switched      = "the address type has been switched"
+	listenerMade  = "the listener has been made"
+	listenerMoved = "the listener has moved"
+)
+
 // setting is something that the agent keeps at a value.
 type setting struct {
 	drift.Setting

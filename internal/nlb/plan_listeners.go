@@ -61,7 +61,7 @@ func (p *planner) listener(l listenerSpec, warming map[int32]bool) {
 	case have == nil:
 		p.addAfter(awaits, createListener{port: port, forwarding: want, tags: p.want.tags()})
 		if len(groups) > 1 {
-			p.addAfter("the listener has been made", createRule{port, groups[1], p.want.cluster.Tags(p.want.Service)})
+			p.addAfter(listenerMade, createRule{port, groups[1], p.want.cluster.Tags(p.want.Service)})
 		}
 		have = &listener{port: port}
 	case due:
@@ -178,7 +178,7 @@ func (p *planner) move(have *listener, want forwarding, ipv6Group []string, awai
 // listenerExtras plans a listener's further certificates and its attributes.
 func (p *planner) listenerExtras(l listenerSpec, have *listener, awaits string) {
 	if have.arn == "" {
-		awaits = cmp.Or(awaits, "the listener has been made")
+		awaits = cmp.Or(awaits, listenerMade)
 	}
 	setting := func(name string) drift.Setting { return p.lbSetting(onPort(name, have.port)) }
 	if l.protocol == TLS {

@@ -2,6 +2,7 @@ package service
 
 import (
 	"context"
+	"maps"
 	"sync"
 	"time"
 
@@ -121,6 +122,7 @@ func (c *Controller) sweepLoadBalancers(ctx context.Context) {
 		c.nlbMu.Lock()
 		due = due || inUse || c.nlbUsed
 		c.nlbUsed = false
+		maps.DeleteFunc(c.footprints, func(name types.NamespacedName, _ string) bool { return !exists(name.String()) })
 		c.nlbMu.Unlock()
 		if !due {
 			continue
