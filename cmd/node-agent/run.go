@@ -46,6 +46,7 @@ groups and load balancers. A failure of one role does not hold up the other.`,
 }
 
 func run(ctx context.Context, o *runOptions) error {
+	shrinkToFollower()
 	kube, err := o.restConfig()
 	if err != nil {
 		return err

@@ -58,6 +58,7 @@ func runLeader(ctx context.Context, in leaderInputs) error {
 
 // lead builds its clients only now, so that a follower pays for none of them.
 func lead(ctx context.Context, in leaderInputs, reg prometheus.Registerer) error {
+	defer growToLeader()()
 	config := rest.CopyConfig(in.kube)
 	config.QPS, config.Burst = leaderQPS, leaderBurst
 	config.Wrap(leader.Fence)

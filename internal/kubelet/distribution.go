@@ -18,6 +18,11 @@ func Distributions() []Distribution { return []Distribution{Kubeadm, K3s, RKE2, 
 // sort before such names as override.conf.
 const fileStem = "zz-node-agent"
 
+const (
+	kubeletUnit = "kubelet.service"
+	nodeadmUnit = "nodeadm-run.service"
+)
+
 // layout is where a distribution keeps things.
 type layout struct {
 	// units get the drop-in. A host has at most one of them running.
@@ -46,10 +51,10 @@ func (d Distribution) layout() layout {
 		return l
 	case Nodeadm:
 		// nodeadm writes the kubelet's arguments anew at each boot, so the pair goes to nodeadm.
-		return layout{units: []string{"nodeadm-run.service"}, pairFile: "/etc/eks/nodeadm.d/" + fileStem + ".yaml", format: NodeConfig}
+		return layout{units: []string{nodeadmUnit}, pairFile: "/etc/eks/nodeadm.d/" + fileStem + ".yaml", format: NodeConfig}
 	default:
 		return layout{
-			units:    []string{"kubelet.service"},
+			units:    []string{kubeletUnit},
 			pairFile: "/var/lib/node-agent/node-ip.env",
 			format:   Env,
 			etcdFile: "/etc/kubernetes/manifests/etcd.yaml",

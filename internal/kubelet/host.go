@@ -102,14 +102,21 @@ func (h Host) Running() bool { return h.root == "/" && h.has("/run/systemd/syste
 // Reload makes systemd read its units again, which restarts nothing.
 func (Host) Reload(ctx context.Context) error { return systemctl(ctx, "daemon-reload") }
 
-// Restart restarts those of units that are running, one after the other.
+// Restart makes those of a [Plan]'s units that are in use start the kubelet anew.
 func (Host) Restart(ctx context.Context, units []string) error {
 	for _, unit := range units {
-		if systemctl(ctx, "is-active", unit) != nil {
+		sequence := []string{unit}
+		if unit == nodeadmUnit {
+			// It ends once it has written the kubelet's arguments, and leaves a running kubelet alone.
+			sequence = append(sequence, kubeletUnit)
+		}
+		if systemctl(ctx, "is-active", sequence[len(sequence)-1]) != nil {
 			continue
 		}
-		if err := systemctl(ctx, "restart", unit); err != nil {
-			return err
+		for _, unit := range sequence {
+			if err := systemctl(ctx, "restart", unit); err != nil {
+				return err
+			}
 		}
 	}
 	return nil

@@ -57,8 +57,6 @@ func (h Host) PlanInstall(r Request) (Plan, error) {
 		if len(services[0].commands) == 0 {
 			return Plan{}, fmt.Errorf("no %s is in %s; --for nodeadm needs an image with nodeadm", l.units[0], strings.Join(unitDirs(), ", "))
 		}
-		// nodeadm only starts a kubelet that is not running.
-		plan.Units = append(plan.Units, "kubelet.service")
 	case Kubeadm:
 	}
 	if err := h.checkEtcd(r, l); err != nil {

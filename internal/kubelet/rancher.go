@@ -112,8 +112,8 @@ func checkFamilies(r Request, cidrs []string, source string) error {
 		}
 	}
 	if families != nil && !slices.Equal(families, r.Spec.Families()) {
-		return fmt.Errorf("--node-ip %s does not fit the cluster-cidr %q in %s, and %s needs the same families in the same order; use --node-ip %s",
-			r.Spec, strings.Join(cidrs, ","), source, r.Distribution, strings.Join(terms, ","))
+		return fmt.Errorf("--node-ip %s does not fit the cluster-cidr %q in %s: a node must have the cluster's families, in the cluster's order; use --node-ip %s",
+			r.Spec, strings.Join(cidrs, ","), source, strings.Join(terms, ","))
 	}
 	return nil
 }

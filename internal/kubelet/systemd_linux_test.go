@@ -132,3 +132,19 @@ func TestKubeletsCommandLineCarriesThePairAndTheUsersArguments(t *testing.T) {
 		})
 	}
 }
+
+func TestRestartTouchesOnlyUnitsInUse(t *testing.T) {
+	// This systemctl logs its restarts, and knows of two running units.
+	dir := t.TempDir()
+	script := "#!/bin/sh\ncase \"$*\" in\n'is-active kubelet.service'|'is-active k3s-agent.service') ;;\nrestart*) echo $2 >>\"$0.log\" ;;\n*) exit 3\nesac\n"
+	t.Setenv("PATH", dir)
+	i := newImage(t, nil)
+	i.must(os.WriteFile(filepath.Join(dir, "systemctl"), []byte(script), 0o755))
+	for _, d := range []kubelet.Distribution{kubelet.K3s, kubelet.RKE2, kubelet.Nodeadm} {
+		i.must(i.Restart(t.Context(), must(i.PlanInstall(request(d, "IPv4"))).Units))
+	}
+	const want = "k3s-agent.service\nnodeadm-run.service\nkubelet.service\n"
+	if got := string(must(os.ReadFile(filepath.Join(dir, "systemctl.log")))); got != want {
+		t.Errorf("restarted %q, want %q", got, want)
+	}
+}

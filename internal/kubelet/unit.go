@@ -46,7 +46,7 @@ func (h Host) readService(name string) (service, error) {
 			return service{}, err
 		}
 		// systemd skips a comment between continued lines, which the library would keep.
-		text = commentLine.ReplaceAllString(strings.ReplaceAll(text, "\r\n", "\n")+"\n", "")
+		text = commentLine.ReplaceAllString(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)+"\n", "")
 		options, err := unit.DeserializeOptions(strings.NewReader(text))
 		if err != nil {
 			return service{}, fmt.Errorf("%s is not a systemd unit: %w", file, err)

@@ -25,6 +25,9 @@ const (
 	// metadataLag is how long IMDS may take to list what the kernel has already.
 	metadataLag = 5 * time.Second
 
+	// listPatience is how long the first list may take before the Node counts as absent.
+	listPatience = time.Second
+
 	firstRetry = 250 * time.Millisecond
 	lastRetry  = 15 * time.Second
 )
@@ -51,6 +54,9 @@ type Publisher struct {
 	observer observer
 	tenure   tenure
 	problem  atomic.Pointer[error]
+
+	absent      spell // of the Node
+	saidWaiting bool
 
 	syncs   *prometheus.CounterVec
 	managed prometheus.Gauge
@@ -149,12 +155,15 @@ func (p *Publisher) record(ctx context.Context, err error) {
 		return
 	}
 	before := *p.problem.Swap(&err)
+	absent := p.absent.length(errors.Is(err, errNoNode))
+	p.saidWaiting = p.saidWaiting && absent > 0
 	switch {
 	case err == nil:
 		p.syncs.WithLabelValues("success").Inc()
 		logger.V(2).Info("The Node is up to date")
 	case errors.Is(err, errNoNode):
-		if !errors.Is(before, errNoNode) {
+		if !p.saidWaiting && absent >= listPatience {
+			p.saidWaiting = true
 			logger.Info("Waiting for the Node to be registered")
 		}
 	default:
