@@ -111,7 +111,6 @@ func (p *pass) fail(ctx context.Context, kind string, err error) {
 func (p *pass) reportTargets() {
 	const kind = keys.TargetsSynced
 	status := p.cfg.Targets.Status(p.name)
-	p.memory.targetsState = status.State
 	if err := p.memory.targetsErr; err != nil {
 		if refusal, final := refusalOf(err); final || p.memory.failures >= patience {
 			p.setCondition(kind, metav1.ConditionFalse, refusal.Reason, refusal.Message, v1.EventTypeWarning)

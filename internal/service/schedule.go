@@ -108,6 +108,7 @@ func (p *pass) chooseDepth(forced bool) (idle bool) {
 	state := p.cfg.Targets.Status(p.name).State
 	// A group that has gone may have been replaced, and one that has let go may end a teardown.
 	groupWent := state != m.targetsState && (state == lbsync.GroupGone || state == lbsync.Unbound)
+	m.targetsState = state
 	switch {
 	case forced, groupWent, !p.sameRequest(m.seen), m.unfinished && !now.Before(m.due):
 		p.depth = everything
