@@ -46,7 +46,11 @@ each name that you give narrows them further. The command calls nothing.`,
 			if o.Leader && o.Cluster == "" {
 				cmd.PrintErrln("node-agent: without --cluster-name, this policy also covers other clusters' agents' resources in the account")
 			}
-			return writeJSON(cmd.OutOrStdout(), iam.New(o.Options))
+			policy := iam.New(o.Options)
+			if policy.Size() > iam.MaxManagedSize {
+				cmd.PrintErrln("node-agent: this is too long for a managed policy: attach it inline with `aws iam put-role-policy`, or print two with --features")
+			}
+			return writeJSON(cmd.OutOrStdout(), policy)
 		},
 	}
 	flags := cmd.Flags()

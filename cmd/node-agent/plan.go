@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 	v1 "k8s.io/api/core/v1"
@@ -77,7 +78,7 @@ func (o *planOptions) plan(cmd *cobra.Command) (inspect.Plan, error) {
 	}
 	services, err := manifest.ReadPaths(o.files, cmd.InOrStdin())
 	if err != nil {
-		return inspect.Plan{}, err
+		return inspect.Plan{}, errors.New(terminal.Escape(strings.Join(strings.Fields(err.Error()), " ")))
 	}
 	if o.offline {
 		return inspect.CheckManifests(inNamespace(services, metav1.NamespaceDefault), o.settings.Options.Options), nil

@@ -62,7 +62,7 @@ func (c *cluster) checkSubnets(ctx context.Context, _ *awsapi.Clients) (findings
 				bare = append(bare, aws.ToString(p.AvailabilityZone))
 			}
 		}
-		const fix = "in each zone that has nodes: aws ec2 create-tags --resources <subnet> --tags Key=%s,Value=1"
+		const fix = "for a subnet with free addresses in each zone that has nodes: aws ec2 create-tags --resources <subnet> --tags Key=%s,Value=1"
 		switch {
 		case why != "":
 			findings = append(findings, finding(c.levelFor(scheme, nlb.IPv4, nlb.DualStack), "%s", why).Fixed(fix, scheme.RoleTag()))

@@ -6,24 +6,27 @@ import (
 	"github.com/dualstack-agent/node-agent/internal/keys"
 )
 
-// Reads returns the actions with which a feature looks at the account.
-func Reads(feature Feature) []string {
-	membership := elb("DescribeAccountLimits", "DescribeLoadBalancerAttributes", "DescribeLoadBalancers", "DescribeListeners", "DescribeRules",
-		"DescribeTags", "DescribeTargetGroupAttributes", "DescribeTargetGroups", "DescribeTargetHealth")
+// leaderReads confirm the Nodes, and find what a Service that is gone has left behind.
+func leaderReads() []string {
+	return slices.Concat(
+		ec2("DescribeInstances", "DescribeRouteTables", "DescribeSecurityGroups", "DescribeSubnets"),
+		elb("DescribeLoadBalancers", "DescribeTags", "DescribeTargetGroups"))
+}
+
+// readsOf returns the further actions with which a feature looks at the account.
+func readsOf(feature Feature) []string {
+	groups := elb("DescribeAccountLimits", "DescribeListeners", "DescribeLoadBalancerAttributes", "DescribeTargetGroupAttributes", "DescribeTargetHealth")
 	switch feature {
 	case SourceDestCheck:
 		return ec2("DescribeNetworkInterfaceAttribute")
 	case BoundGroups:
-		return membership
+		return groups
 	case LoadBalancers:
-		return slices.Concat(membership,
-			elb("DescribeListenerAttributes", "DescribeListenerCertificates"),
-			ec2("DescribeRouteTables", "DescribeSecurityGroupRules", "DescribeSecurityGroups", "DescribeSubnets"))
+		return slices.Concat(groups, elb("DescribeListenerAttributes", "DescribeListenerCertificates", "DescribeRules"), ec2("DescribeSecurityGroupRules"))
 	case Accelerators:
 		return slices.Concat(
 			accelerator("DescribeAccelerator", "ListAccelerators", "ListEndpointGroups", "ListListeners", "ListTagsForResource"),
-			elb("DescribeListeners", "DescribeLoadBalancers"),
-			ec2("DescribeInternetGateways", "DescribeSubnets"))
+			elb("DescribeListeners"), ec2("DescribeInternetGateways"))
 	}
 	return nil
 }
@@ -60,7 +63,8 @@ func (o Options) inVPC() clause {
 	}
 	// A shared VPC is in another account.
 	o.Account = ""
-	return clause{"ArnLike", "ec2:Vpc", o.arns(ec2Service, "vpc/"+o.VPC)}
+	// The key is absent for a rule, whose group decides.
+	return clause{"ArnLikeIfExists", "ec2:Vpc", o.arns(ec2Service, "vpc/"+o.VPC)}
 }
 
 // boundGroups follows the operator's consent: the two tags, or those of the cloud controller manager.
@@ -78,9 +82,11 @@ func (o Options) boundGroups() []Statement {
 }
 
 func (o Options) loadBalancers() []Statement {
-	resources := o.arns(elbService, "loadbalancer/net/*", "targetgroup/*", "listener/net/*", "listener-rule/net/*")
+	// Tags confine these. A list of kinds would only use up the policy's room.
+	resources := o.arns(elbService, "*")
 	return []Statement{
-		allow("CreateELB", elb("CreateLoadBalancer", "CreateTargetGroup"), resources[:2], o.madeAsOurs()),
+		allow("CreateTagged", slices.Concat(elb("CreateLoadBalancer", "CreateTargetGroup"), ec2("CreateSecurityGroup")),
+			slices.Concat(resources, o.arns(ec2Service, "security-group/*")), o.madeAsOurs()),
 		allow("TagNewELB", elb("AddTags"), resources, o.madeAsOurs(),
 			equals(elbService+":CreateAction", "CreateListener", "CreateLoadBalancer", "CreateRule", "CreateTargetGroup")),
 		allow("ChangeOwnELB", elb(
@@ -90,7 +96,6 @@ func (o Options) loadBalancers() []Statement {
 			"CreateRule", "ModifyRule", "DeleteRule",
 			"ModifyTargetGroup", "ModifyTargetGroupAttributes", "RegisterTargets", "DeregisterTargets", "DeleteTargetGroup",
 		), resources, o.ours()),
-		o.serviceLinkedRole("RoleOfELB", "elasticloadbalancing.amazonaws.com"),
 	}
 }
 
@@ -104,12 +109,11 @@ func (o Options) securityGroups() []Statement {
 	}
 	return []Statement{
 		allow("CreateGroupInVPC", ec2("CreateSecurityGroup"), shared.arns(ec2Service, vpc)),
-		allow("CreateGroupsAndRules", ec2("CreateSecurityGroup", "AuthorizeSecurityGroupIngress"), slices.Concat(groups, rules), o.madeAsOurs()),
-		allow("TagNewEC2", ec2("CreateTags"), slices.Concat(groups, rules), o.madeAsOurs(),
+		allow("TagNewEC2", ec2("CreateTags"), o.arns(ec2Service, "*"), o.madeAsOurs(),
 			equals("ec2:CreateAction", "AuthorizeSecurityGroupIngress", "CreateSecurityGroup")),
 		allow("ChangeOwnGroups", ec2("CreateTags", "DeleteTags", "DeleteSecurityGroup"), groups, o.ours()),
 		// A node's only group takes the rule whatever its tags, so no tag can confine these.
-		allow("OpenNodePorts", ec2("AuthorizeSecurityGroupIngress", "RevokeSecurityGroupIngress"), groups, o.inVPC()),
+		allow("OpenNodePorts", ec2("AuthorizeSecurityGroupIngress", "RevokeSecurityGroupIngress"), slices.Concat(groups, rules), o.inVPC()),
 	}
 }
 
@@ -122,11 +126,20 @@ func (o Options) accelerators() []Statement {
 			"CreateListener", "UpdateListener", "DeleteListener",
 			"CreateEndpointGroup", "UpdateEndpointGroup", "AddEndpoints", "RemoveEndpoints", "DeleteEndpointGroup",
 		), o.arns(acceleratorService, "accelerator/*"), o.ours()),
-		o.serviceLinkedRole("RoleOfAccelerator", "globalaccelerator.amazonaws.com"),
 	}
 }
 
-// serviceLinkedRole lets the first create in an account make the role that the service works under.
-func (o Options) serviceLinkedRole(sid, service string) Statement {
-	return allow(sid, []string{"iam:CreateServiceLinkedRole"}, o.arns("iam", "role/aws-service-role/"+service+"/*"), equals("iam:AWSServiceName", service))
+// serviceLinkedRoles lets the first create in an account make the role that the service works under.
+func (o Options) serviceLinkedRoles() []Statement {
+	var services []string
+	if slices.Contains(o.Features, LoadBalancers) {
+		services = append(services, elbService+".amazonaws.com")
+	}
+	if slices.Contains(o.Features, Accelerators) {
+		services = append(services, acceleratorService+".amazonaws.com")
+	}
+	if len(services) == 0 {
+		return nil
+	}
+	return []Statement{allow("ServiceRoles", []string{"iam:CreateServiceLinkedRole"}, o.arns("iam", "role/aws-service-role/*"), equals("iam:AWSServiceName", services...))}
 }

@@ -3,8 +3,10 @@ package iam
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"slices"
+	"unicode/utf8"
 )
 
 // Feature is a job that needs permissions of its own.
@@ -78,15 +80,24 @@ func New(o Options) Policy {
 	var reads []string
 	var writes []Statement
 	if o.Leader {
-		reads = ec2("DescribeInstances")
+		reads = leaderReads()
 	}
 	for _, feature := range []Feature{SourceDestCheck, BoundGroups, LoadBalancers, Accelerators} {
 		if slices.Contains(o.Features, feature) {
-			reads, writes = append(reads, Reads(feature)...), append(writes, o.writes(feature)...)
+			reads, writes = append(reads, readsOf(feature)...), append(writes, o.writes(feature)...)
 		}
 	}
 	// AWS can confine none of the Describe calls to a resource.
-	return Policy{Version: "2012-10-17", Statement: append([]Statement{allow("Read", reads, []string{"*"})}, writes...)}
+	return Policy{Version: "2012-10-17", Statement: slices.Concat([]Statement{allow("Read", reads, []string{"*"})}, writes, o.serviceLinkedRoles())}
+}
+
+// MaxManagedSize is the greatest [Policy.Size] of a managed policy. A role's inline policies may have 10,240.
+const MaxManagedSize = 6144
+
+// Size counts characters as IAM's quotas do, without white space.
+func (p Policy) Size() int {
+	text, _ := json.Marshal(p) // strings always encode
+	return utf8.RuneCount(text)
 }
 
 // arns returns the ARNs of resources in the region and the account.

@@ -103,7 +103,7 @@ func (c *Cluster) leaderConfig(aws *awsapi.Clients) controller.Config {
 func (c *Cluster) preview(ctx context.Context, services []*v1.Service) (controller.Overview, error) {
 	// One call that fails is quicker than the same failure for each Service.
 	if _, err := c.Instances(); err != nil {
-		return controller.Overview{}, fmt.Errorf("ask AWS: %s; `node-agent doctor` looks for the cause", awsapi.Message(err))
+		return controller.Overview{}, fmt.Errorf("%s; `node-agent doctor` looks for the cause", awsapi.Message(err))
 	}
 	aws, _ := c.AWS() // reading the instances has used it
 	return controller.Preview(ctx, c.leaderConfig(aws), services)

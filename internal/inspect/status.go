@@ -55,7 +55,8 @@ type NodeStatus struct {
 // ServiceStatus is one of the agent's Services.
 type ServiceStatus struct {
 	Name string `json:"name"`
-	// LoadBalancer and Accelerator are DNS names.
+	// LoadBalancer and Accelerator are DNS names. Where a bound group's load
+	// balancer is in no status, it is the end of its ARN.
 	LoadBalancer string             `json:"loadBalancer,omitempty"`
 	Accelerator  string             `json:"accelerator,omitempty"`
 	Conditions   []metav1.Condition `json:"conditions,omitempty"`
@@ -150,6 +151,9 @@ func (s *Status) addService(service *v1.Service, preview controller.ServicePrevi
 		s.problem(object, "%s", unnamed(status.Name, refusal.Message))
 	}
 	for _, plan := range preview.Groups {
+		if _, id, found := strings.Cut(plan.Group.LoadBalancer, ":loadbalancer/"); found {
+			status.LoadBalancer = cmp.Or(status.LoadBalancer, id)
+		}
 		group, problem := groupStatus(plan, health[plan.Group.ARN], service.Spec.ExternalTrafficPolicy)
 		if status.Groups = append(status.Groups, group); problem != "" {
 			s.problem(object, "target group %s %s", group.Name, problem)

@@ -3,9 +3,9 @@
 package manifest
 
 import (
-	"bufio"
 	"bytes"
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -13,19 +13,20 @@ import (
 	"slices"
 	"strings"
 
+	"go.yaml.in/yaml/v2"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 	v1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/runtime"
-	utiljson "k8s.io/apimachinery/pkg/util/json"
-	"k8s.io/apimachinery/pkg/util/yaml"
-	sigsyaml "sigs.k8s.io/yaml"
-
-	"github.com/dualstack-agent/node-agent/internal/terminal"
+	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
+	"k8s.io/client-go/kubernetes/scheme"
+	strictjson "sigs.k8s.io/json"
 )
 
 // MaxBytes is the most that one file may hold. A chart with its CRDs renders a few MiB.
 const MaxBytes = 64 << 20
+
+// errEmpty keeps a check from passing because the command before it in a pipe failed.
+var errEmpty = errors.New("it holds no manifest at all")
 
 // object is a document, or an item of a list, before its kind is known.
 type object = map[string]any
@@ -40,42 +41,49 @@ func Read(r io.Reader) ([]*v1.Service, error) {
 	if len(text) > MaxBytes {
 		return nil, fmt.Errorf("it holds more than %d MiB: split it", MaxBytes>>20)
 	}
+	decoder := yaml.NewDecoder(bytes.NewReader(text))
+	decoder.SetStrict(true)
 	var services []*v1.Service
-	documents := yaml.NewYAMLReader(bufio.NewReader(bytes.NewReader(text)))
+	empty := true
 	for n := 1; ; n++ {
-		document, err := documents.Read()
-		if errors.Is(err, io.EOF) {
+		var document any
+		err := decoder.Decode(&document)
+		switch {
+		case errors.Is(err, io.EOF) && empty:
+			return nil, errEmpty
+		case errors.Is(err, io.EOF):
 			return services, nil
 		}
-		var found []*v1.Service
-		if err == nil {
-			found, err = readDocument(document)
-		}
+		found, err := readDocument(document, err)
 		if err != nil {
 			return nil, fmt.Errorf("document %d: %w", n, err)
 		}
-		services = append(services, found...)
+		services, empty = append(services, found...), empty && document == nil
 	}
 }
 
-func readDocument(document []byte) ([]*v1.Service, error) {
-	var value any
-	text, err := sigsyaml.YAMLToJSON(document)
-	if err == nil {
-		err = utiljson.Unmarshal(text, &value)
+// readDocument takes the decoder's error too, since a repeated key matters only
+// in a Service: of an annotation given twice, one value would be lost in silence.
+func readDocument(document any, decodeErr error) ([]*v1.Service, error) {
+	if _, repeatedKey := errors.AsType[*yaml.TypeError](decodeErr); decodeErr != nil && !repeatedKey {
+		return nil, decodeErr
 	}
+	if _, isText := document.(string); isText {
+		return nil, errors.New("it is text, not a manifest")
+	}
+	text, err := yaml.Marshal(document)
 	if err != nil {
 		return nil, err
 	}
-	if _, isText := value.(string); isText {
-		return nil, errors.New("it is text, not a manifest")
+	var value any
+	if err := utilyaml.Unmarshal(text, &value); err != nil {
+		return nil, err
 	}
 	services, err := find(value, "")
 	if len(services) > 0 {
-		// Of an annotation that is given twice, kubectl would keep the last in silence.
-		_, err = sigsyaml.YAMLToJSONStrict(document)
+		return services, decodeErr
 	}
-	return services, err
+	return nil, err
 }
 
 // find takes kind for that of an item which names none, as in a ServiceList.
@@ -106,7 +114,7 @@ func find(value any, kind string) ([]*v1.Service, error) {
 			return nil, err
 		}
 		return []*v1.Service{service}, nil
-	case strings.EqualFold(strings.TrimSpace(kind), "Service"), kind == "" && version != "":
+	case version == "v1" && !scheme.Scheme.Recognizes(v1.SchemeGroupVersion.WithKind(kind)):
 		return nil, fmt.Errorf("kind is %q, which the API server would refuse: for a Service, write kind: Service", kind)
 	}
 	return nil, nil
@@ -121,12 +129,17 @@ func decode(o object) (*v1.Service, error) {
 	annotations, _ := metadata["annotations"].(object)
 	for _, key := range slices.Sorted(maps.Keys(annotations)) {
 		if _, isText := annotations[key].(string); !isText && annotations[key] != nil {
-			return nil, fmt.Errorf("Service %q: annotation %q is %s, which YAML does not read as text: put the value in quotes", //nolint:staticcheck // a kind is capitalised
-				name, key, terminal.Escape(fmt.Sprint(annotations[key])))
+			return nil, fmt.Errorf("Service %q: annotation %q is %v, which YAML does not read as text: put the value in quotes", //nolint:staticcheck // a kind is capitalised
+				name, key, annotations[key])
 		}
 	}
 	var service v1.Service
-	if err := runtime.DefaultUnstructuredConverter.FromUnstructuredWithValidation(o, &service, true); err != nil {
+	text, err := json.Marshal(o)
+	if err != nil {
+		return nil, err
+	}
+	unknownFields, err := strictjson.UnmarshalStrict(text, &service)
+	if err := errors.Join(append(unknownFields, err)...); err != nil {
 		return nil, fmt.Errorf("Service %q: %w", name, err) //nolint:staticcheck // as above
 	}
 	return &service, nil

@@ -29,13 +29,15 @@ func forms(t testing.TB) map[string]string {
 	}
 	item := "- " + strings.ReplaceAll(strings.TrimSpace(web), "\n", "\n  ") + "\n"
 	return map[string]string{
-		"plain":          web,
-		"CRLF and a BOM": "\ufeff---\r\n" + strings.ReplaceAll(web, "\n", "\r\n") + "---\r\n",
-		"UTF-16":         utf16,
-		"among others":   "# a comment\n---\n---\napiVersion: serving.knative.dev/v1\nkind: Service\n--- # next\n" + web + "---\napiVersion: v1\nkind: ConfigMap\n---\nreplicas: 2\n",
-		"a List":         "apiVersion: v1\nkind: List\nitems:\n" + item,
-		"a bare list":    item,
-		"a ServiceList":  "{\n\t\"apiVersion\": \"v1\", \"kind\": \"ServiceList\", \"items\": [" + webJSON + "]}",
+		"plain":                  web,
+		"CRLF and a BOM":         "\ufeff---\r\n" + strings.ReplaceAll(web, "\n", "\r\n") + "---\r\n",
+		"UTF-16":                 utf16,
+		"among others":           "# a comment\n---\n---\napiVersion: serving.knative.dev/v1\nkind: Service\n--- # next\n" + web + "---\napiVersion: v1\nkind: ConfigMap\n---\nreplicas: 2\n",
+		"CR alone":               strings.ReplaceAll("a: 1\n---\n"+web, "\n", "\r"),
+		"another's repeated key": "a: 1\na: 2\n...\n---\n" + web,
+		"a List":                 "apiVersion: v1\nkind: List\nitems:\n" + item,
+		"a bare list":            item,
+		"a ServiceList":          "{\n\t\"apiVersion\": \"v1\", \"kind\": \"ServiceList\", \"items\": [" + webJSON + "]}",
 	}
 }
 
@@ -56,6 +58,10 @@ func TestWhatIsUnclearIsRefused(t *testing.T) {
 		strings.Replace(web, "Service", "service", 1):                          "write kind: Service",
 		strings.Replace(web, "name: web", "", 1):                               "set metadata.name",
 		web + "---\na: [":                                                      "document 2",
+		"# nothing\n---\n":                                                     "no manifest at all",
+		"{}\n{}":                                                               "document 2",
+		strings.Replace(web, "Service", "Servce", 1):                           `kind is "Servce"`,
+		strings.Replace(web, "80", `"80"`, 1):                                  "spec.ports.port of type int32",
 		"not a manifest":                                                       "it is text",
 	} {
 		if _, err := Read(strings.NewReader(text)); err == nil || !strings.Contains(err.Error(), want) {

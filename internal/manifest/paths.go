@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -22,7 +23,7 @@ func ReadPaths(paths []string, stdin io.Reader) ([]*v1.Service, error) {
 		}
 		for _, file := range files {
 			found, err := readFile(file, stdin)
-			if err != nil {
+			if inFolder := file != path; err != nil && (!inFolder || !errors.Is(err, errEmpty)) {
 				return nil, fmt.Errorf("read %q: %w", file, err)
 			}
 			services = append(services, found...)

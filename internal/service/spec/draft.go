@@ -110,7 +110,9 @@ func (d *draft) readOne(row Annotation, key string) {
 		err = errors.New("it is empty: give it a value, or remove the annotation")
 	}
 	if err != nil {
-		d.refuse(row.concerns(), "annotation %s is %s: %v", key, quote(raw), err)
+		// A list's error names the item, which may be the whole value.
+		cause := strings.TrimPrefix(err.Error(), quote(tidy(raw))+": ")
+		d.refuse(row.concerns(), "annotation %s is %s: %v", key, quote(raw), cause)
 	}
 }
 
