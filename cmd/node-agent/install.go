@@ -142,11 +142,8 @@ func (o *installOptions) run(ctx context.Context, stdout, stderr io.Writer) erro
 			if err != nil {
 				return nil, err
 			}
-			facts, err := source.Read(ctx)
-			if err != nil {
-				return nil, err
-			}
-			return o.pair.policy.Choose(facts.View, previous)
+			_, pair, err := o.pair.try(ctx, source, previous)
+			return pair, err
 		},
 	})
 	if err != nil {

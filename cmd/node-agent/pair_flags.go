@@ -61,6 +61,16 @@ func (o *pairOptions) source(ctx context.Context) (node.Source, error) {
 	return node.Source{Metadata: imds.New(cfg)}, nil
 }
 
+// try reads the facts once, and chooses.
+func (o *pairOptions) try(ctx context.Context, source node.Source, previous nodeip.Pair) (node.Facts, nodeip.Pair, error) {
+	facts, err := source.Read(ctx)
+	if err != nil {
+		return facts, nil, err
+	}
+	pair, err := o.policy.Choose(facts.View, previous)
+	return facts, pair, err
+}
+
 // args returns the flags that give these options.
 func (o *pairOptions) args() []string {
 	args := []string{"--node-ip=" + o.policy.Spec.String()}

@@ -77,7 +77,13 @@ func (o *resolveOptions) run(ctx context.Context, stdout, stderr io.Writer) erro
 		}
 	}
 
+	source.PrimaryOnly = o.pair.policy.PrimaryOnly() && !o.explain
 	facts, pair, err := o.keepTrying(ctx, source, previous)
+	if _, unavailable := errors.AsType[*nodeip.UnavailableError](err); unavailable && source.PrimaryOnly && ctx.Err() == nil {
+		// The refusal lists what every ENI has.
+		source.PrimaryOnly = false
+		facts, pair, err = o.pair.try(ctx, source, previous)
+	}
 	if o.explain && len(facts.View.Interfaces) > 0 {
 		explain(stderr, o.pair.policy.Explain(facts.View, previous))
 	}
@@ -104,11 +110,7 @@ func (o *resolveOptions) run(ctx context.Context, stdout, stderr io.Writer) erro
 func (o *resolveOptions) keepTrying(ctx context.Context, source node.Source, previous nodeip.Pair) (node.Facts, nodeip.Pair, error) {
 	deadline := time.Now().Add(o.wait)
 	for pause := firstTryAgain; ; pause = min(2*pause, lastTryAgain) {
-		var pair nodeip.Pair
-		facts, err := source.Read(ctx)
-		if err == nil {
-			pair, err = o.pair.policy.Choose(facts.View, previous)
-		}
+		facts, pair, err := o.pair.try(ctx, source, previous)
 		left := time.Until(deadline)
 		if err == nil || left <= 0 || errors.Is(err, errors.ErrUnsupported) || o.fallsBack(err, previous) {
 			return facts, pair, err

@@ -21,6 +21,8 @@ const MetadataCauses = "likely causes: the host is not on EC2 (use --cloud none)
 // Source reads what is known of the host. The zero Source is for a host with no cloud.
 type Source struct {
 	Metadata *imds.Client
+	// PrimaryOnly leaves out all ENIs but the primary one.
+	PrimaryOnly bool
 }
 
 // Facts are what the cloud and the kernel say about the host.
@@ -43,7 +45,11 @@ func (s Source) instance(ctx context.Context) (imds.Instance, error) {
 	if s.Metadata == nil {
 		return imds.Instance{}, nil
 	}
-	instance, err := s.Metadata.Instance(ctx)
+	read := s.Metadata.Instance
+	if s.PrimaryOnly {
+		read = s.Metadata.InstanceWithPrimaryENI
+	}
+	instance, err := read(ctx)
 	if errors.Is(err, imds.ErrUnavailable) {
 		err = fmt.Errorf("%w; %s", err, MetadataCauses)
 	}

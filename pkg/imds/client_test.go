@@ -78,6 +78,11 @@ func TestInstance(t *testing.T) {
 	if diff := cmp.Diff(want, got, cmpopts.EquateComparable(netip.Addr{})); err != nil || diff != "" {
 		t.Errorf("%v (-want +got)\n%s", err, diff)
 	}
+	want.ENIs = want.ENIs[:1]
+	got, err = clientOf(sim.IMDS(launched.ID)).InstanceWithPrimaryENI(t.Context())
+	if diff := cmp.Diff(want, got, cmpopts.EquateComparable(netip.Addr{})); err != nil || diff != "" {
+		t.Errorf("with the primary ENI only: %v (-want +got)\n%s", err, diff)
+	}
 }
 
 // failing answers the first times requests for a path that ends in suffix with status.

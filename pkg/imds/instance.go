@@ -71,6 +71,16 @@ const macsPath = "network/interfaces/macs/"
 // Instance reads all that an [Instance] holds. It leaves out an ENI that is
 // listed without an ID, as one is while it attaches and for minutes after it left.
 func (c *Client) Instance(ctx context.Context) (Instance, error) {
+	return c.instance(ctx, true)
+}
+
+// InstanceWithPrimaryENI is [Client.Instance] without the other ENIs, each of
+// which costs six requests.
+func (c *Client) InstanceWithPrimaryENI(ctx context.Context) (Instance, error) {
+	return c.instance(ctx, false)
+}
+
+func (c *Client) instance(ctx context.Context, allENIs bool) (Instance, error) {
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
 
@@ -79,13 +89,16 @@ func (c *Client) Instance(ctx context.Context) (Instance, error) {
 		primary  net.HardwareAddr
 		macs     []net.HardwareAddr
 	)
-	err := c.read(ctx, append([]item{
+	items := append([]item{
 		into(&primary, "mac", parseMAC),
-		into(&macs, macsPath, parseMACs),
 		into(&instance.LocalHostname, "local-hostname", parseHostname),
 		into(&instance.PublicHostname, "public-hostname", parseHostname),
 		into(&instance.PublicIPv4, "public-ipv4", parseAddr),
-	}, instance.items()...)...)
+	}, instance.items()...)
+	if allENIs {
+		items = append(items, into(&macs, macsPath, parseMACs))
+	}
+	err := c.read(ctx, items...)
 	if err != nil {
 		return Instance{}, err
 	}

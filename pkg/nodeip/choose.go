@@ -123,6 +123,11 @@ func (p Policy) fits(t term, l listing) bool {
 	return t.matches(l.addr) && !l.excluded && (l.selected || p.anyInterface(t))
 }
 
+// PrimaryOnly reports whether no interface but the primary one can affect the pair.
+func (p Policy) PrimaryOnly() bool {
+	return p.Interface.isZero() && !slices.ContainsFunc(p.Spec.terms, p.anyInterface)
+}
+
 func (p Policy) anyInterface(t term) bool { return t.within.IsValid() && p.Interface.isZero() }
 
 func (p Policy) pick(t term, listings []listing, previous Pair) (netip.Addr, *UnavailableError) {

@@ -139,6 +139,10 @@ func TestChoose(t *testing.T) {
 			if pair.String() != tc.want {
 				t.Errorf("got %s, %v; want %s", pair, err, tc.want)
 			}
+			primary := nodeip.View{Links: tc.view.Links, Interfaces: tc.view.Interfaces[:1]}
+			if alone, _ := policy.Choose(primary, published); policy.PrimaryOnly() && !alone.Equal(pair) {
+				t.Errorf("the primary interface alone gives %s", alone)
+			}
 			if again, _ := policy.Choose(tc.view, pair); !again.Equal(pair) {
 				t.Errorf("choosing again gives %s", again)
 			}

@@ -66,6 +66,7 @@ func TestResolve(t *testing.T) {
 
 	mustRefuse(b, n.Run("resolve", "--node-ip", "IPv4,eth0"), 2, `"eth0"`, "a term is IPv4, IPv6, a CIDR or an address")
 	mustRefuse(b, n.Run("resolve", "--node-ip", "10.0.64.200"), 1, "10.0.64.200", "available: "+n.IPv4().String(), second.IPv6[0].String())
+	mustRefuse(b, n.Run("resolve", "--node-ip", "IPv4", "--exclude-cidr", n.IPv4().String()), 1, "available: ", second.IPv4[0].String())
 	mustRefuse(b, n.Run("resolve", "--interface", "eth9"), 1, "eth9", second.ID, "eth1")
 
 	n.UpdateInstance(func(i *awssim.Instance) { i.IMDSStatus = http.StatusForbidden })
