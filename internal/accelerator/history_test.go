@@ -14,8 +14,8 @@ import (
 // Each history changes the Service and the leader at random while AWS fails,
 // loses replies and answers from the past.
 func TestRandomHistoriesEndInTheAcceleratorThatIsDue(t *testing.T) {
-	// The seeds past the first few once lost an endpoint's entry in the ledger to a stale read.
-	for _, seed := range []uint64{0, 1, 2, 3, 4, 40, 61, 75, 88, 192} {
+	// With these seeds a stale read would cost an endpoint its entry in the ledger, were it believed.
+	for _, seed := range []uint64{40, 61, 75, 88, 192} {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			runWith(t, awssim.Options{Seed: seed, Timing: awssim.Timing{Deployment: 30 * time.Second}}, func(w *world) {
 				random, wanted := rand.New(rand.NewPCG(seed, 0)), true

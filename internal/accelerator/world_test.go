@@ -135,11 +135,11 @@ func (w *world) shape(want string) {
 	for _, l := range w.only().Listeners {
 		words = append(words, fmt.Sprint(l.Protocol, l.Ports))
 		for _, g := range l.Groups {
-			word := fmt.Sprint(g.Dial, "%")
+			parts := []string{fmt.Sprint(g.Dial, "%")}
 			for _, e := range g.Endpoints {
-				word += fmt.Sprintf("(%s %d %t)", strings.Split(e.ARN, "/")[2], e.Weight, e.Preserve)
+				parts = append(parts, fmt.Sprintf("(%s %d %t)", strings.Split(e.ARN, "/")[2], e.Weight, e.Preserve))
 			}
-			words = append(words, word)
+			words = append(words, strings.Join(parts, ""))
 		}
 	}
 	if got := strings.Join(words, " "); got != want {

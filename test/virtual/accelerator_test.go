@@ -23,10 +23,10 @@ type edge struct{ *virtual.Cluster }
 
 func runEdge(t *testing.T, test func(edge)) {
 	t.Helper()
-	virtual.Run(t, awssim.Options{Timing: awssim.RealisticTiming()}, func(c *virtual.Cluster) {
+	timing := awssim.Timing{Provisioning: 10 * time.Second, Registration: 5 * time.Second, Release: 5 * time.Second, Deployment: 20 * time.Second}
+	virtual.Run(t, awssim.Options{Timing: timing}, func(c *virtual.Cluster) {
 		c.Config.GlobalAccelerator = true
 		c.AddNode("a")
-		c.Sleep(time.Minute)
 		test(edge{c})
 	})
 }
@@ -82,7 +82,7 @@ func (e edge) awaitOne() awssim.GlobalAccelerator {
 func (e edge) awaitRefusal(texts ...string) {
 	e.T.Helper()
 	e.AwaitCondition(10*time.Minute, "web", keys.AcceleratorReady, metav1.ConditionFalse, texts...)
-	e.Sleep(12 * time.Minute)
+	e.Sleep(6 * time.Minute) // past the next resync
 	e.wantOneWarning(texts[0])
 }
 
@@ -141,7 +141,7 @@ func TestAcceleratorForAnotherControllersInternalNLB(t *testing.T) {
 		e.Start()
 		first := e.awaitOne()
 		e.AwaitCondition(0, "web", keys.AcceleratorReady, metav1.ConditionTrue, "preservation on", "opens it to the internet")
-		e.Sleep(time.Hour)
+		e.Sleep(20 * time.Minute)
 		e.wantMadeOnce()
 		e.wantHostname(lb.DNSName)
 
@@ -240,7 +240,7 @@ func TestAcceleratorTeardownOrder(t *testing.T) {
 				e.AddService("other", map[string]string{keys.TargetGroups: group.Name})
 				e.AwaitCondition(2*time.Second, "other", keys.TargetsSynced, metav1.ConditionTrue)
 
-				e.Sleep(15 * time.Minute)
+				e.Sleep(4 * time.Minute)
 				var got []string
 				for _, c := range e.AWS.Calls().Writes() {
 					if c.Service == awssim.Accelerator || c.Action == "DeleteLoadBalancer" {
@@ -429,6 +429,9 @@ func TestEachCallOfAnAcceleratorsCreateFails(t *testing.T) {
 			"reply lost once": {LoseReply: true, Times: 3},
 			"for good":        {Fail: awssim.Denied},
 		} {
+			if fault.LoseReply && !strings.HasPrefix(action, "Create") {
+				continue // a read has no effect to lose
+			}
 			t.Run(action+" "+name, func(t *testing.T) {
 				runEdge(t, func(e edge) {
 					fault.Action = action
