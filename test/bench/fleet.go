@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -75,7 +76,13 @@ func newFleet(t bed.T, s size, results *table) *fleet {
 	f.report(figure{name: "first leader: start to every Service synced", unit: " s", samples: []float64{time.Since(f.leader.Started).Seconds()}})
 	f.report(figure{name: "first leader: processor time for that", unit: " s", samples: []float64{processorTime(f.Bed, f.leader.Process).Seconds()}})
 	f.report(figure{name: "first leader: peak anonymous memory", unit: " MiB", samples: []float64{stop()}, goal: atMost(120)})
+
 	f.candidates[1].StartAgent()
+	f.AwaitInitialized(f.candidates[1].Name)
+	f.Eventually("the agents have settled", func() error {
+		recently := time.Now().Add(-2 * time.Second)
+		return errors.Join(bed.None(since(recently, f.AWS.Calls())), bed.None(f.Requests().Since(recently).Writes()))
+	})
 	return f
 }
 

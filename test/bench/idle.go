@@ -1,7 +1,9 @@
 package main
 
 import (
+	"errors"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/dualstack-agent/node-agent/test/awssim"
@@ -19,12 +21,12 @@ func measureIdle(f *fleet) {
 	start := time.Now()
 	f.replaceLeader((*bed.Agent).Stop)
 	stop := watchMemory(f.Bed, f.leader.Process)
-	f.Within(5*time.Minute, "the new leader has read every group", func() error {
-		read := map[string]bool{}
-		for _, call := range since(start, f.AWS.Calls()).Action("DescribeTargetHealth") {
-			read[groupOf(call)] = true
-		}
-		return bed.Equal(len(read), len(f.groups))
+	f.Within(5*time.Minute, "the new leader has read every group's targets and tags", func() error {
+		calls := since(start, f.AWS.Calls())
+		return errors.Join(
+			bed.Equal(groupsRead(calls.Action("DescribeTargetHealth")), len(f.groups)),
+			bed.Equal(groupsRead(calls.Action("DescribeTags")), len(f.groups)),
+		)
 	})
 	f.Sleep(2 * time.Second)
 
@@ -40,6 +42,19 @@ func measureIdle(f *fleet) {
 	f.report(figure{name: "idle: the leader's EC2 reads a second, by 5 s", samples: rates(idle, reads.To(awssim.EC2)), goal: atMost(ec2ReadRefill / 5)})
 	f.report(figure{name: "idle: resync period, by its metric", unit: " s", samples: []float64{f.leader.Metric("node_agent_resync_period_seconds")}})
 	f.reportFollower(idle, followerShare)
+}
+
+// groupsRead counts the groups that successful calls name.
+func groupsRead(calls awssim.Calls) int {
+	groups := map[string]bool{}
+	for _, call := range calls {
+		for _, values := range call.Params {
+			if call.Code == "" && strings.Contains(values[0], ":targetgroup/") {
+				groups[values[0]] = true
+			}
+		}
+	}
+	return len(groups)
 }
 
 // rates gives the calls a second in each five seconds of the idle window.

@@ -79,18 +79,16 @@ func main() {
 	}
 
 	measure(small)
-	// These two spend their time waiting for the simulator, so they can share the machine.
-	var peer sync.WaitGroup
-	if *ccm != "" {
-		peer.Go(func() {
-			for _, setting := range peerSettings {
-				run(func(t bed.T) { measurePeer(t, *ccm, setting, results) })
-			}
-		})
-	}
+	// The rest mostly waits for token buckets, so it can share the machine.
+	var beside sync.WaitGroup
+	beside.Go(func() { measure(large) })
 	measure(medium)
-	peer.Wait()
-	measure(large)
+	if *ccm != "" {
+		for _, setting := range peerSettings {
+			run(func(t bed.T) { measurePeer(t, *ccm, setting, results) })
+		}
+	}
+	beside.Wait()
 	leave()
 
 	results.compareWithPeer()
