@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/http/httputil"
 	"net/url"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"testing"
@@ -31,7 +32,7 @@ func startServer(t *testing.T, b *bed.Bed, program string, args ...string) http.
 	dir, address := t.TempDir(), free.Addr().(*net.TCPAddr)
 
 	cmd := exec.Command(program, append(args, fmt.Sprint(address.Port))...)
-	cmd.Env = []string{"HOME=" + dir, "AWS_EC2_METADATA_DISABLED=true"}
+	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + dir, "AWS_EC2_METADATA_DISABLED=true"}
 	server, err := process.Start(cmd, filepath.Join(dir, "log"))
 	b.Must(err)
 	t.Cleanup(func() {
