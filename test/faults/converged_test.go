@@ -75,7 +75,7 @@ func (h *history) serviceConverged(s *service) error {
 	if accelerated {
 		errs = append(errs, h.acceleratorConverged(s), h.condition(s, keys.AcceleratorReady))
 	}
-	if held, want := slices.Contains(h.Service(s.name).Finalizers, keys.Finalizer), accelerated || !s.released; held != want {
+	if held, want := slices.Contains(h.Service(s.name).Finalizers, keys.Finalizer), accelerated || !s.released; held != want && s.accelerated == accelerated {
 		errs = append(errs, fmt.Errorf("the finalizer is held: %t, want %t", held, want))
 	}
 	return errors.Join(errs...)

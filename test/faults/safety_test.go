@@ -130,7 +130,8 @@ func (h *history) checkTraffic() {
 			routes, err := h.AWS.Routes(awssim.Flow{LoadBalancer: lb.ARN, Client: awssim.Client(awssim.IPv4), Port: port})
 			var now []servedBy
 			for _, r := range routes {
-				if n := h.nodeOf(r.Target); n != nil && r.Err == nil {
+				// A draining target still answers for a while, but promises nothing.
+				if n := h.nodeOf(r.Target); n != nil && r.Err == nil && slices.Contains(h.AWS.Targets(r.TargetGroup), r.Target) {
 					now = append(now, servedBy{n, r.Target.Port})
 				}
 				err = errors.Join(err, r.Err)
