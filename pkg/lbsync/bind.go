@@ -30,7 +30,7 @@ func (e *ConflictError) Error() string {
 // A group that is left out loses our targets, unless it is provisioned or held
 // our nodes before it was bound.
 func (s *Syncer) Bind(ctx context.Context, svc Service) error {
-	return s.rebind(ctx, svc, func(r bindingRecord) bool { return !r.Unbound && (r.Provisioned || r.Prefilled && r.UID == svc.UID) })
+	return s.rebind(ctx, svc, func(r bindingRecord) bool { return !r.Unbound && !r.Provisioned && r.Prefilled && r.UID == svc.UID })
 }
 
 // Unbind takes our targets out of the bound groups of a Service that is being deleted.
@@ -48,8 +48,8 @@ func (s *Syncer) Forget(ctx context.Context, name types.NamespacedName) error {
 	return s.rebind(ctx, Service{Name: name}, func(bindingRecord) bool { return true })
 }
 
-// rebind is Bind; keepsTargets judges each group that is left out.
-func (s *Syncer) rebind(ctx context.Context, svc Service, keepsTargets func(bindingRecord) bool) error {
+// rebind is Bind; forget judges each group that is left out.
+func (s *Syncer) rebind(ctx context.Context, svc Service, forget func(bindingRecord) bool) error {
 	if err := s.awaitCaches(ctx); err != nil {
 		return err
 	}
@@ -69,9 +69,10 @@ func (s *Syncer) rebind(ctx context.Context, svc Service, keepsTargets func(bind
 		changes := map[string]*bindingRecord{}
 		if known := s.services[svc.Name]; known != nil {
 			for _, g := range known.groups {
-				if r := g.bindingRecord; keepsTargets(r) {
+				if r := g.bindingRecord; forget(r) {
 					changes[r.Group.ARN] = nil
 				} else {
+					r.Retired = r.Retired || r.Provisioned && !r.Unbound
 					r.Unbound = true
 					changes[r.Group.ARN] = &r
 				}
@@ -115,7 +116,7 @@ func (g *group) conflict(claimant types.NamespacedName) error {
 func (r bindingRecord) rebound(svc Service, b Binding) bindingRecord {
 	r.FormerPorts = slices.DeleteFunc(r.ports(), func(port int32) bool { return port == 0 || port == b.NodePort })
 	r.Namespace, r.Service, r.UID = svc.Name.Namespace, svc.Name.Name, svc.UID
-	r.Binding, r.Unbound = b, false
+	r.Binding, r.Unbound, r.Retired = b, false, false
 	r.Local, r.EndpointsOnly, r.NodeLabels = svc.Policy.Local, svc.Policy.EndpointsOnly, ""
 	if svc.Policy.NodeLabels != nil {
 		r.NodeLabels = svc.Policy.NodeLabels.String()

@@ -27,6 +27,10 @@ type bindingRecord struct {
 	Prefilled bool `json:"prefilled,omitempty"`
 	// Unbound is set while our targets are being taken out.
 	Unbound bool `json:"unbound,omitempty"`
+	// Retired is set, with Unbound, on a provisioned group that awaits its deletion. Its
+	// targets stay, and so does the record: the group may be wanted again, and nothing
+	// else would then explain the targets of nodes and ports that went meanwhile.
+	Retired bool `json:"retired,omitempty"`
 	// Found holds the attributes that the Service has changed, as they were before.
 	Found map[string]string `json:"found,omitempty"`
 }

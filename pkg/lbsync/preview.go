@@ -53,7 +53,7 @@ func (s *Syncer) Preview(ctx context.Context, name types.NamespacedName) []Group
 		defer s.mu.Lock()
 		return f()
 	}
-	groups := slices.Clone(svc.groups)
+	groups := slices.DeleteFunc(slices.Clone(svc.groups), func(g *group) bool { return g.Retired })
 	plans := make([]GroupPlan, len(groups))
 	for i, g := range groups {
 		if g.view.have == nil {

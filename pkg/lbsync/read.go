@@ -86,11 +86,14 @@ func (s *Syncer) read(ctx context.Context, g *group) error {
 	defer s.mu.Unlock()
 	now, first := time.Now(), g.view.have == nil
 	if err != nil {
-		s.metrics.errors.WithLabelValues("read").Inc()
 		g.gone = g.gone || awsapi.IsNotFound(err)
 		g.reads.fail(err, s.cfg.ResyncPeriod)
 		g.readDue = g.reads.due
 		g.wakeWriter.kick()
+		if g.gone && g.Retired {
+			return nil
+		}
+		s.metrics.errors.WithLabelValues("read").Inc()
 		return err
 	}
 	if !first {

@@ -62,7 +62,11 @@ func (s *Syncer) refreshStatus(svc *service) {
 func (s *Syncer) statusOf(svc *service) Status {
 	var worst Status
 	var names []string
+	inUse := slices.ContainsFunc(svc.groups, func(g *group) bool { return !g.Retired })
 	for _, g := range svc.groups {
+		if g.Retired && inUse {
+			continue
+		}
 		names = append(names, g.Group.Name())
 		if status := s.groupStatus(g); slices.Index(worstLast, status.State) > slices.Index(worstLast, worst.State) {
 			worst = status

@@ -11,8 +11,8 @@ func (s *Syncer) canTidy(g *group) bool {
 	if !g.Unbound && len(g.FormerPorts) == 0 {
 		return false
 	}
-	if g.gone {
-		return g.Unbound
+	if g.gone || g.Retired {
+		return g.gone && g.Unbound
 	}
 	if !g.planned || slices.ContainsFunc(g.plan.deregister, func(t Target) bool { return g.Unbound || t.Port != g.NodePort }) {
 		return false

@@ -33,7 +33,7 @@ func (s *Syncer) nextStep(g *group) step {
 	}
 	defer s.refreshStatus(g.service)
 	now, next := time.Now(), step{priority: awsapi.Membership}
-	if g.view.have != nil && !g.gone {
+	if g.view.have != nil && !g.gone && !g.Retired {
 		s.planGroup(g)
 		switch b := g.balancer; {
 		case s.needsQuota(b):
