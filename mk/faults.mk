@@ -1,5 +1,5 @@
-# Without the race detector, which makes a history ten times slower. `make test` runs a few with it.
-histories = go test -count 1 -timeout 0 ./test/faults -histories $(or $(HISTORIES),$1) -seed $(or $(SEED),$2)
+# Without the race detector, for speed. `make test` runs a few with it.
+histories = cd test/faults && GOGC=400 go test -timeout 0 -histories $(or $(HISTORIES),$1) -seed $(or $(SEED),$2)
 
 .PHONY: faults soak
 check:: faults

@@ -45,7 +45,9 @@ func subnetFrom(in ec2types.Subnet) subnet {
 		ipv4: prefixFrom(in.CidrBlock), free: aws.ToInt32(in.AvailableIpAddressCount),
 	}
 	for _, block := range in.Ipv6CidrBlockAssociationSet {
-		if state := block.Ipv6CidrBlockState; state == nil || state.State == ec2types.SubnetCidrBlockStateCodeAssociated {
+		// Only a state that we know rules a block out; past that, ELB is the judge.
+		state := block.Ipv6CidrBlockState
+		if state == nil || state.State == ec2types.SubnetCidrBlockStateCodeAssociated || !slices.Contains(state.State.Values(), state.State) {
 			n.ipv6 = append(n.ipv6, prefixFrom(block.Ipv6CidrBlock))
 		}
 	}

@@ -134,7 +134,7 @@ func (e *ENI) items() []item {
 	return []item{
 		into(&e.ID, dir+"interface-id", parseName),
 		into(&e.SubnetID, dir+"subnet-id", parseName),
-		into(&e.NetworkCard, dir+"network-card", parseNumber),
+		into(&e.NetworkCard, dir+"network-card", parseCard),
 		into(&e.DeviceNumber, dir+"device-number", parseNumber),
 		into(&e.IPv4s, dir+"local-ipv4s", parseAddrs),
 		into(&e.IPv6s, dir+"ipv6s", parseAddrs),

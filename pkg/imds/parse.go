@@ -45,6 +45,15 @@ func parseHostname(body string) (string, error) {
 	return "", nil
 }
 
+// parseCard takes a listing for an absent item. AWS's amazon-ec2-metadata-mock
+// has this item under an older name, and answers a path that it lacks with one.
+func parseCard(body string) (int, error) {
+	if strings.HasSuffix(strings.TrimSpace(body), "/") {
+		return 0, nil
+	}
+	return parseNumber(body)
+}
+
 func parseNumber(body string) (int, error) {
 	if body = strings.TrimSpace(body); body == "" {
 		return 0, nil

@@ -38,7 +38,7 @@ func startServer(t *testing.T, b *bed.Bed, program string, args ...string) http.
 	t.Cleanup(func() {
 		server.Kill()
 		if t.Failed() {
-			t.Logf("--- end of the log of %s\n%s", program, server.Tail(20))
+			t.Logf("--- end of the log of %s\n%s", program, server.Tail(5))
 		}
 	})
 	b.Eventually(program+" listens", func() error {

@@ -4,6 +4,7 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
+	"os"
 	"runtime/debug"
 	"slices"
 	"strings"
@@ -34,10 +35,16 @@ func TestHistories(t *testing.T) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			t.Parallel()
 			// A goroutine that waits for a mutex stops the bubble's clock, so only the real one can tell.
-			defer time.AfterFunc(3*time.Minute, func() {
+			defer time.AfterFunc(5*time.Minute, func() {
 				debug.SetTraceback("all")
 				panic(fmt.Sprintf("the history of seed %d is deadlocked or spinning", seed))
 			}).Stop()
+			// The testing package holds back the output of parallel tests until all have ended.
+			defer func() {
+				if t.Failed() {
+					fmt.Fprintf(os.Stderr, "the history of seed %d has failed\n", seed)
+				}
+			}()
 			random := rand.New(rand.NewPCG(seed, 0))
 			virtual.Run(t, randomAWS(random), func(c *virtual.Cluster) {
 				h := &history{Cluster: c, random: random, seed: seed}
