@@ -161,7 +161,8 @@ func (s *Syncer) entryFor(name string, n *node, e entry) entry {
 		e = e.become(e.Instance, nil) // its addresses can go to another machine
 		e.Terminated = true
 	}
-	e.Ready = e.Instance != "" && (e.Ready || n.wasReady)
+	// Nor does the Ready of a successor that EC2 has yet to confirm say anything of the last.
+	e.Ready = e.Instance != "" && (e.Ready || n.wasReady && slices.Contains(n.claim.instances(), e.Instance))
 
 	switch {
 	case id != "" && len(n.claim.instances()) > 1:
