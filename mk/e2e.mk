@@ -2,11 +2,11 @@
 # image. ENGINE=private builds both; see test/kind/offline. The default is docker if
 # an engine runs and can pull that image.
 
-pin.kubeadm                 := conda:kubernetes-node=$(KUBERNETES_VERSION)
-pin.kubelet                 := $(pin.kubeadm)
-pin.kube-proxy              := $(pin.kubeadm)
-pin.kube-controller-manager := conda:kubernetes-server=$(KUBERNETES_VERSION)
-pin.kube-scheduler          := $(pin.kube-controller-manager)
+pin.kubeadm                 = conda:kubernetes-node=$(KUBERNETES_VERSION)
+pin.kubelet                 = $(pin.kubeadm)
+pin.kube-proxy              = $(pin.kubeadm)
+pin.kube-controller-manager = conda:kubernetes-server=$(KUBERNETES_VERSION)
+pin.kube-scheduler          = $(pin.kube-controller-manager)
 
 NODE_IMAGE ?= kindest/node:v$(KUBERNETES_VERSION)
 ENGINE ?= $(shell { test -n "$$DOCKER_HOST" || test -S /var/run/docker.sock; } && \

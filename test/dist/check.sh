@@ -20,7 +20,7 @@ diff "$work"/{first,second}/dist/SHA256SUMS
 mkdir "$work/archive"
 tar -xzf "$work"/first/dist/*_"$platform".tar.gz -C "$work/archive"
 dpkg-deb --extract "$work"/first/dist/*.deb "$work/deb"
-(cd "$work/first" && GOBIN=$work/go go install ./cmd/node-agent)
+(cd "$work/first" && GOBIN=$work/go go install -buildvcs=true ./cmd/node-agent)
 helm lint --quiet --strict --set nodeAddresses=manage "$work"/first/dist/*.tgz
 rm -rf "$work"/{first,second}
 
