@@ -4,6 +4,8 @@ import (
 	"slices"
 	"time"
 
+	"golang.org/x/time/rate"
+
 	"github.com/dualstack-agent/node-agent/test/awssim"
 	"github.com/dualstack-agent/node-agent/test/bed"
 )
@@ -14,6 +16,7 @@ const (
 
 	targetWriteBurst  = 20
 	targetWriteRefill = 4.0 // a second, as are those below
+	elbBurst          = 40
 	elbRefill         = 10.0
 	ec2ReadRefill     = 20.0
 )
@@ -43,6 +46,21 @@ func awaitFullBuckets(b *bed.Bed) {
 // writeFloor is the least time that writes to so many groups can take.
 func writeFloor(groups int) float64 {
 	return latency.Seconds() + float64(max(0, groups-targetWriteBurst))/targetWriteRefill
+}
+
+// tokenWait is how many seconds from t the buckets need for so many target
+// writes, after what was spent until then. The departure's own writes do not count.
+func tokenWait(calls awssim.Calls, t time.Time, writes int) float64 {
+	account, targets := rate.NewLimiter(elbRefill, elbBurst), rate.NewLimiter(targetWriteRefill, targetWriteBurst)
+	for _, call := range calls.To(awssim.ELB) {
+		if call.Time.After(t) || call.IsThrottled() || call.Action == "DeregisterTargets" {
+			continue
+		}
+		if account.ReserveN(call.Time, 1); call.Action == "RegisterTargets" {
+			targets.ReserveN(call.Time, 1)
+		}
+	}
+	return max(0, (float64(writes)-account.TokensAt(t))/elbRefill, (float64(writes)-targets.TokensAt(t))/targetWriteRefill)
 }
 
 // since keeps the calls that took effect after t.

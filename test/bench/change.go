@@ -145,9 +145,8 @@ func measureBacklog(f *fleet) {
 	f.DeleteNode(leaver.name)
 	took := awaitWrites(f.Bed, start, "DeregisterTargets", leaver.Instance, len(f.groups), isBound)
 
-	// Calls that were on their way cannot be overtaken.
-	first, end := start.Add(latency), start.Add(time.Duration(took*float64(time.Second))-latency)
-	ahead := since(first, f.AWS.Calls()).To(awssim.ELB).Where(func(c awssim.Call) bool { return c.Time.Before(end) && c.Action != "DeregisterTargets" })
-	f.report(figure{name: "departure behind a backlog: to last group updated", unit: " s", samples: []float64{took}})
-	f.report(figure{name: "departure behind a backlog: ELB calls that went first", samples: []float64{count(ahead)}, goal: atMost(0)})
+	// Calls that were on their way cannot be overtaken. Others may use tokens that the departure cannot.
+	underWay := start.Add(latency)
+	floor := latency.Seconds() + tokenWait(f.AWS.Calls(), underWay, len(f.groups))
+	f.report(figure{name: "departure behind a backlog: to last group updated", unit: " s", samples: []float64{took}, floor: floor, goal: atMost(1.15 * floor)})
 }
