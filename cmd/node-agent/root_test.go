@@ -37,7 +37,7 @@ func TestExitStatusAndReason(t *testing.T) {
 		status int
 		reason string
 	}{
-		{"reslove", exitUsage, "resolve"},
+		{"resolv", exitUsage, "resolve"},
 		{"resolve --nope", exitUsage, "--nope"},
 		{"resolve extra", exitUsage, "extra"},
 		{"resolve --output yaml", exitUsage, "text, json, env, k3s, nodeadm"},

@@ -59,7 +59,7 @@ func (r *role) run(ctx context.Context, company bool) error {
 	for pause := firstRestart; ; pause = min(2*pause, lastRestart) {
 		err := r.job(ctx, r.current.Load())
 		if ctx.Err() != nil {
-			return nil
+			return nil //nolint:nilerr // being told to stop is no failure
 		}
 		if !company {
 			return err

@@ -68,7 +68,7 @@ func (h Host) CommandLine() ([]string, error) {
 			continue
 		}
 		// A kubelet in a container is another node's. Only root can tell.
-		if theirs, err := os.Readlink(filepath.Join(proc, pid, "ns/net")); err != nil || theirs == ours {
+		if theirs, _ := os.Readlink(filepath.Join(proc, pid, "ns/net")); theirs == "" || theirs == ours {
 			return args, nil
 		}
 	}

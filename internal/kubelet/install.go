@@ -82,9 +82,10 @@ func (h Host) changesToward(l layout, wanted map[string]string) ([]Change, error
 		}
 	}
 	slices.Sort(made)
-	preamble := header
+	var preamble strings.Builder
+	preamble.WriteString(header)
 	for _, dir := range slices.Compact(made) {
-		preamble += madePrefix + dir + "\n"
+		fmt.Fprintln(&preamble, madePrefix+dir)
 	}
 	for _, file := range l.installedFiles() {
 		content, isWanted := wanted[file]
@@ -92,8 +93,8 @@ func (h Host) changesToward(l layout, wanted map[string]string) ([]Change, error
 		switch {
 		case isWanted && slices.Contains(foreign, file):
 			return nil, fmt.Errorf("%s exists, and node-agent did not write it; move it away", file)
-		case isWanted && old != preamble+content:
-			changes = append(changes, Change{Write, file, preamble + content})
+		case isWanted && old != preamble.String()+content:
+			changes = append(changes, Change{Write, file, preamble.String() + content})
 		case !isWanted && exists:
 			changes = append(changes, Change{Action: Remove, Path: file})
 		}

@@ -41,11 +41,12 @@ func (c Change) String() string {
 
 // Preview says, in whole lines, what the change would be.
 func (c Change) Preview() string {
-	text := fmt.Sprintf("Would %s %s\n", c.Action, c.Path)
+	var text strings.Builder
+	fmt.Fprintf(&text, "Would %s %s\n", c.Action, c.Path)
 	for line := range strings.Lines(c.Content) {
-		text += "    " + line
+		fmt.Fprint(&text, "    ", line)
 	}
-	return text
+	return text.String()
 }
 
 // Plan is what to change on a [Host], in order.

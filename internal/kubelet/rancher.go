@@ -99,7 +99,7 @@ func (h Host) checkRancher(r Request, l layout, services []service) (notes []str
 func checkFamilies(r Request, cidrs []string, source string) error {
 	var families []nodeip.Family
 	var terms []string
-	for _, cidr := range strings.Fields(strings.ReplaceAll(strings.Join(cidrs, " "), ",", " ")) {
+	for cidr := range strings.FieldsSeq(strings.ReplaceAll(strings.Join(cidrs, " "), ",", " ")) {
 		if strings.HasPrefix(cidr, "$") {
 			return nil // a variable of the unit, whose value only systemd knows
 		}

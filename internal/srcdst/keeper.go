@@ -113,7 +113,7 @@ func (k *Keeper) Run(ctx context.Context) error {
 
 		warnings, again := k.look(ctx, target)
 		if ctx.Err() != nil {
-			return nil
+			return nil //nolint:nilerr // being told to stop is no failure
 		}
 		k.Warn(ctx, warnings)
 		if len(warnings) == 0 {

@@ -64,7 +64,7 @@ func TestWithPrimary(t *testing.T) {
 }
 
 func TestParseSelector(t *testing.T) {
-	for text, want := range map[string]string{" ens5\n": "ens5", "ENI-0AB1": "eni-0ab1", "02-00-00-00-00-0A": "02:00:00:00:00:0a", "": ""} {
+	for text, want := range map[string]string{"ens5\r\n": "ens5", "ENI-0AB1": "eni-0ab1", "02-00-00-00-00-0A": "02:00:00:00:00:0a", "": ""} {
 		if got, err := nodeip.ParseSelector(text); err != nil || got.String() != want {
 			t.Errorf("ParseSelector(%q) = %s, %v; want %s", text, got, err, want)
 		}
