@@ -1,9 +1,10 @@
 # `make help` lists the targets.
 
 # Everything but the race tests builds with the release's settings, so that
-# a cold run compiles the dependencies twice and no more.
+# a cold run compiles the dependencies twice and no more. Tests leave vetting
+# to `make vet`, for the same reason.
 export CGO_ENABLED := 0
-export GOFLAGS := $(shell go env GOFLAGS) -trimpath
+export GOFLAGS := $(shell go env GOFLAGS) -trimpath -vet=off
 
 # Build tags that keep slow or demanding tests out of `make test`.
 TAGS := conformance,e2e,slow,soak

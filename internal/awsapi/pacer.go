@@ -158,12 +158,14 @@ func (b *bucket) waitIdle(ctx context.Context, hurried <-chan struct{}) {
 	}
 }
 
-// throttled empties a call's bucket: someone else in the account has spent it.
+// throttled empties a call's buckets: someone else, or the last leader, has spent one of them.
 func (p *Pacer) throttled(service, action string) {
-	b := p.bucketsFor(service, action)[0]
+	buckets := p.bucketsFor(service, action)
 	p.update(func() {
-		b.advance(time.Now())
-		b.tokens = 0
+		for _, b := range buckets {
+			b.advance(time.Now())
+			b.tokens = 0
+		}
 	})
 }
 

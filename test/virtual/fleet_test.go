@@ -120,6 +120,21 @@ func TestManyGroupsKeepToTheBuckets(t *testing.T) {
 			t.Errorf("the metric says that the resync takes %v s", period)
 		}
 
+		// A new leader has every group to read, and still acts on the first at once.
+		s.AddNode("gone")
+		s.Sleep(40 * time.Second)
+		s.Stop()
+		s.DeleteNode("gone")
+		s.AWS.RefillBuckets()
+		s.expectNoThrottling()
+		s.Start()
+		s.Sleep(time.Second)
+		if writes := s.AWS.Calls().Writes(); len(writes) == 0 {
+			t.Errorf("a second after its start, the new leader has made only these calls: %v", s.AWS.Calls().Counts())
+		}
+		s.expectEverywhere(40*time.Second, "a b c")
+		s.Sleep(time.Minute)
+
 		// The floor is (120 - 20) / 4 = 25 s.
 		s.AddNode("d")
 		s.expectEverywhere(26*time.Second, "a b c d")
