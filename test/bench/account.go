@@ -1,7 +1,6 @@
 package main
 
 import (
-	"slices"
 	"time"
 
 	"golang.org/x/time/rate"
@@ -72,13 +71,13 @@ func since(t time.Time, calls awssim.Calls) awssim.Calls {
 func answered(c awssim.Call) time.Time { return c.Time.Add(latency / 2) }
 
 // awaitWrites waits until action has succeeded for the instance since start in
-// so many groups, or of those that pass the filters, and returns the time that took.
-func awaitWrites(b *bed.Bed, start time.Time, action string, instance awssim.Instance, groups int, filters ...func(awssim.Call) bool) float64 {
+// so many groups, and returns the time that took.
+func awaitWrites(b *bed.Bed, start time.Time, action string, instance awssim.Instance, groups int) float64 {
 	var last awssim.Call
 	b.Eventually(action+" has reached every group", func() error {
 		seen := map[string]bool{}
 		for _, last = range since(start, b.AWS.Calls()).Action(action) {
-			if last.Code == "" && last.Mentions(instance.ID) && !slices.ContainsFunc(filters, func(keep func(awssim.Call) bool) bool { return !keep(last) }) {
+			if last.Code == "" && last.Mentions(instance.ID) {
 				if seen[groupOf(last)] = true; len(seen) == groups {
 					break
 				}

@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/dualstack-agent/node-agent/internal/keys"
 	"github.com/dualstack-agent/node-agent/test/awssim"
 	"github.com/dualstack-agent/node-agent/test/bed"
 )
@@ -125,25 +126,26 @@ func measureBurst(f *fleet) {
 	})
 }
 
-// measureBacklog deletes a node while the leader has more to provision than the buckets allow.
+// measureBacklog deletes a node while the leader has more to read, fill and provision than the buckets allow.
 func measureBacklog(f *fleet) {
-	const loadBalancers = 30
+	const servicesOfEachKind, nodeLabels = 30, keys.AWSPrefix + "target-node-labels"
 	awaitFullBuckets(f.Bed)
-	start := time.Now()
-	for i := range loadBalancers {
-		f.CreateService(bed.Service(fmt.Sprint("provisioned-", i), nil, bed.Provisioned, bed.WithHTTPS))
+	for i := range servicesOfEachKind {
+		// The node that leaves is in none of these groups, so that its writes are known.
+		name, others := fmt.Sprint("backlog-", i), candidateLabel+"=true"
+		f.CreateService(bed.Service(name+"-provisioned", bed.Annotations{nodeLabels: others}, bed.Provisioned))
+		f.CreateService(bed.Service(name, bed.Annotations{
+			nodeLabels: others, keys.TargetGroups: "http=" + f.CreateGroup(name+"-a").ARN + ",http=" + f.CreateGroup(name+"-b").ARN,
+		}))
 	}
-	f.Eventually("the account's bucket is empty", func() error {
-		return bed.Equal(count(since(start, f.AWS.Calls()).To(awssim.ELB)) > 45+elbRefill*time.Since(start).Seconds()*0.8, true)
+	f.Eventually("the backlog has drained a bucket", func() error {
+		return bed.Equal(tokenWait(f.AWS.Calls(), time.Now(), len(f.groups)) > 1.5, true)
 	})
 
 	leaver := f.takeMember()
-	isBound := func(c awssim.Call) bool {
-		return slices.ContainsFunc(f.groups, func(g bed.Group) bool { return g.ARN == groupOf(c) })
-	}
-	start = time.Now()
+	start := time.Now()
 	f.DeleteNode(leaver.name)
-	took := awaitWrites(f.Bed, start, "DeregisterTargets", leaver.Instance, len(f.groups), isBound)
+	took := awaitWrites(f.Bed, start, "DeregisterTargets", leaver.Instance, len(f.groups))
 
 	// Calls that were on their way cannot be overtaken. Others may use tokens that the departure cannot.
 	underWay := start.Add(latency)
