@@ -114,6 +114,8 @@ func provisionedLoadBalancersCarryTraffic(c *cluster) {
 	c.reachPod(bed.BothFamilies(c.AwaitHostname("ipv4-pod"), 80)...)
 
 	// Under Local, with a group for each family, the pod sees every client's own address.
+	// The host name comes earlier, while IPv6 clients still go to the IPv4 group.
+	c.AwaitCondition("both", keys.LoadBalancerReady, metav1.ConditionTrue)
 	addresses := bed.BothFamilies(c.AwaitHostname("both"), 80)
 	c.reachPod(addresses...)
 	for _, address := range addresses {
