@@ -3,14 +3,16 @@
 # bytes, and the binary does the main job however it was installed. Use `make check-dist`.
 set -euo pipefail
 platform=$1
+commit=$(git rev-parse --short HEAD)
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 
 # release NAME UMASK
 release() (
 	umask "$2"
-	git -c advice.detachedHead=false clone --quiet "file://$PWD" "$work/$1"
-	make --silent -C "$work/$1" dist PLATFORMS="$platform"
+	git clone --quiet --no-checkout "file://$PWD" "$work/$1"
+	git -C "$work/$1" checkout --quiet --detach "$commit"
+	make --silent -C "$work/$1" dist PLATFORMS="$platform" >/dev/null
 )
 release first 022
 release second 077
@@ -27,7 +29,7 @@ rm -rf "$work"/{first,second}
 go test -c -o "$work/scenario.test" ./test/scenario
 for binary in "$work"/{archive,deb/usr/bin,go}/node-agent; do
 	echo "${binary#"$work"/}:"
-	"$binary" version | grep -F "commit $(git rev-parse --short HEAD)"
+	"$binary" version | grep -F "commit ${commit:0:7}"
 	(cd test/scenario && BED_AGENT=$binary "$work/scenario.test" -test.v -test.run '^TestMainJob$') >"$work/log" 2>&1 ||
 		{ cat "$work/log"; exit 1; }
 	grep '^--- PASS: TestMainJob ' "$work/log"
