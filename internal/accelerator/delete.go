@@ -28,8 +28,6 @@ func (m *Manager) Delete(ctx context.Context, service string) (Result, error) {
 		return Result{}, err
 	}
 	for _, acc := range f.ours {
-		// With no accelerator left in doubt, its absence after this can be believed.
-		mem.unseenUntil = time.Time{}
 		err := m.readListeners(ctx, acc)
 		if awsapi.IsNotFound(err) {
 			return deleting("AWS still lists what is gone")
