@@ -100,9 +100,13 @@ func (h *history) judge(c awssim.Call) error {
 	return nil
 }
 
-// judgeDeregistration lets a promised node lose a target only for a newer node port.
+// judgeDeregistration lets a promised node lose only a target on a former node port,
+// and that only once the new one is in or AWS has failed to take it. A former port
+// serves nobody, and may have gone to another Service.
 func (h *history) judgeDeregistration(c awssim.Call) error {
 	rest := h.AWS.Targets(c.TargetGroup())
+	tries := h.AWS.Calls().Where(func(o awssim.Call) bool { return o.Action == "RegisterTargets" && o.TargetGroup() == c.TargetGroup() })
+	refused := len(tries) > 0 && (tries[len(tries)-1].Code != "" || tries[len(tries)-1].Lost)
 	for _, s := range h.liveServices() {
 		for port, nodePort := range s.ports {
 			if !slices.Contains(h.groupsOf(s, port), c.TargetGroup()) {
@@ -110,7 +114,7 @@ func (h *history) judgeDeregistration(c awssim.Call) error {
 			}
 			for _, t := range c.Targets() {
 				n := h.nodeOf(t)
-				moved := t.Port != nodePort && slices.ContainsFunc(rest, func(other awssim.Target) bool { return other.ID == t.ID })
+				moved := t.Port != nodePort && (refused || slices.ContainsFunc(rest, func(other awssim.Target) bool { return other.ID == t.ID }))
 				if n != nil && h.watchdog.inForce(promise{s, port, n}) && !moved && (t.Port == nodePort || n.member()) {
 					return fmt.Errorf("deregistered a serving member: node %s from port %d of %s", n.name, port, s.name)
 				}
