@@ -76,12 +76,14 @@ func (s *store) Patch(gvr schema.GroupVersionResource, obj runtime.Object, ns st
 }
 
 // Delete implements [k8stesting.ObjectTracker].
-func (s *store) Delete(gvr schema.GroupVersionResource, ns, name string, _ ...metav1.DeleteOptions) error {
+func (s *store) Delete(gvr schema.GroupVersionResource, ns, name string, options ...metav1.DeleteOptions) error {
 	obj, err := s.Get(gvr, ns, name)
 	if err != nil {
 		return err
 	}
 	switch m, _ := meta.Accessor(obj); {
+	case len(options) > 0 && !meets(m, options[0].Preconditions):
+		return apierrors.NewConflict(gvr.GroupResource(), name, errors.New("a precondition has failed"))
 	case len(m.GetFinalizers()) == 0:
 		return s.ObjectTracker.Delete(gvr, ns, name)
 	case m.GetDeletionTimestamp() != nil:
@@ -90,6 +92,10 @@ func (s *store) Delete(gvr schema.GroupVersionResource, ns, name string, _ ...me
 		m.SetDeletionTimestamp(new(metav1.Now()))
 		return s.Update(gvr, obj, ns)
 	}
+}
+
+func meets(m metav1.Object, p *metav1.Preconditions) bool {
+	return p == nil || (p.UID == nil || *p.UID == m.GetUID()) && (p.ResourceVersion == nil || *p.ResourceVersion == m.GetResourceVersion())
 }
 
 func (s *store) react(action k8stesting.Action) (bool, runtime.Object, error) {
