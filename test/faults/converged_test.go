@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/netip"
 	"slices"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -65,7 +66,9 @@ func (h *history) serviceConverged(s *service) error {
 		}
 		return errors.Join(errs...)
 	}
-	if s.kind == provisioned && !s.released {
+	// A listener moves only to a healthy group, so with no member a change rightly waits.
+	waiting := len(h.members(s)) == 0 && strings.Contains(h.Condition(s.name, keys.LoadBalancerReady).Message, "are healthy")
+	if s.kind == provisioned && !s.released && !waiting {
 		errs = append(errs, h.balancerConverged(s), h.condition(s, keys.LoadBalancerReady))
 	}
 	if len(h.members(s)) > 0 {
