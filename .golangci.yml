@@ -44,6 +44,9 @@ linters:
 
   exclusions:
     presets: [std-error-handling]
+    rules:
+      # A test reads better for naming its object, even if all tests use one name.
+      - {path: _test\.go, linters: [unparam], text: always receives}
 
   settings:
     exhaustive:

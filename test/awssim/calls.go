@@ -73,10 +73,11 @@ func (c Call) Mentions(text string) bool {
 }
 
 func (c Call) String() string {
-	input := string(c.Body)
+	parts := []string{string(c.Body)}
 	for _, key := range sortedKeys(c.Params) {
-		input += " " + key + "=" + c.Params.Get(key)
+		parts = append(parts, key+"="+c.Params.Get(key))
 	}
+	input := strings.Join(parts, " ")
 	outcome := c.Code
 	if outcome == "" {
 		outcome = "ok"

@@ -55,11 +55,11 @@ func TestLifeOfATarget(t *testing.T) {
 		after := func(d time.Duration, want string, reachable bool) {
 			t.Helper()
 			time.Sleep(d)
-			var got string
+			var got []string
 			for _, d := range ok(a.elb.DescribeTargetHealth(t.Context(), &elb.DescribeTargetHealthInput{TargetGroupArn: &group})).TargetHealthDescriptions {
-				got += strings.TrimSpace(fmt.Sprint(d.TargetHealth.State, " ", d.TargetHealth.Reason))
+				got = append(got, strings.TrimSpace(fmt.Sprint(d.TargetHealth.State, " ", d.TargetHealth.Reason)))
 			}
-			equal(t, want, got)
+			equal(t, want, strings.Join(got, ""))
 			equal(t, reachable, a.Reach(awssim.Flow{LoadBalancer: "web", Client: awssim.Client(awssim.IPv6), Port: 80}) == nil)
 		}
 

@@ -66,7 +66,7 @@ func InitializedAs(instance awssim.Instance) func(*corev1.Node) {
 func Ready(ready bool) func(*corev1.Node) {
 	return func(node *corev1.Node) {
 		others := slices.DeleteFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool { return c.Type == corev1.NodeReady })
-		node.Status.Conditions = append(others, readyCondition(ready)...)
+		node.Status.Conditions = slices.Concat(others, readyCondition(ready))
 	}
 }
 

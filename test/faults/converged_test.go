@@ -21,7 +21,7 @@ func (h *history) converged() error {
 	errs := []error{h.nodesConverged(), h.noStrays()}
 	for _, s := range h.services {
 		if err := h.serviceConverged(s); err != nil {
-			errs = append(errs, fmt.Errorf("Service %s: %w", s, err)) //nolint:staticcheck // the kind's name
+			errs = append(errs, fmt.Errorf("Service %s: %w", s, err))
 		}
 	}
 	if err := errors.Join(errs...); err != nil {

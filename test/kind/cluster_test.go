@@ -146,9 +146,9 @@ func (c *cluster) loadImages() {
 // buildNetwork makes kind's network a subnet of the VPC, and returns that subnet.
 func (c *cluster) buildNetwork() awssim.Subnet {
 	const name = clusterName + "-outside"
-	c.run("", "docker", "load", "--input", *podImage)
-	c.run("", "docker", "run", "--detach", "--network=kind", "--name", name, podImageName)
-	c.lifetime.Cleanup(func() { c.run("", "docker", "rm", "--force", name) })
+	c.run("docker", "load", "--input", *podImage)
+	c.run("docker", "run", "--detach", "--network=kind", "--name", name, podImageName)
+	c.lifetime.Cleanup(func() { c.run("docker", "rm", "--force", name) })
 	c.outside = c.inspect(name)
 
 	c.VPC = c.AWS.AddCluster(bed.ClusterName)
@@ -160,5 +160,5 @@ func (c *cluster) buildNetwork() awssim.Subnet {
 
 func (c *cluster) kubectl(args ...string) string {
 	c.T.Helper()
-	return c.run("", append([]string{"kubectl", "--kubeconfig", c.kubeconfig}, args...)...)
+	return c.run(append([]string{"kubectl", "--kubeconfig", c.kubeconfig}, args...)...)
 }

@@ -26,9 +26,9 @@ func try(stdin string, args ...string) (string, error) {
 }
 
 // run is try for a program that must succeed.
-func (c *cluster) run(stdin string, args ...string) string {
+func (c *cluster) run(args ...string) string {
 	c.T.Helper()
-	stdout, err := try(stdin, args...)
+	stdout, err := try("", args...)
 	c.Must(err)
 	return stdout
 }
@@ -53,7 +53,7 @@ func (c *cluster) inspect(name string) container {
 			}
 		}
 	}
-	c.Must(json.Unmarshal([]byte(c.run("", "docker", "inspect", "--format={{json .}}", name)), &found))
+	c.Must(json.Unmarshal([]byte(c.run("docker", "inspect", "--format={{json .}}", name)), &found))
 
 	// The private engine numbers its processes in a namespace of its own.
 	network, err := netns.Open(fmt.Sprintf("%s/%d/ns/net", cmp.Or(os.Getenv("E2E_ENGINE_PROC"), "/proc"), found.State.Pid))

@@ -93,7 +93,7 @@ func pairSurvivesRestart(c *cluster) {
 			'[Unit]' DefaultDependencies=no Before=sysinit.target '[Install]' WantedBy=sysinit.target >/etc/systemd/system/rival.service
 		systemctl enable rival`, rival)
 
-	c.run("", "docker", "restart", n.name)
+	c.run("docker", "restart", n.name)
 	n.container = c.inspect(n.name)
 	c.AWS.UpdateInstance(n.instance.ID, func(i *awssim.Instance) {
 		i.ENIs[0].MAC = n.mac // newer engines give a container another at each start

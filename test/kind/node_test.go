@@ -61,7 +61,7 @@ func (c *cluster) launch(suffix string, subnet awssim.Subnet, families ...awssim
 	}
 	n.instance = c.AWS.AddInstance(awssim.Instance{ENIs: []awssim.ENI{eni}, Tags: c.VPC.Tags()})
 	n.serveAWS()
-	c.run("", "docker", "cp", *agentBinary, n.name+":/usr/local/bin/node-agent")
+	c.run("docker", "cp", *agentBinary, n.name+":/usr/local/bin/node-agent")
 
 	// kind reports success even if a kubelet never registers.
 	c.kubectl("wait", "--for=create", "--timeout=2m", "node/"+n.name)

@@ -47,7 +47,7 @@ func TestAnnotationsAsTyped(t *testing.T) {
 		{annotations{aws + "ip-address-type": "DualStack\n"}, dualStack, true},
 		{annotations{aws + "ip-address-type": "dual-stack"}, dualStack, true},
 		{annotations{aws + "ip-address-type": "IPv4"}, dualStack, false},
-		{annotations{aws + "ip-adress-type": "dualstack"}, hint, false},
+		{annotations{aws + "ip-adress-type": "dualstack"}, hint, false}, //nolint:misspell // on purpose
 		{annotations{"alb.ingress.kubernetes.io/ip-address-type": "dualstack"}, hint, false},
 		{annotations{aws + "scheme": "Internet-Facing"}, internal, false},
 		{annotations{aws + "internal": "True"}, internal, true},

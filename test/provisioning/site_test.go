@@ -311,11 +311,11 @@ func (s site) remove(name string) {
 }
 
 // addNodeIn registers a node in the first zone whose interface has the given security groups.
-func (s site) addNodeIn(name string, groups ...string) awssim.Instance {
+func (s site) addNodeIn(name string, groups ...string) {
 	s.T.Helper()
 	instance := s.AWS.AddInstance(awssim.Instance{Tags: s.VPC.Tags(), ENIs: []awssim.ENI{{Subnet: s.VPC.Private[0].ID, SecurityGroups: groups}}})
 	s.Sleep(5 * time.Second)
-	return s.RegisterNode(name, instance)
+	s.RegisterNode(name, instance)
 }
 
 func (s site) addSecurityGroup(name string, tags awssim.Tags) string {

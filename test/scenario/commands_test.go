@@ -63,7 +63,7 @@ func TestPlanForetellsWhatTheLeaderDoes(t *testing.T) {
 
 	before := versions(s.Bed)
 	operate(s.Bed, 3, "plan --exit-code", "Service default/shop", "+ load balancer", "+ listener TCP:80",
-		"+ targets of web-instances: "+plain.Instance.ID, "+ targets of web-addresses: "+plain.Instance.IPv4().String())
+		"+ targets of web-instances: "+plain.ID, "+ targets of web-addresses: "+plain.IPv4().String())
 	operate(s.Bed, 0, "status", "no agent leads", "target group web-instances lacks 1 target")
 	s.Must(bed.Equal(versions(s.Bed), before))
 
@@ -106,8 +106,8 @@ func TestStatusPutsProblemsFirst(t *testing.T) {
 	})
 	out := operate(s.Bed, 0, "status --global-accelerator", "Leader:  a_", "Cluster: "+bed.ClusterName)
 	s.Must(bed.Contains(strings.Join(strings.Fields(out), " "),
-		"a "+a.Instance.ID+" "+a.Instance.IPv4().String()+","+a.Instance.IPv6().String()+" manage disabled yes",
-		"excluded "+excluded.Instance.ID, "enabled no: excluded by label",
+		"a "+a.ID+" "+a.IPv4().String()+","+a.IPv6().String()+" manage disabled yes",
+		"excluded "+excluded.ID, "enabled no: excluded by label",
 		".amazonaws.com "+s.AWS.Accelerators()[0].DNSName))
 
 	s.AWS.Register(s.addresses.ARN, foreignTarget)

@@ -72,7 +72,7 @@ type Claim struct {
 }
 
 // Refusal is a refused annotation.
-type Refusal struct {
+type Refusal struct { //nolint:errname // a result of parsing, not an error that is returned
 	report.Refusal
 	// Condition is the one that turns False: keys.AcceleratorReady for the
 	// accelerator's annotations, else keys.LoadBalancerReady if the Service

@@ -164,7 +164,7 @@ func (c *ControlPlane) awaitReady(ctx context.Context) error {
 				break
 			}
 		}
-		return notReady == nil, nil
+		return notReady == nil, nil //nolint:nilerr // as above
 	})
 	if err != nil {
 		return fmt.Errorf("start the API server: %w", errors.Join(err, notReady))
