@@ -126,9 +126,36 @@ func (s *store) client(gate func(k8stesting.Action) error) *fake.Clientset {
 			options = a.ListOptions
 		}
 		w, err := s.Watch(action.GetResource(), action.GetNamespace(), options)
-		return true, w, err
+		if err != nil {
+			return true, nil, err
+		}
+		return true, copying(w), nil
 	})
 	return c
+}
+
+// copying gives the watcher objects of its own, as a real client does. The
+// fake hands out those that it stores, which the leader's informers trim.
+func copying(w watch.Interface) watch.Interface {
+	events := make(chan watch.Event)
+	proxy := watch.NewProxyWatcher(events)
+	go func() {
+		defer close(events)
+		defer w.Stop()
+		for {
+			select {
+			case event := <-w.ResultChan():
+				select {
+				case events <- *event.DeepCopy():
+				case <-proxy.StopChan():
+					return
+				}
+			case <-proxy.StopChan():
+				return
+			}
+		}
+	}()
+	return proxy
 }
 
 // FailKube has each of the leader's requests to Kubernetes answered with what
