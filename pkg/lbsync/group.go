@@ -114,9 +114,10 @@ type group struct {
 	wakeReader, wakeWriter signal
 	// hurryRead lifts the idle pacing of the read that is waiting, if any.
 	hurryRead func()
-	// requeue, if set, takes the writer out of the queue of registrations.
-	requeue func()
-	stop    context.CancelFunc
+	// requeue and requeueRead, if set, take the writer or the reader out of the
+	// queue for a token, so that it can join it again further ahead.
+	requeue, requeueRead func()
+	stop                 context.CancelFunc
 }
 
 func (s *Syncer) newGroup(r bindingRecord) *group {

@@ -106,8 +106,11 @@ func (s *Syncer) replanService(svc *service) {
 	}
 }
 
-// promote lets a group that waits to register move ahead, once it has a departure too.
+// promote lets a group that waits to register, or for its first read, move ahead, once it has a departure too.
 func (s *Syncer) promote(g *group) {
+	if g.requeueRead != nil && g.view.have == nil && s.lostPodNode(g.service) {
+		g.requeueRead()
+	}
 	if g.requeue == nil {
 		return
 	}

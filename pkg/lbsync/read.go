@@ -62,17 +62,35 @@ func (s *Syncer) keepReading(ctx context.Context, g *group) {
 			g.wakeReader.wait(ctx, due)
 			continue
 		}
-		readCtx := awsapi.WithPriority(ctx, awsapi.Membership)
-		if urgent {
-			g.urgentDue = time.Time{}
-		} else {
-			readCtx, g.hurryRead = awsapi.Background(ctx)
+		readCtx, abandon := context.WithCancel(ctx)
+		switch {
+		case !urgent:
+			readCtx, g.hurryRead = awsapi.Background(readCtx)
+		case g.view.have == nil && s.lostPodNode(g.service):
+			readCtx, g.urgentDue = awsapi.WithPriority(readCtx, awsapi.Departure), time.Time{}
+		default:
+			readCtx, g.urgentDue = awsapi.WithPriority(readCtx, awsapi.Membership), time.Time{}
+			g.requeueRead = abandon
 		}
 		s.mu.Unlock()
-		if err := s.read(readCtx, g); err != nil && ctx.Err() == nil {
+		if err := s.read(readCtx, g); err != nil && readCtx.Err() == nil {
 			klog.FromContext(ctx).Error(err, "Could not read the targets")
 		}
+		abandon()
 	}
+}
+
+// lostPodNode reports whether a node that runs the Service's pods has gone or
+// is leaving. A new leader, which has every group to read, begins with these.
+func (s *Syncer) lostPodNode(svc *service) bool {
+	for name := range svc.pods {
+		if m := s.fleet.byName[name]; m == nil || m.leaving {
+			if _, recorded := s.ledger.Get(name); recorded {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 func (s *Syncer) read(ctx context.Context, g *group) error {
@@ -85,7 +103,9 @@ func (s *Syncer) read(ctx context.Context, g *group) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	now, first := time.Now(), g.view.have == nil
-	if err != nil {
+	if g.requeueRead = nil; err != nil && ctx.Err() != nil {
+		return err
+	} else if err != nil {
 		g.gone = g.gone || awsapi.IsNotFound(err)
 		g.reads.fail(err, s.cfg.ResyncPeriod)
 		g.readDue = g.reads.due

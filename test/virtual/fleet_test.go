@@ -150,6 +150,27 @@ func TestManyGroupsKeepToTheBuckets(t *testing.T) {
 	})
 }
 
+func TestANewLeaderReadsFirstTheGroupsThatLostANode(t *testing.T) {
+	virtual.Run(t, awssim.Options{Latency: 100 * time.Millisecond, Throttle: true}, func(c *virtual.Cluster) {
+		s := newSite(c)
+		for i := range 100 {
+			name := fmt.Sprint("s", i)
+			s.SetPods(name, "a")
+			s.bind(name, []string{name}, annotated(keys.TargetNodes, "endpoints"))
+		}
+		s.SetPods("s1", "a", "b")
+		s.SetPods("s2", "a", "c")
+		s.Start()
+		s.expectAfter(time.Minute, "s1", "a b")
+		s.Stop()
+		s.DeleteNode("b")
+		s.Start()
+		s.expect(time.Second, "s1", "a")
+		s.DeleteNode("c")
+		s.expect(time.Second, "s2", "a")
+	})
+}
+
 func TestPastTheQuotaEveryPortServesAStableSubset(t *testing.T) {
 	for name, tc := range map[string]struct {
 		quotas       awssim.Quotas
