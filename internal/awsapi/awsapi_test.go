@@ -77,6 +77,29 @@ func TestTheUrgentCallGoesFirstAndNoneIsThrottled(t *testing.T) {
 	})
 }
 
+func TestIdleReadsStayApartBehindABacklog(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		sim := awssim.New(awssim.Options{})
+		c := awsapi.FromConfig(sim.Config("key"), awsapi.Options{})
+		idle, _ := awsapi.Background(t.Context())
+		var wg sync.WaitGroup
+		for range 140 {
+			wg.Go(func() { _ = list(t.Context(), c) })
+		}
+		synctest.Wait()
+		for range 10 {
+			wg.Go(func() { _ = list(idle, c) })
+		}
+		wg.Wait()
+		calls := sim.Calls()
+		for i := 141; i < len(calls); i++ {
+			if gap := calls[i].Time.Sub(calls[i-1].Time); gap < time.Second/2 {
+				t.Errorf("idle reads came %s apart", gap)
+			}
+		}
+	})
+}
+
 func TestTheGuardStopsARequest(t *testing.T) {
 	sim, lost := awssim.New(awssim.Options{}), errors.New("lost")
 	c := awsapi.FromConfig(sim.Config("key"), awsapi.Options{Guard: func(context.Context) error { return lost }})

@@ -118,7 +118,7 @@ func (p *Pacer) wait(ctx context.Context, service, action string) error {
 	}
 	w := &waiter{priority: priorityOf(ctx), buckets: p.bucketsFor(service, action), granted: make(chan struct{})}
 	if hurried, ok := ctx.Value(idleKey{}).(chan struct{}); ok && isRead(action) {
-		w.buckets[0].waitIdle(ctx, hurried)
+		defer w.buckets[0].waitIdle(ctx, hurried)()
 	}
 	if err := ctx.Err(); err != nil {
 		return err
@@ -139,22 +139,25 @@ func (p *Pacer) wait(ctx context.Context, service, action string) error {
 	}
 }
 
-// waitIdle spaces the idle reads of b, first come first served.
-func (b *bucket) waitIdle(ctx context.Context, hurried <-chan struct{}) {
+// waitIdle spaces the idle reads of b, first come first served. Call done once
+// the read has its token: reads that piled up behind a backlog would leave together.
+func (b *bucket) waitIdle(ctx context.Context, hurried <-chan struct{}) (done func()) {
 	select {
 	case b.idleTurn <- struct{}{}:
-		defer func() { <-b.idleTurn }()
 	case <-hurried:
-		return
+		return func() {}
 	case <-ctx.Done():
-		return
+		return func() {}
 	}
 	gap := time.Duration(float64(time.Second) / (b.refill * idleShare))
 	select {
 	case <-time.After(time.Until(b.lastIdle.Add(gap))):
-		b.lastIdle = time.Now()
 	case <-hurried:
 	case <-ctx.Done():
+	}
+	return func() {
+		b.lastIdle = time.Now()
+		<-b.idleTurn
 	}
 }
 
