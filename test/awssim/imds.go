@@ -187,12 +187,3 @@ func (s *Sim) RecommendRebalance(instanceID string) {
 func (s *Sim) SetLifecycleState(instanceID, state string) {
 	s.SetMetadata(instanceID, "autoscaling/target-lifecycle-state", state)
 }
-
-// ScheduleMaintenance announces an event such as instance-retirement.
-func (s *Sim) ScheduleMaintenance(instanceID, code string, notBefore time.Time) {
-	const layout = "2 Jan 2006 15:04:05 GMT"
-	s.SetMetadata(instanceID, "events/maintenance/scheduled", "["+jsonText(map[string]string{
-		"Code": code, "State": "active", "EventId": "instance-event-0a1b2c3d4e5f60718", "Description": "scheduled " + code,
-		"NotBefore": notBefore.UTC().Format(layout), "NotAfter": notBefore.Add(2 * time.Hour).UTC().Format(layout),
-	})+"]")
-}

@@ -145,8 +145,8 @@ func TestManyGroupsKeepToTheBuckets(t *testing.T) {
 		s.AddNode("e", func(n *v1.Node) { n.Labels["name"] = "e" })
 		s.Sleep(time.Second)
 		s.UpdateNode("a", func(n *v1.Node) { clear(n.Labels) })
-		s.expect(1500*time.Millisecond, "g59", "b c e")
-		s.expect(500*time.Millisecond, "g59-v6", "b c e")
+		s.expectAfter(2*time.Second, "g59", "b c e")
+		s.expect(0, "g59-v6", "b c e")
 	})
 }
 
