@@ -83,6 +83,9 @@ func (s *Syncer) keepReading(ctx context.Context, g *group) {
 // lostPodNode reports whether a node that runs the Service's pods has gone or
 // is leaving. A new leader, which has every group to read, begins with these.
 func (s *Syncer) lostPodNode(svc *service) bool {
+	if !svc.policy.EndpointsOnly {
+		return false // every such group holds the node, and their reads would hold up the writes
+	}
 	for name := range svc.pods {
 		if m := s.fleet.byName[name]; m == nil || m.leaving {
 			if _, recorded := s.ledger.Get(name); recorded {

@@ -122,6 +122,9 @@ func TestManyGroupsKeepToTheBuckets(t *testing.T) {
 
 		// A new leader has every group to read, and still acts on the first at once.
 		s.AddNode("gone")
+		for i := range 60 {
+			s.SetPods(fmt.Sprint("s", i), "gone")
+		}
 		s.Sleep(40 * time.Second)
 		s.Stop()
 		s.DeleteNode("gone")
