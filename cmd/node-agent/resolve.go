@@ -14,6 +14,7 @@ import (
 
 	"github.com/dualstack-agent/node-agent/internal/kubelet"
 	"github.com/dualstack-agent/node-agent/internal/node"
+	"github.com/dualstack-agent/node-agent/internal/wake"
 	"github.com/dualstack-agent/node-agent/pkg/imds"
 	"github.com/dualstack-agent/node-agent/pkg/nodeip"
 )
@@ -118,10 +119,8 @@ func (o *resolveOptions) keepTrying(ctx context.Context, source node.Source, pre
 		if pause == firstTryAgain {
 			klog.FromContext(ctx).Info("Waiting", "for", o.wait, "reason", err.Error())
 		}
-		select {
-		case <-ctx.Done():
+		if !wake.After(ctx, min(pause, left)) {
 			return facts, nil, fmt.Errorf("interrupted while waiting: %w", err)
-		case <-time.After(min(pause, left)):
 		}
 	}
 }

@@ -9,6 +9,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	dto "github.com/prometheus/client_model/go"
 	"k8s.io/klog/v2"
+
+	"github.com/dualstack-agent/node-agent/internal/wake"
 )
 
 const (
@@ -71,10 +73,8 @@ func (r *role) run(ctx context.Context, company bool) error {
 		}
 		logger.Error(err, "The role failed, and will start again", "after", pause)
 		r.current.Store(newAttempt(err))
-		select {
-		case <-ctx.Done():
+		if !wake.After(ctx, pause) {
 			return nil
-		case <-time.After(pause):
 		}
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"k8s.io/klog/v2"
 
 	"github.com/dualstack-agent/node-agent/internal/keys"
+	"github.com/dualstack-agent/node-agent/internal/wake"
 )
 
 // manyCandidates is where the reads of the Lease, one from each every 1.6 s, begin to weigh.
@@ -18,7 +19,7 @@ const manyCandidates = 100
 // warnOfCandidates warns once in a term if too many agents stand for election.
 func warnOfCandidates(ctx context.Context, cfg Config, nodes cache.SharedIndexInformer, events record.EventRecorder) {
 	const advice = "Over a hundred agents keep reading the Lease. Narrow them with --leader-node-selector, or run the leader as its own Deployment (--roles leader, as in deploy/split)"
-	for alive := cfg.Candidates != nil; alive; alive = every(ctx, cfg.ResyncPeriod) {
+	for alive := cfg.Candidates != nil; alive; alive = wake.After(ctx, cfg.ResyncPeriod) {
 		count := 0
 		for _, obj := range nodes.GetStore().List() {
 			if n, ok := obj.(*v1.Node); ok && n.Annotations[keys.NodeIPs] != "" && cfg.Candidates.Matches(labels.Set(n.Labels)) {

@@ -26,6 +26,7 @@ import (
 	"github.com/dualstack-agent/node-agent/internal/lifecycle"
 	"github.com/dualstack-agent/node-agent/internal/records"
 	"github.com/dualstack-agent/node-agent/internal/service"
+	"github.com/dualstack-agent/node-agent/internal/wake"
 	"github.com/dualstack-agent/node-agent/pkg/lbsync"
 )
 
@@ -121,7 +122,7 @@ func Run(ctx context.Context, cfg Config) error {
 
 // watchOutage fails once every AWS call has failed for [maxOutage].
 func watchOutage(ctx context.Context, aws *awsapi.Clients) error {
-	for every(ctx, time.Second) {
+	for wake.After(ctx, time.Second) {
 		if aws.FailingFor() < maxOutage {
 			continue
 		}
@@ -132,14 +133,4 @@ func watchOutage(ctx context.Context, aws *awsapi.Clients) error {
 		}
 	}
 	return nil
-}
-
-// every waits for d, and reports whether ctx is still alive.
-func every(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
-	}
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
+	"golang.org/x/sync/semaphore"
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/tools/cache"
@@ -21,6 +22,7 @@ import (
 	"github.com/dualstack-agent/node-agent/internal/keys"
 	"github.com/dualstack-agent/node-agent/internal/records"
 	"github.com/dualstack-agent/node-agent/internal/report"
+	"github.com/dualstack-agent/node-agent/internal/wake"
 	"github.com/dualstack-agent/node-agent/pkg/lbsync"
 )
 
@@ -44,7 +46,7 @@ type identity struct {
 	nodes cache.SharedIndexInformer
 	uid   string
 
-	turn     chan struct{} // held while learning; guards the rest
+	turn     *semaphore.Weighted // held while learning; guards the rest
 	err      error
 	failedAt time.Time
 }
@@ -55,7 +57,7 @@ func newIdentity(ctx context.Context, cfg Config, store records.Store, nodes cac
 		return nil, fmt.Errorf("read the UID of %s: %w", metav1.NamespaceSystem, err)
 	}
 	table, err := records.Open[clusterRecord](ctx, store, keys.ClusterRecords)
-	return &identity{cfg: cfg, table: table, nodes: nodes, uid: string(system.UID), turn: make(chan struct{}, 1)}, err
+	return &identity{cfg: cfg, table: table, nodes: nodes, uid: string(system.UID), turn: semaphore.NewWeighted(1)}, err
 }
 
 // name gives the recorded name even if the flag disagrees, so that membership goes on.
@@ -75,12 +77,10 @@ func (id *identity) cluster(ctx context.Context) (keys.Cluster, error) {
 }
 
 func (id *identity) get(ctx context.Context) (keys.Cluster, error) {
-	select {
-	case id.turn <- struct{}{}:
-		defer func() { <-id.turn }()
-	case <-ctx.Done():
-		return keys.Cluster{}, ctx.Err()
+	if err := id.turn.Acquire(ctx, 1); err != nil {
+		return keys.Cluster{}, err
 	}
+	defer id.turn.Release(1)
 	r, recorded := id.table.Get(clusterKey)
 	if !recorded {
 		if time.Since(id.failedAt) < failureLife {
@@ -155,7 +155,7 @@ func (id *identity) keep(ctx context.Context, period time.Duration) {
 			klog.FromContext(ctx).Error(err, "Target groups follow the nodes, and nothing else is changed")
 		}
 	}
-	for every(ctx, period) {
+	for wake.After(ctx, period) {
 		if err := id.table.Repair(ctx); err != nil && ctx.Err() == nil {
 			klog.FromContext(ctx).Error(err, "Could not check the cluster's record")
 		}

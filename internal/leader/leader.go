@@ -17,6 +17,7 @@ import (
 	"k8s.io/klog/v2"
 
 	"github.com/dualstack-agent/node-agent/internal/keys"
+	"github.com/dualstack-agent/node-agent/internal/wake"
 )
 
 const (
@@ -73,10 +74,7 @@ func (e *Election) Run(ctx context.Context, lead func(context.Context) error) er
 				rest = sitOut
 			}
 			klog.FromContext(ctx).Error(gaveUp, "Gave up the Lease", "sitOut", rest)
-			select {
-			case <-ctx.Done():
-			case <-time.After(rest):
-			}
+			wake.After(ctx, rest)
 		}
 	}
 	return nil

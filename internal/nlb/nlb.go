@@ -20,6 +20,7 @@ import (
 	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/dualstack-agent/node-agent/internal/drift"
 	"github.com/dualstack-agent/node-agent/internal/keys"
@@ -104,6 +105,6 @@ func New(c Config) *Manager {
 			Help: "Load balancers, target groups and security groups that carry the cluster's tags and whose Service is gone. The agent does not delete them.",
 		}, []string{"kind"}),
 	}
-	m.surveyor = &surveyor{read: m.readSurvey, idle: newTurn(), urgent: newTurn()}
+	m.surveyor = &surveyor{read: m.readSurvey, idle: semaphore.NewWeighted(1), urgent: semaphore.NewWeighted(1)}
 	return m
 }

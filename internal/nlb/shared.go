@@ -7,6 +7,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/dualstack-agent/node-agent/internal/drift"
 	"github.com/dualstack-agent/node-agent/internal/keys"
 )
@@ -19,7 +21,7 @@ const closeDelay = 5 * time.Minute
 // balancer, and the rules on the nodes' groups that admit it.
 type shared struct {
 	// turn is held from planning a change to the end of applying it.
-	turn turn
+	turn *semaphore.Weighted
 	// unusedSince, which turn guards, holds the groups that have our rules and no node.
 	unusedSince map[string]time.Time
 
@@ -40,7 +42,7 @@ type write struct {
 
 func newShared(cluster keys.Cluster, period time.Duration) *shared {
 	return &shared{
-		turn: newTurn(), cluster: cluster, period: period,
+		turn: semaphore.NewWeighted(1), cluster: cluster, period: period,
 		unusedSince: map[string]time.Time{}, writes: map[string]write{}, gone: map[string]time.Time{},
 	}
 }
@@ -123,15 +125,14 @@ func (s *shared) abandoned(f firewalls, chosen map[string]bool) []string {
 // openNodePorts lets the Service's load balancer reach the nodes. The Service's
 // Record must say Shared by now, which keeps others from removing the group.
 func (r *run) openNodePorts(ctx context.Context, nodes Nodes, needed []permission) error {
-	release, err := r.shared.turn.take(ctx)
-	if err != nil {
+	if err := r.shared.turn.Acquire(ctx, 1); err != nil {
 		return err
 	}
-	defer release()
+	defer r.shared.turn.Release(1)
 	view := func() firewalls { return r.shared.view(r.surveyor.latest()) }
 	chosen, warnings := view().nodeGroups(nodes.Instances)
 	r.warnings = append(r.warnings, warnings...)
-	err = r.converge(ctx, func(contested map[drift.Setting]bool) (plan, error) {
+	err := r.converge(ctx, func(contested map[drift.Setting]bool) (plan, error) {
 		if f := view(); f.shared != nil || r.want != nil {
 			return f.planOpen(chosen, needed, contested), nil
 		}
@@ -189,11 +190,10 @@ func (r *run) othersShare(account *survey, f firewalls, except ...string) bool {
 // and calls done unless that is still under way. Both happen in one turn: of
 // two Services that go together, the second must see that it is the last.
 func (r *run) leaveShared(ctx context.Context, done func() error) error {
-	release, err := r.shared.turn.take(ctx)
-	if err != nil {
+	if err := r.shared.turn.Acquire(ctx, 1); err != nil {
 		return err
 	}
-	defer release()
+	defer r.shared.turn.Release(1)
 	view := func() firewalls { return r.shared.view(r.surveyor.latest()) }
 	if f := view(); !r.othersShare(r.surveyor.latest(), f) {
 		for _, id := range f.opened() {

@@ -4,27 +4,15 @@ import (
 	"context"
 	"sync"
 	"time"
+
+	"golang.org/x/sync/semaphore"
 )
-
-// turn is a lock whose wait can be cancelled, for holding across calls to AWS.
-type turn chan struct{}
-
-func newTurn() turn { return make(turn, 1) }
-
-func (t turn) take(ctx context.Context) (release func(), err error) {
-	select {
-	case t <- struct{}{}:
-		return func() { <-t }, nil
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	}
-}
 
 // surveyor lets Services that need a survey at about the same time share one.
 type surveyor struct {
 	read func(context.Context) (*survey, error)
 	// Idle reads are paced slowly, so whoever needs news does not queue behind them.
-	idle, urgent turn
+	idle, urgent *semaphore.Weighted
 
 	mu      sync.Mutex
 	started int
@@ -51,15 +39,14 @@ func (s *surveyor) latest() *survey {
 	return s.newest
 }
 
-func (s *surveyor) get(ctx context.Context, lane turn, serves func(*survey) bool) (*survey, error) {
+func (s *surveyor) get(ctx context.Context, lane *semaphore.Weighted, serves func(*survey) bool) (*survey, error) {
 	if have := s.latest(); have != nil && serves(have) {
 		return have, nil
 	}
-	release, err := lane.take(ctx)
-	if err != nil {
+	if err := lane.Acquire(ctx, 1); err != nil {
 		return nil, err
 	}
-	defer release()
+	defer lane.Release(1)
 	if have := s.latest(); have != nil && serves(have) {
 		return have, nil
 	}

@@ -16,6 +16,7 @@ import (
 	"k8s.io/klog/v2"
 
 	"github.com/dualstack-agent/node-agent/internal/drift"
+	"github.com/dualstack-agent/node-agent/internal/wake"
 	"github.com/dualstack-agent/node-agent/pkg/nodeip"
 )
 
@@ -85,12 +86,12 @@ func (p *Publisher) Ready() error { return *p.problem.Load() }
 
 // Run publishes until ctx ends. It fails only if it cannot watch the host.
 func (p *Publisher) Run(ctx context.Context) error {
-	hostChanges := make(wakeup, 1)
+	hostChanges := wake.NewSignal()
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error {
 		return nodeip.Watch(ctx, func() {
 			p.observer.linksStale.Store(true)
-			hostChanges.signal()
+			hostChanges.Kick()
 		})
 	})
 	group.Go(func() error {

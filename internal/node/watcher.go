@@ -18,6 +18,7 @@ import (
 	"k8s.io/klog/v2"
 
 	"github.com/dualstack-agent/node-agent/internal/keys"
+	"github.com/dualstack-agent/node-agent/internal/wake"
 )
 
 // Nodes is the part of client-go's Node client that a [Watcher] uses.
@@ -35,22 +36,12 @@ type Watcher struct {
 	mu          sync.Mutex
 	node        *corev1.Node // from the watch
 	written     *corev1.Node // the reply to our last patch, until the watch catches up
-	subscribers map[wakeup]struct{}
-}
-
-// wakeup has capacity 1, so that signals merge.
-type wakeup chan struct{}
-
-func (w wakeup) signal() {
-	select {
-	case w <- struct{}{}:
-	default:
-	}
+	subscribers map[wake.Signal]struct{}
 }
 
 // NewWatcher returns a Watcher of the Node with that name.
 func NewWatcher(nodes Nodes, name string) *Watcher {
-	return &Watcher{nodes: nodes, name: name, subscribers: map[wakeup]struct{}{}}
+	return &Watcher{nodes: nodes, name: name, subscribers: map[wake.Signal]struct{}{}}
 }
 
 // Name returns the Node's name.
@@ -69,7 +60,7 @@ func (w *Watcher) Node() *corev1.Node {
 func (w *Watcher) Changes(ctx context.Context) <-chan struct{} {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	changes := make(wakeup, 1)
+	changes := wake.NewSignal()
 	w.subscribers[changes] = struct{}{}
 	context.AfterFunc(ctx, func() {
 		w.mu.Lock()
@@ -119,7 +110,7 @@ func (w *Watcher) see(node *corev1.Node) {
 		w.written = nil
 	}
 	for changes := range w.subscribers {
-		changes.signal()
+		changes.Kick()
 	}
 }
 

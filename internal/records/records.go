@@ -14,6 +14,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"golang.org/x/sync/semaphore"
 	v1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -42,8 +43,8 @@ type Table[T any] struct {
 	store Store
 	name  string
 
-	// turn is held across a write. It is a channel so that waiting for it can be cancelled.
-	turn chan struct{}
+	// turn is held across a write. Unlike a mutex's, the wait for it can be cancelled.
+	turn *semaphore.Weighted
 
 	missing atomic.Bool
 
@@ -56,7 +57,7 @@ type Table[T any] struct {
 // Open reads the table in the ConfigMap name, which need not exist. A damaged
 // record is reported and left out. A format that is too new is a [*VersionError].
 func Open[T any](ctx context.Context, store Store, name string) (*Table[T], error) {
-	t := &Table[T]{store: store, name: name, turn: make(chan struct{}, 1), doubt: map[string]bool{}}
+	t := &Table[T]{store: store, name: name, turn: semaphore.NewWeighted(1), doubt: map[string]bool{}}
 	data, err := t.read(ctx)
 	if err != nil {
 		return nil, err
@@ -104,11 +105,10 @@ func (t *Table[T]) Delete(ctx context.Context, key string) error {
 // Write stores changes, where nil deletes, in one request, or in none if
 // nothing differs. After an error the table reads as it did before.
 func (t *Table[T]) Write(ctx context.Context, changes map[string]*T) error {
-	release, err := t.takeTurn(ctx)
-	if err != nil {
+	if err := t.turn.Acquire(ctx, 1); err != nil {
 		return err
 	}
-	defer release()
+	defer t.turn.Release(1)
 	patch := map[string]*string{}
 	for key, value := range changes {
 		text, err := encode(value)
@@ -138,11 +138,10 @@ func (t *Table[T]) Write(ctx context.Context, changes map[string]*T) error {
 // Repair compares the ConfigMap with memory and puts back what was deleted or
 // changed.
 func (t *Table[T]) Repair(ctx context.Context) error {
-	release, err := t.takeTurn(ctx)
-	if err != nil {
+	if err := t.turn.Acquire(ctx, 1); err != nil {
 		return err
 	}
-	defer release()
+	defer t.turn.Release(1)
 	stored, err := t.read(ctx)
 	if err != nil {
 		return err
@@ -176,15 +175,6 @@ func (t *Table[T]) Repair(ctx context.Context) error {
 func (t *Table[T]) Expect(ctx context.Context) {
 	if t.missing.Swap(false) {
 		t.warn(ctx, "deleted", nil)
-	}
-}
-
-func (t *Table[T]) takeTurn(ctx context.Context) (release func(), err error) {
-	select {
-	case t.turn <- struct{}{}:
-		return func() { <-t.turn }, nil
-	case <-ctx.Done():
-		return nil, ctx.Err()
 	}
 }
 

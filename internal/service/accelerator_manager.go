@@ -11,6 +11,7 @@ import (
 
 	"github.com/dualstack-agent/node-agent/internal/accelerator"
 	"github.com/dualstack-agent/node-agent/internal/awsapi"
+	"github.com/dualstack-agent/node-agent/internal/wake"
 )
 
 // orphanPeriods is how many resync periods pass between looks for orphans.
@@ -51,12 +52,7 @@ func (c *Controller) acceleratorManager(ctx context.Context) (*accelerator.Manag
 
 // reportOrphanedAccelerators runs until ctx ends. A Service leaves an orphan if its finalizer is taken off by hand.
 func (c *Controller) reportOrphanedAccelerators(ctx context.Context) {
-	for c.cfg.GlobalAccelerator {
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(orphanPeriods * c.cfg.ResyncPeriod):
-		}
+	for c.cfg.GlobalAccelerator && wake.After(ctx, orphanPeriods*c.cfg.ResyncPeriod) {
 		if err := c.countOrphanedAccelerators(ctx); err != nil && ctx.Err() == nil {
 			klog.FromContext(ctx).Error(err, "Could not look for orphaned accelerators")
 		}

@@ -13,13 +13,13 @@ import (
 	"github.com/dualstack-agent/node-agent/internal/keys"
 	"github.com/dualstack-agent/node-agent/internal/nlb"
 	"github.com/dualstack-agent/node-agent/internal/records"
+	"github.com/dualstack-agent/node-agent/internal/wake"
 )
 
 // loadBalancers is the Controller's state for provisioned NLBs.
 type loadBalancers struct {
-	nlbRecords *nlb.Records
-	// nodesChanged has capacity 1, so that signals merge.
-	nodesChanged chan struct{}
+	nlbRecords   *nlb.Records
+	nodesChanged wake.Signal
 
 	nlbMu sync.Mutex
 	// nlbs is made at first use, since it needs the cluster's identity.
@@ -31,7 +31,7 @@ type loadBalancers struct {
 }
 
 func (c *Controller) initLoadBalancers(ctx context.Context) (err error) {
-	c.nodesChanged, c.footprints = make(chan struct{}, 1), map[types.NamespacedName]string{}
+	c.nodesChanged, c.footprints = wake.NewSignal(), map[types.NamespacedName]string{}
 	c.nlbRecords, err = records.Open[nlb.Record](ctx, c.cfg.Records, keys.LoadBalancerRecords)
 	return err
 }
@@ -53,25 +53,15 @@ func (c *Controller) nlbManager(ctx context.Context) (*nlb.Manager, error) {
 }
 
 // InstancesChanged says that the nodes have other zones or security groups. It does not block.
-func (c *Controller) InstancesChanged() {
-	select {
-	case c.nodesChanged <- struct{}{}:
-	default:
-	}
-}
+func (c *Controller) InstancesChanged() { c.nodesChanged.Kick() }
 
 // runLoadBalancers does, until ctx ends, the work that is no one Service's.
 func (c *Controller) runLoadBalancers(ctx context.Context) {
 	var wg sync.WaitGroup
 	defer wg.Wait()
 	wg.Go(func() { c.sweepLoadBalancers(ctx) })
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-c.nodesChanged:
-			c.followNodes(ctx)
-		}
+	for c.nodesChanged.Wait(ctx, time.Time{}) {
+		c.followNodes(ctx)
 	}
 }
 
@@ -112,12 +102,7 @@ func (c *Controller) sweepLoadBalancers(ctx context.Context) {
 		return exists
 	}
 	due := true
-	for wait := c.cfg.ResyncPeriod; ; wait = nlb.SweepPeriods * c.cfg.ResyncPeriod {
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(wait):
-		}
+	for wait := c.cfg.ResyncPeriod; wake.After(ctx, wait); wait = nlb.SweepPeriods * c.cfg.ResyncPeriod {
 		inUse := len(c.nlbRecords.All()) > 0
 		c.nlbMu.Lock()
 		due = due || inUse || c.nlbUsed

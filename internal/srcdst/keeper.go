@@ -13,6 +13,7 @@ import (
 
 	"github.com/dualstack-agent/node-agent/internal/drift"
 	"github.com/dualstack-agent/node-agent/internal/report"
+	"github.com/dualstack-agent/node-agent/internal/wake"
 )
 
 const (
@@ -61,7 +62,7 @@ type Keeper struct {
 	unconfirmed map[string]write
 	inSync      prometheus.Gauge
 
-	wake   chan struct{}
+	wake   wake.Signal
 	mu     sync.Mutex
 	target Target
 }
@@ -71,7 +72,7 @@ func NewKeeper(c Config) *Keeper {
 	k := &Keeper{
 		Config:      c,
 		unconfirmed: map[string]write{},
-		wake:        make(chan struct{}, 1),
+		wake:        wake.NewSignal(),
 		inSync: promauto.With(c.Metrics).NewGauge(prometheus.GaugeOpts{
 			Name: "node_agent_source_dest_check_in_sync",
 			Help: "0 if the last look could not give the node's ENIs the source/destination check that was asked for, else 1.",
@@ -89,10 +90,7 @@ func (k *Keeper) SetTarget(target Target) {
 		return
 	}
 	k.target = target
-	select {
-	case k.wake <- struct{}{}:
-	default:
-	}
+	k.wake.Kick()
 }
 
 // Run keeps the check until ctx ends.

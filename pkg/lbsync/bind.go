@@ -62,7 +62,7 @@ func (s *Syncer) rebind(ctx context.Context, svc Service, forget func(bindingRec
 		defer s.mu.Unlock()
 		for _, g := range fresh {
 			g.preparing = false
-			g.wakeWriter.kick()
+			g.wakeWriter.Kick()
 		}
 	}()
 	err = s.changeRecords(ctx, fresh, func() (map[string]*bindingRecord, error) {

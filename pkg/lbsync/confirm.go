@@ -135,7 +135,7 @@ func (s *Syncer) asked(n *node) bool {
 func (s *Syncer) keepConfirming(ctx context.Context) {
 	var retry backoff
 	ctx = awsapi.WithPriority(ctx, awsapi.Membership)
-	for next := time.Now(); s.wakeConfirm.wait(ctx, next); {
+	for next := time.Now(); s.wakeConfirm.Wait(ctx, next); {
 		if retry.waiting(time.Now()) {
 			continue
 		}
@@ -154,7 +154,7 @@ func (s *Syncer) keepConfirming(ctx context.Context) {
 		s.mu.Lock()
 		s.ec2Err = retry.lasting()
 		s.mu.Unlock()
-		s.wakeLedger.kick()
+		s.wakeLedger.Kick()
 	}
 }
 

@@ -7,6 +7,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/dualstack-agent/node-agent/internal/wake"
 )
 
 // bindingRecord is the stored form of a binding, with all that is needed to go
@@ -111,7 +113,7 @@ type group struct {
 	readDue, urgentDue time.Time
 	readGap            time.Duration
 
-	wakeReader, wakeWriter signal
+	wakeReader, wakeWriter wake.Signal
 	// hurryRead lifts the idle pacing of the read that is waiting, if any.
 	hurryRead func()
 	// requeue and requeueRead, if set, take the writer or the reader out of the
@@ -124,7 +126,7 @@ func (s *Syncer) newGroup(r bindingRecord) *group {
 	return &group{
 		bindingRecord: r,
 		view:          view{settle: s.settle, writes: map[Target]write{}},
-		wakeReader:    newSignal(), wakeWriter: newSignal(),
+		wakeReader:    wake.NewSignal(), wakeWriter: wake.NewSignal(),
 		hurryRead: func() {},
 	}
 }

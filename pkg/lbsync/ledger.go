@@ -68,8 +68,8 @@ func targetOf(id string, port int32) Target {
 // keepLedger carries each change of a Node through the ledger to the groups.
 func (s *Syncer) keepLedger(ctx context.Context) {
 	var retry backoff
-	for next := time.Now(); s.wakeLedger.wait(ctx, next); next = retry.due {
-		s.wakeConfirm.kick()
+	for next := time.Now(); s.wakeLedger.Wait(ctx, next); next = retry.due {
+		s.wakeConfirm.Kick()
 		s.refreshFleet() // a departure need not wait for the write
 		changed, err := s.writeLedger(ctx)
 		if !changed && retry.err == nil {
@@ -101,7 +101,7 @@ func (s *Syncer) writeLedger(ctx context.Context) (changed bool, err error) {
 // to forget. Unlike the ledger's own pass, its work does not grow with the fleet.
 func (s *Syncer) mayPrune() {
 	if slices.ContainsFunc(s.unpruned, s.released) {
-		s.wakeLedger.kick()
+		s.wakeLedger.Kick()
 	}
 }
 

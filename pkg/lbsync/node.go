@@ -147,7 +147,7 @@ func (s *Syncer) watchNodes() error {
 				s.mu.Lock()
 				defer s.mu.Unlock()
 				delete(s.nodes, name.Name)
-				s.wakeLedger.kick()
+				s.wakeLedger.Kick()
 			}
 		},
 	})
@@ -183,7 +183,7 @@ func (s *Syncer) setNode(obj any) {
 		n.claimedAt, n.retry = time.Now(), backoff{}
 	}
 	if newClaim || leaving != n.leaving || ready && !n.wasReady && !recorded.Ready {
-		s.wakeLedger.kick()
+		s.wakeLedger.Kick()
 	}
 	before := n.labels
 	n.claim, n.leaving, n.labels = claim, leaving, object.Labels

@@ -94,7 +94,7 @@ func (s *Syncer) planGroup(g *group) {
 // replan has g's writer look again.
 func (g *group) replan() {
 	g.wish = nil
-	g.wakeWriter.kick()
+	g.wakeWriter.Kick()
 }
 
 // replanService also wakes the groups that share a quota with the Service's.

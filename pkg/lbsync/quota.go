@@ -47,7 +47,7 @@ type balancer struct {
 func (b *balancer) wakeIfCrowded() {
 	if b.crowded {
 		for _, g := range b.groups {
-			g.wakeWriter.kick()
+			g.wakeWriter.Kick()
 		}
 	}
 }

@@ -48,7 +48,7 @@ func (g *group) readBy(due time.Time) {
 	if !due.After(time.Now()) {
 		g.hurryRead()
 	}
-	g.wakeReader.kick()
+	g.wakeReader.Kick()
 }
 
 // keepReading finds the changes that are made behind our back.
@@ -59,7 +59,7 @@ func (s *Syncer) keepReading(ctx context.Context, g *group) {
 		urgent := g.view.have == nil || !g.urgentDue.IsZero() && !g.urgentDue.After(now)
 		if now.Before(due) {
 			s.mu.Unlock()
-			g.wakeReader.wait(ctx, due)
+			g.wakeReader.Wait(ctx, due)
 			continue
 		}
 		readCtx, abandon := context.WithCancel(ctx)
@@ -112,7 +112,7 @@ func (s *Syncer) read(ctx context.Context, g *group) error {
 		g.gone = g.gone || awsapi.IsNotFound(err)
 		g.reads.fail(err, s.cfg.ResyncPeriod)
 		g.readDue = g.reads.due
-		g.wakeWriter.kick()
+		g.wakeWriter.Kick()
 		if g.gone && g.Retired {
 			return nil
 		}

@@ -11,12 +11,10 @@ import (
 // changeRecords stores the records, by ARN, that plan returns, and only then
 // lets the groups follow them. It calls plan and then under the lock.
 func (s *Syncer) changeRecords(ctx context.Context, fresh map[string]*group, plan func() (map[string]*bindingRecord, error), then func()) error {
-	select {
-	case s.recordTurn <- struct{}{}:
-		defer func() { <-s.recordTurn }()
-	case <-ctx.Done():
-		return ctx.Err()
+	if err := s.recordTurn.Acquire(ctx, 1); err != nil {
+		return err
 	}
+	defer s.recordTurn.Release(1)
 	s.mu.Lock()
 	changes, err := plan()
 	s.mu.Unlock()
@@ -72,7 +70,7 @@ func (s *Syncer) setGroup(g *group, r bindingRecord) {
 		g.service, s.groups[r.Group.ARN] = svc, g
 		svc.groups = append(svc.groups, g)
 		slices.SortFunc(svc.groups, func(a, b *group) int { return cmp.Compare(a.Group.ARN, b.Group.ARN) })
-		s.wakeStart.kick()
+		s.wakeStart.Kick()
 	}
 	if changed {
 		if !r.Unbound {

@@ -11,6 +11,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
 	"github.com/prometheus/client_golang/prometheus"
+	"golang.org/x/sync/semaphore"
 	"k8s.io/apimachinery/pkg/types"
 	corev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/tools/cache"
@@ -19,6 +20,7 @@ import (
 
 	"github.com/dualstack-agent/node-agent/internal/keys"
 	"github.com/dualstack-agent/node-agent/internal/records"
+	"github.com/dualstack-agent/node-agent/internal/wake"
 )
 
 const (
@@ -88,8 +90,8 @@ type Syncer struct {
 	synced   []cache.DoneChecker
 
 	// recordTurn is held across each change of the bindings' records.
-	recordTurn                         chan struct{}
-	wakeLedger, wakeConfirm, wakeStart signal
+	recordTurn                         *semaphore.Weighted
+	wakeLedger, wakeConfirm, wakeStart wake.Signal
 
 	mu        sync.Mutex // guards all below, and all that it points to
 	nodes     map[string]*node
@@ -111,8 +113,8 @@ func New(ctx context.Context, cfg Config) (*Syncer, error) {
 	s := &Syncer{
 		cfg:        cfg,
 		settle:     min(cfg.ResyncPeriod, maxSettle),
-		recordTurn: make(chan struct{}, 1),
-		wakeLedger: newSignal(), wakeConfirm: newSignal(), wakeStart: newSignal(),
+		recordTurn: semaphore.NewWeighted(1),
+		wakeLedger: wake.NewSignal(), wakeConfirm: wake.NewSignal(), wakeStart: wake.NewSignal(),
 		nodes:     map[string]*node{},
 		facts:     map[string]*facts{},
 		services:  map[types.NamespacedName]*service{},
@@ -159,7 +161,7 @@ func (s *Syncer) Run(ctx context.Context) error {
 			}
 		}
 		s.mu.Unlock()
-		s.wakeStart.wait(ctx, time.Time{})
+		s.wakeStart.Wait(ctx, time.Time{})
 	}
 	return nil
 }
@@ -177,7 +179,7 @@ func (s *Syncer) awaitCaches(ctx context.Context) error {
 
 // keepRecords puts back records that someone deleted or changed.
 func (s *Syncer) keepRecords(ctx context.Context) {
-	for signal(nil).wait(ctx, time.Now().Add(s.cfg.ResyncPeriod)) {
+	for wake.After(ctx, s.cfg.ResyncPeriod) {
 		if err := errors.Join(s.ledger.Repair(ctx), s.bindings.Repair(ctx)); err != nil && ctx.Err() == nil {
 			klog.FromContext(ctx).Error(err, "Could not check the records")
 		}

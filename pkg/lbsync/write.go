@@ -97,7 +97,7 @@ func (s *Syncer) keepWriting(ctx context.Context, g *group) {
 		case next.tidy:
 			err = s.tidy(ctx, g)
 		default:
-			g.wakeWriter.wait(ctx, next.idleUntil)
+			g.wakeWriter.Wait(ctx, next.idleUntil)
 		}
 		if err != nil && ctx.Err() == nil {
 			klog.FromContext(ctx).Error(err, "Could not sync the targets")
@@ -215,7 +215,7 @@ func (s *Syncer) noteWrite(g *group, sent step, err error) {
 func (s *Syncer) doubtInstance(t Target) {
 	if f := s.facts[t.Instance]; f != nil && time.Since(f.askedAt) > s.settle {
 		f.askedAt = time.Time{}
-		s.wakeConfirm.kick()
+		s.wakeConfirm.Kick()
 	}
 }
 

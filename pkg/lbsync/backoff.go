@@ -1,35 +1,6 @@
 package lbsync
 
-import (
-	"context"
-	"time"
-)
-
-// signal wakes a loop. It has room for one request, so requests merge.
-type signal chan struct{}
-
-func newSignal() signal { return make(signal, 1) }
-
-func (s signal) kick() {
-	select {
-	case s <- struct{}{}:
-	default:
-	}
-}
-
-// wait returns at a kick or, unless it is zero, at until. It returns false once ctx has ended.
-func (s signal) wait(ctx context.Context, until time.Time) bool {
-	var due <-chan time.Time
-	if !until.IsZero() {
-		due = time.After(time.Until(until))
-	}
-	select {
-	case <-s:
-	case <-due:
-	case <-ctx.Done():
-	}
-	return ctx.Err() == nil
-}
+import "time"
 
 // earliest returns the earlier time, where zero means never.
 func earliest(a, b time.Time) time.Time {
