@@ -46,7 +46,7 @@ func tidy(value string) string {
 func choiceVar[T ~string](cmd *cobra.Command, target *T, name, shorthand, usage string, words ...T) {
 	c := newChoice(target, words...)
 	cmd.Flags().VarP(c, name, shorthand, usage)
-	cobra.CheckErr(cmd.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(c.words, cobra.ShellCompDirectiveNoFileComp)))
+	completeWith(cmd, name, c.words...)
 }
 
 type choice[T ~string] struct {
@@ -97,4 +97,8 @@ func (p *parsed[T]) Set(value string) (err error) {
 // listItems splits a value at commas and white space.
 func listItems(value string) []string {
 	return strings.Fields(strings.ReplaceAll(tidy(value), ",", " "))
+}
+
+func completeWith(cmd *cobra.Command, flag string, words ...string) {
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(words, cobra.ShellCompDirectiveNoFileComp)))
 }

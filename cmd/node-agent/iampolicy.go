@@ -70,10 +70,6 @@ each name that you give narrows them further. The command calls nothing.`,
 	return cmd
 }
 
-func completeWith(cmd *cobra.Command, flag string, words ...string) {
-	cobra.CheckErr(cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(words, cobra.ShellCompDirectiveNoFileComp)))
-}
-
 // completeNames lets nothing into the policy that IAM would read as a wildcard or a variable.
 func (o *iamPolicyOptions) completeNames() error {
 	lower := func(s string) string { return strings.ToLower(tidy(s)) }

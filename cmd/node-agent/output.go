@@ -1,6 +1,9 @@
 package main
 
 import (
+	"encoding/json"
+	"io"
+
 	"github.com/spf13/cobra"
 
 	"github.com/dualstack-agent/node-agent/internal/terminal"
@@ -27,4 +30,11 @@ func (o outputFormat) print(cmd *cobra.Command, result printable) error {
 	result.Print(&page)
 	_, err := page.WriteTo(cmd.OutOrStdout())
 	return err
+}
+
+// writeJSON writes a result as --output json prints it.
+func writeJSON(w io.Writer, result any) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(result)
 }

@@ -1,17 +1,13 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"net"
 
-	"github.com/aws/aws-sdk-go-v2/config"
-	"github.com/prometheus/client_golang/prometheus"
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
-	"k8s.io/client-go/rest"
 	"k8s.io/klog/v2"
 
 	"github.com/dualstack-agent/node-agent/internal/node"
@@ -88,44 +84,4 @@ func run(ctx context.Context, o *runOptions) error {
 	}
 	group.Go(func() error { return serve(ctx, listener, roles) })
 	return group.Wait()
-}
-
-// leaderInputs are what the leader role starts from.
-type leaderInputs struct {
-	options *runOptions
-	kube    *rest.Config
-	// metrics is new for each call of runLeader.
-	metrics prometheus.Registerer
-	region  string
-	// instanceID is that of this host, or empty if IMDS was not asked or did not answer.
-	instanceID string
-	// self follows the agent's own Node. It is nil if the leader role runs alone
-	// and --leader-node-selector is empty.
-	self *node.Watcher
-}
-
-// locate finds the region and the instance. Given a region, a leader that runs
-// alone leaves IMDS alone, and one beside the node role can do without it.
-func (in *leaderInputs) locate(ctx context.Context) error {
-	source, err := in.options.pair.source(ctx)
-	if err != nil {
-		return err
-	}
-	cfg, err := config.LoadDefaultConfig(ctx)
-	if err != nil {
-		return fmt.Errorf("load the AWS settings: %w", err)
-	}
-	in.region = cfg.Region
-	if in.region != "" && (source.Metadata == nil || !in.options.roles.has(nodeRole)) {
-		return nil
-	}
-	if source.Metadata == nil {
-		return usagef("with --cloud none the leader role needs AWS_REGION; set it, or use --roles node")
-	}
-	identity, err := source.Metadata.Identity(ctx)
-	if in.region == "" && err != nil {
-		return fmt.Errorf("find the region (AWS_REGION would do instead): %w", err)
-	}
-	in.region, in.instanceID = cmp.Or(in.region, identity.Region), identity.InstanceID
-	return nil
 }

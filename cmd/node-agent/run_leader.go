@@ -1,11 +1,13 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
 	"sync/atomic"
 
+	"github.com/aws/aws-sdk-go-v2/config"
 	"github.com/prometheus/client_golang/prometheus"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/uuid"
@@ -16,6 +18,7 @@ import (
 	"github.com/dualstack-agent/node-agent/internal/awsapi"
 	"github.com/dualstack-agent/node-agent/internal/controller"
 	"github.com/dualstack-agent/node-agent/internal/leader"
+	"github.com/dualstack-agent/node-agent/internal/node"
 	"github.com/dualstack-agent/node-agent/internal/service"
 	"github.com/dualstack-agent/node-agent/internal/service/spec"
 )
@@ -23,6 +26,46 @@ import (
 // The leader's share of the API server. client-go's default of 5 requests a
 // second would queue a node's record behind the status of many Services.
 const leaderQPS, leaderBurst = 100, 200
+
+// leaderInputs are what the leader role starts from.
+type leaderInputs struct {
+	options *runOptions
+	kube    *rest.Config
+	// metrics is new for each call of runLeader.
+	metrics prometheus.Registerer
+	region  string
+	// instanceID is that of this host, or empty if IMDS was not asked or did not answer.
+	instanceID string
+	// self follows the agent's own Node. It is nil if the leader role runs alone
+	// and --leader-node-selector is empty.
+	self *node.Watcher
+}
+
+// locate finds the region and the instance. Given a region, a leader that runs
+// alone leaves IMDS alone, and one beside the node role can do without it.
+func (in *leaderInputs) locate(ctx context.Context) error {
+	source, err := in.options.pair.source(ctx)
+	if err != nil {
+		return err
+	}
+	cfg, err := config.LoadDefaultConfig(ctx)
+	if err != nil {
+		return fmt.Errorf("load the AWS settings: %w", err)
+	}
+	in.region = cfg.Region
+	if in.region != "" && (source.Metadata == nil || !in.options.roles.has(nodeRole)) {
+		return nil
+	}
+	if source.Metadata == nil {
+		return usagef("with --cloud none the leader role needs AWS_REGION; set it, or use --roles node")
+	}
+	identity, err := source.Metadata.Identity(ctx)
+	if in.region == "" && err != nil {
+		return fmt.Errorf("find the region (AWS_REGION would do instead): %w", err)
+	}
+	in.region, in.instanceID = cmp.Or(in.region, identity.Region), identity.InstanceID
+	return nil
+}
 
 // runLeader does the leader role until ctx ends.
 func runLeader(ctx context.Context, in leaderInputs) error {
@@ -59,10 +102,10 @@ func runLeader(ctx context.Context, in leaderInputs) error {
 // lead builds its clients only now, so that a follower pays for none of them.
 func lead(ctx context.Context, in leaderInputs, reg prometheus.Registerer) error {
 	defer growToLeader()()
-	config := rest.CopyConfig(in.kube)
-	config.QPS, config.Burst = leaderQPS, leaderBurst
-	config.Wrap(leader.Fence)
-	kube, err := kubernetes.NewForConfig(config)
+	fenced := rest.CopyConfig(in.kube)
+	fenced.QPS, fenced.Burst = leaderQPS, leaderBurst
+	fenced.Wrap(leader.Fence)
+	kube, err := kubernetes.NewForConfig(fenced)
 	if err != nil {
 		return fmt.Errorf("connect to the API server: %w", err)
 	}

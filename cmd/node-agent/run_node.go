@@ -5,14 +5,13 @@ import (
 
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/client-go/kubernetes/scheme"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
-	"k8s.io/client-go/tools/record"
 
 	"github.com/dualstack-agent/node-agent/internal/awsapi"
 	"github.com/dualstack-agent/node-agent/internal/drift"
 	"github.com/dualstack-agent/node-agent/internal/keys"
 	"github.com/dualstack-agent/node-agent/internal/node"
+	"github.com/dualstack-agent/node-agent/internal/report"
 	"github.com/dualstack-agent/node-agent/internal/srcdst"
 	"github.com/dualstack-agent/node-agent/pkg/nodeip"
 )
@@ -23,10 +22,8 @@ func runNode(ctx context.Context, o *runOptions, core corev1client.EventsGetter,
 	if err != nil {
 		return err
 	}
-	broadcaster := record.NewBroadcaster(record.WithContext(ctx))
-	defer broadcaster.Shutdown()
-	broadcaster.StartRecordingToSink(&corev1client.EventSinkImpl{Interface: core.Events("")})
-	recorder := broadcaster.NewRecorder(scheme.Scheme, corev1.EventSource{Component: keys.Component, Host: o.nodeName})
+	recorder, stop := report.StartEvents(ctx, core, o.nodeName)
+	defer stop()
 	guard := drift.NewGuard(a.metrics)
 
 	keeper := srcdst.NewKeeper(srcdst.Config{

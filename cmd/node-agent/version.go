@@ -2,13 +2,12 @@ package main
 
 import (
 	"cmp"
-	"encoding/json"
-	"fmt"
-	"io"
 	"runtime"
 	"runtime/debug"
 
 	"github.com/spf13/cobra"
+
+	"github.com/dualstack-agent/node-agent/internal/terminal"
 )
 
 // A release sets these with -ldflags "-X main.version=… -X main.commit=… -X main.date=…".
@@ -41,33 +40,21 @@ func thisBuild() build {
 	}
 }
 
-func (b build) String() string {
-	return fmt.Sprintf("node-agent %s (commit %s, %s, %s, %s)",
-		b.Version, cmp.Or(b.Commit, "unknown"), cmp.Or(b.Date, "undated"), b.Go, b.Platform)
+func (b build) Print(page *terminal.Page) {
+	page.Line("node-agent %s (commit %s, %s, %s, %s)", b.Version, cmp.Or(b.Commit, "unknown"), cmp.Or(b.Date, "undated"), b.Go, b.Platform)
 }
 
 func newVersionCommand() *cobra.Command {
-	output := "text"
+	var output outputFormat
 	cmd := &cobra.Command{
 		Use:     "version",
 		Short:   "Print the version and how it was built",
 		Example: "  node-agent version --output json",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if output == "json" {
-				return writeJSON(cmd.OutOrStdout(), thisBuild())
-			}
-			_, err := fmt.Fprintln(cmd.OutOrStdout(), thisBuild())
-			return err
+			return output.print(cmd, thisBuild())
 		},
 	}
-	choiceVar(cmd, &output, "output", "o", "form of the result", "text", "json")
+	output.addFlag(cmd)
 	return cmd
-}
-
-// writeJSON writes a result as --output json prints it.
-func writeJSON(w io.Writer, result any) error {
-	encoder := json.NewEncoder(w)
-	encoder.SetIndent("", "  ")
-	return encoder.Encode(result)
 }

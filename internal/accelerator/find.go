@@ -91,12 +91,9 @@ func (m *Manager) search(ctx context.Context, service string) (found, error) {
 func (m *Manager) list(ctx context.Context, match func(*accelerator) bool) ([]*accelerator, error) {
 	var listed []gatypes.Accelerator
 	pages := ga.NewListAcceleratorsPaginator(m.cfg.AWS.Accelerator, &ga.ListAcceleratorsInput{MaxResults: aws.Int32(maxPage)})
-	for pages.HasMorePages() {
-		page, err := pages.NextPage(ctx)
-		if err != nil {
-			return nil, fmt.Errorf("list accelerators: %w", err)
-		}
-		listed = append(listed, page.Accelerators...)
+	err := awsapi.EachPage(ctx, "accelerators", pages, func(page *ga.ListAcceleratorsOutput) { listed = append(listed, page.Accelerators...) })
+	if err != nil {
+		return nil, err
 	}
 	slices.SortFunc(listed, func(a, b gatypes.Accelerator) int {
 		return cmp.Or(aws.ToTime(a.CreatedTime).Compare(aws.ToTime(b.CreatedTime)), cmp.Compare(aws.ToString(a.AcceleratorArn), aws.ToString(b.AcceleratorArn)))

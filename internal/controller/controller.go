@@ -11,20 +11,17 @@ import (
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
 	"github.com/prometheus/client_golang/prometheus"
 	"golang.org/x/sync/errgroup"
-	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes"
-	"k8s.io/client-go/kubernetes/scheme"
-	corev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/tools/record"
 
 	"github.com/dualstack-agent/node-agent/internal/awsapi"
 	"github.com/dualstack-agent/node-agent/internal/drift"
-	"github.com/dualstack-agent/node-agent/internal/keys"
 	"github.com/dualstack-agent/node-agent/internal/leader"
 	"github.com/dualstack-agent/node-agent/internal/lifecycle"
 	"github.com/dualstack-agent/node-agent/internal/records"
+	"github.com/dualstack-agent/node-agent/internal/report"
 	"github.com/dualstack-agent/node-agent/internal/service"
 	"github.com/dualstack-agent/node-agent/internal/wake"
 	"github.com/dualstack-agent/node-agent/pkg/lbsync"
@@ -94,10 +91,8 @@ func assemble(ctx context.Context, cfg Config, events record.EventRecorder, read
 // the work, so that another agent may try.
 func Run(ctx context.Context, cfg Config) error {
 	group, ctx := errgroup.WithContext(ctx)
-	broadcaster := record.NewBroadcaster(record.WithContext(ctx))
-	defer broadcaster.Shutdown()
-	broadcaster.StartRecordingToSink(&corev1.EventSinkImpl{Interface: cfg.Kube.CoreV1().Events("")})
-	events := broadcaster.NewRecorder(scheme.Scheme, v1.EventSource{Component: keys.Component})
+	events, stop := report.StartEvents(ctx, cfg.Kube.CoreV1(), "")
+	defer stop()
 
 	p, err := assemble(ctx, cfg, events, false)
 	if err != nil {

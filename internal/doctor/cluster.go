@@ -86,6 +86,3 @@ func some(names []string) string {
 }
 
 func sortedSet(names []string) []string { return slices.Compact(slices.Sorted(slices.Values(names))) }
-
-// shellWord quotes text for a fix that people paste into a shell.
-func shellWord(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	"al.essio.dev/pkg/shellescape"
+
 	"github.com/dualstack-agent/node-agent/internal/awsapi"
 	"github.com/dualstack-agent/node-agent/internal/inspect"
 	"github.com/dualstack-agent/node-agent/internal/keys"
@@ -32,7 +34,7 @@ func (c *cluster) checkClusterTags(context.Context, *awsapi.Clients) (findings [
 	}
 	if len(others) > 0 {
 		findings = append(findings, Problem("the instances of these Nodes are tagged for another cluster, and so get no traffic: %s", some(others)).
-			Fixed("aws ec2 create-tags --resources <instance> --tags %s", shellWord("Key="+keys.KubernetesClusterTagPrefix+identity.Name+",Value=owned")))
+			Fixed("aws ec2 create-tags --resources <instance> --tags %s", shellescape.Quote("Key="+keys.KubernetesClusterTagPrefix+identity.Name+",Value=owned")))
 	}
 	if len(unknown) > 0 {
 		findings = append(findings, Warning("EC2 knows no instance of these Nodes, so they get no traffic: %s", some(unknown)).

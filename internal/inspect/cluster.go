@@ -151,6 +151,5 @@ func (c *Cluster) Service(name string) *v1.Service {
 
 // Serves reports whether a Service asks the agent for anything, or is still held by it.
 func (c *Cluster) Serves(service *v1.Service) bool {
-	claim := spec.Parse(service, c.Settings.Options.Options).Claim
-	return claim.Binds || claim.Provisions || claim.Accelerates || slices.Contains(service.Finalizers, keys.Finalizer)
+	return spec.Parse(service, c.Settings.Options.Options).Any() || slices.Contains(service.Finalizers, keys.Finalizer)
 }

@@ -4,16 +4,12 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"net/netip"
 	"slices"
 	"strings"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
-	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	cloudproviderapi "k8s.io/cloud-provider/api"
 
 	"github.com/dualstack-agent/node-agent/internal/awsapi"
 	"github.com/dualstack-agent/node-agent/internal/controller"
@@ -160,55 +156,4 @@ func (s *Status) addService(service *v1.Service, preview controller.ServicePrevi
 		}
 	}
 	s.Services = append(s.Services, status)
-}
-
-func (s *Status) addNode(node *v1.Node, state lbsync.NodeState, instance *ec2types.Instance) {
-	status := NodeStatus{Name: node.Name, Instance: cmp.Or(append([]string{state.Instance}, lbsync.ClaimedInstances(node)...)...)}
-	if pair := node.Annotations[keys.NodeIPs]; pair != "" {
-		status.NodeIPs, status.Mode = strings.Split(pair, ","), "observe"
-		if node.Annotations[keys.Managed] == "true" {
-			status.Mode = "manage"
-		}
-	}
-	if instance != nil {
-		status.SourceDestCheck = sourceDestCheck(instance, status.NodeIPs)
-	}
-	if state.Name != "" {
-		status.Member, status.Reason = new(state.Out == ""), withDetail(string(state.Out), state.Detail)
-	}
-	switch state.Out {
-	case lbsync.NoInstance, lbsync.Unconfirmed, lbsync.Terminated:
-		s.problem("Node "+node.Name, "it gets no traffic: %s", status.Reason)
-	case lbsync.Draining:
-		status.Reason = withDetail(status.Reason, node.Annotations[keys.Draining])
-	default: // the others are somebody's wish, or pass by themselves
-	}
-	if slices.ContainsFunc(node.Spec.Taints, func(t v1.Taint) bool { return t.Key == cloudproviderapi.TaintExternalCloudProvider }) {
-		s.problem("Node "+node.Name, "it is not initialized, so it runs no ordinary pod; `kubectl describe node %s` shows the agent's Events", node.Name)
-	}
-	s.Nodes = append(s.Nodes, status)
-}
-
-// sourceDestCheck goes by the primary ENI where the node IPs are not known.
-func sourceDestCheck(instance *ec2types.Instance, nodeIPs []string) (state string) {
-	for _, eni := range instance.NetworkInterfaces {
-		holds := len(nodeIPs) == 0 && eni.Attachment != nil && aws.ToInt32(eni.Attachment.DeviceIndex) == 0
-		for _, a := range eni.PrivateIpAddresses {
-			holds = holds || slices.Contains(nodeIPs, aws.ToString(a.PrivateIpAddress))
-		}
-		for _, a := range eni.Ipv6Addresses {
-			addr, _ := netip.ParseAddr(aws.ToString(a.Ipv6Address)) // one that is invalid matches no node IP
-			holds = holds || slices.Contains(nodeIPs, addr.String())
-		}
-		this := "disabled"
-		if aws.ToBool(eni.SourceDestCheck) {
-			this = "enabled"
-		}
-		if holds && state != "" && state != this {
-			return "mixed"
-		} else if holds {
-			state = this
-		}
-	}
-	return state
 }

@@ -18,6 +18,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/tools/record"
+	nodeutil "k8s.io/component-helpers/node/util"
 	"k8s.io/klog/v2"
 
 	"github.com/dualstack-agent/node-agent/internal/keys"
@@ -106,7 +107,7 @@ func (c *Controller) sync(ctx context.Context) {
 		if !ok || node.Annotations[keys.Managed] != "true" || node.DeletionTimestamp != nil {
 			continue
 		}
-		if isReady(node) {
+		if _, ready := nodeutil.GetNodeCondition(&node.Status, v1.NodeReady); ready != nil && ready.Status == v1.ConditionTrue {
 			c.apply(ctx, node, verdict{action: untaint})
 			continue
 		}

@@ -2,22 +2,17 @@ package lifecycle
 
 import (
 	"fmt"
-	"path"
-	"regexp"
 	"slices"
-	"strings"
 	"time"
 
 	v1 "k8s.io/api/core/v1"
 
-	"github.com/dualstack-agent/node-agent/internal/keys"
+	"github.com/dualstack-agent/node-agent/pkg/lbsync"
 )
 
 // staleReads is twice the five minutes that EC2's guide tells callers to allow
 // for a resource to become visible.
 const staleReads = 10 * time.Minute
-
-var instanceID = regexp.MustCompile(`^i-[0-9a-f]{8,32}$`)
 
 // claim holds the instances that a Node is tied to. There are several after a
 // new instance took over an old Node, whose providerID cannot change.
@@ -29,15 +24,10 @@ type claim struct {
 }
 
 func claimOf(node *v1.Node, confirmed string) claim {
-	var provided string
-	if strings.HasPrefix(node.Spec.ProviderID, "aws://") {
-		provided = path.Base(node.Spec.ProviderID)
-	}
-	c := claim{confirmed: confirmed}
-	for _, id := range []string{node.Annotations[keys.InstanceID], provided, confirmed} {
-		if instanceID.MatchString(id) && !slices.Contains(c.instances, id) {
-			c.instances = append(c.instances, id)
-		}
+	c := claim{instances: lbsync.ClaimedInstances(node), confirmed: confirmed}
+	slices.Reverse(c.instances)
+	if confirmed != "" && !slices.Contains(c.instances, confirmed) {
+		c.instances = append(c.instances, confirmed)
 	}
 	return c
 }
@@ -80,10 +70,4 @@ func judge(c claim, states map[string]state, missing time.Duration) verdict {
 		return verdict{remove, fmt.Sprintf("EC2 has not found its instance %s for %s", own, missing.Round(time.Minute))}
 	}
 	return verdict{}
-}
-
-func isReady(node *v1.Node) bool {
-	return slices.ContainsFunc(node.Status.Conditions, func(c v1.NodeCondition) bool {
-		return c.Type == v1.NodeReady && c.Status == v1.ConditionTrue
-	})
 }

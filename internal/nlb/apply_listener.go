@@ -13,12 +13,6 @@ import (
 	"github.com/dualstack-agent/node-agent/internal/report"
 )
 
-const (
-	sourceIPCondition = "source-ip"
-	// lastPriority lets any rule that somebody adds come before ours.
-	lastPriority = 50000
-)
-
 func listenerName(protocol Protocol, port int32) string {
 	return fmt.Sprintf("listener %s:%d", protocol, port)
 }
@@ -139,73 +133,6 @@ func (a portTaken) change() report.Change {
 func (a portTaken) apply(context.Context, *run) error {
 	return report.Refuse("PortTaken", "the NLB has a listener on port %d without this Service's tags, which the agent leaves alone; use another port, or run: aws elbv2 delete-listener --listener-arn %s",
 		a.port, a.arn)
-}
-
-type createRule struct {
-	port  int32
-	group string
-	tags  map[string]string
-}
-
-func (a createRule) change() report.Change {
-	return report.Change{Op: report.Create, Resource: onPort("rule", a.port), Detail: "IPv6 clients to " + a.group}
-}
-
-func (a createRule) apply(ctx context.Context, r *run) error {
-	l := r.have.listener(a.port)
-	priority := int32(lastPriority)
-	for l.priorities[priority] {
-		priority--
-	}
-	out, err := r.ELB.CreateRule(ctx, &elb.CreateRuleInput{
-		ListenerArn: &l.arn, Priority: &priority, Actions: forwardTo(r.have.groups[a.group]), Tags: elbTags(a.tags),
-		Conditions: []elbtypes.RuleCondition{{
-			Field:          new(sourceIPCondition),
-			SourceIpConfig: &elbtypes.SourceIpConditionConfig{IpAddressType: elbtypes.SourceIpAddressTypeEnumIpv6},
-		}},
-	})
-	if err != nil {
-		return err
-	}
-	if len(out.Rules) == 0 {
-		return errEmptyAnswer
-	}
-	l.rule = &listenerRule{arn: aws.ToString(out.Rules[0].RuleArn), group: a.group}
-	return nil
-}
-
-type modifyRule struct {
-	port  int32
-	group string
-}
-
-func (a modifyRule) change() report.Change {
-	return report.Change{Op: report.Update, Resource: onPort("rule", a.port), Detail: "IPv6 clients to " + a.group}
-}
-
-func (a modifyRule) apply(ctx context.Context, r *run) error {
-	rule := r.have.listener(a.port).rule
-	_, err := r.ELB.ModifyRule(ctx, &elb.ModifyRuleInput{RuleArn: &rule.arn, Actions: forwardTo(r.have.groups[a.group])})
-	if err == nil {
-		rule.group = a.group
-	}
-	return err
-}
-
-type deleteRule struct{ port int32 }
-
-func (a deleteRule) change() report.Change {
-	return report.Change{Op: report.Delete, Resource: onPort("rule", a.port)}
-}
-
-func (a deleteRule) apply(ctx context.Context, r *run) error {
-	l := r.have.listener(a.port)
-	_, err := r.ELB.DeleteRule(ctx, &elb.DeleteRuleInput{RuleArn: &l.rule.arn})
-	if err != nil && !awsapi.IsNotFound(err) {
-		return err
-	}
-	l.rule = nil
-	return nil
 }
 
 type editCertificates struct {

@@ -4,12 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
-	"github.com/aws/aws-sdk-go-v2/service/ec2"
-	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
 	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
 	elbtypes "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
 
@@ -189,74 +186,4 @@ func (a deleteLoadBalancer) apply(ctx context.Context, r *run) error {
 	r.deleted(LoadBalancer, lb.name)
 	r.shared.letGo(lb.arn)
 	return nil
-}
-
-// tagged identifies a resource whose tags are kept up.
-type tagged struct {
-	kind     Kind
-	name, id string
-}
-
-func (t tagged) String() string { return string(t.kind) + " " + t.name }
-
-type editTags struct {
-	on     tagged
-	set    map[string]string
-	remove []string
-}
-
-func (a editTags) change() report.Change {
-	var parts []string
-	if len(a.set) > 0 {
-		parts = append(parts, "tag "+assignments(a.set))
-	}
-	if len(a.remove) > 0 {
-		parts = append(parts, "untag "+strings.Join(a.remove, ", "))
-	}
-	return report.Change{Op: report.Update, Resource: a.on.String(), Detail: strings.Join(parts, "; ")}
-}
-
-// apply removes first, which makes room under the limit on tags.
-func (a editTags) apply(ctx context.Context, r *run) error {
-	ids, onEC2 := []string{a.on.id}, a.on.kind == SecurityGroup
-	var err error
-	switch {
-	case len(a.remove) == 0:
-	case onEC2:
-		var list []ec2types.Tag
-		for _, key := range a.remove {
-			list = append(list, ec2types.Tag{Key: &key})
-		}
-		_, err = r.EC2.DeleteTags(ctx, &ec2.DeleteTagsInput{Resources: ids, Tags: list})
-	default:
-		_, err = r.ELB.RemoveTags(ctx, &elb.RemoveTagsInput{ResourceArns: ids, TagKeys: a.remove})
-	}
-	switch {
-	case err != nil || len(a.set) == 0:
-	case onEC2:
-		_, err = r.EC2.CreateTags(ctx, &ec2.CreateTagsInput{Resources: ids, Tags: ec2Tags(a.set)})
-	default:
-		_, err = r.ELB.AddTags(ctx, &elb.AddTagsInput{ResourceArns: ids, Tags: elbTags(a.set)})
-	}
-	if err != nil {
-		return err
-	}
-	tags := r.have.tagsOf(a.on)
-	*tags = merged(*tags, a.set)
-	maps.DeleteFunc(*tags, func(key, _ string) bool { return slices.Contains(a.remove, key) })
-	return nil
-}
-
-func (s *state) tagsOf(t tagged) *map[string]string {
-	switch t.kind {
-	case SecurityGroup:
-		return &s.securityGroup.tags
-	case LoadBalancer:
-		return &s.loadBalancer().tags
-	case TargetGroup:
-		return &s.groups[t.name].tags
-	default:
-		all := s.listeners()
-		return &all[slices.IndexFunc(all, func(l *listener) bool { return l.arn == t.id })].tags
-	}
 }

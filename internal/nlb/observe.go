@@ -75,7 +75,7 @@ func (r *run) readStatus(ctx context.Context) error {
 func (r *run) readListeners(ctx context.Context, lb *loadBalancer) error {
 	listeners := map[int32]*listener{}
 	var unknown []string
-	err := eachPage(ctx, "the listeners of "+lb.name, elb.NewDescribeListenersPaginator(r.ELB, &elb.DescribeListenersInput{LoadBalancerArn: &lb.arn, PageSize: aws.Int32(elbPageSize)}),
+	err := awsapi.EachPage(ctx, "the listeners of "+lb.name, elb.NewDescribeListenersPaginator(r.ELB, &elb.DescribeListenersInput{LoadBalancerArn: &lb.arn, PageSize: aws.Int32(elbPageSize)}),
 		func(out *elb.DescribeListenersOutput) {
 			for _, in := range out.Listeners {
 				l := listenerFrom(in)
@@ -115,7 +115,7 @@ func (r *run) readRules(ctx context.Context, l *listener) error {
 		return nil
 	}
 	priorities := map[int32]bool{}
-	err := eachPage(ctx, "rules", elb.NewDescribeRulesPaginator(r.ELB, &elb.DescribeRulesInput{ListenerArn: &l.arn}), func(out *elb.DescribeRulesOutput) {
+	err := awsapi.EachPage(ctx, "rules", elb.NewDescribeRulesPaginator(r.ELB, &elb.DescribeRulesInput{ListenerArn: &l.arn}), func(out *elb.DescribeRulesOutput) {
 		for _, in := range out.Rules {
 			group := forwardedGroup(in.Actions)
 			if forIPv6Clients(in) && r.have.groups[group] != nil {
@@ -141,7 +141,7 @@ func (r *run) readCertificates(ctx context.Context, l *listener) error {
 		return nil
 	}
 	certificates := map[string]bool{}
-	err := eachPage(ctx, "certificates", elb.NewDescribeListenerCertificatesPaginator(r.ELB, &elb.DescribeListenerCertificatesInput{ListenerArn: &l.arn}),
+	err := awsapi.EachPage(ctx, "certificates", elb.NewDescribeListenerCertificatesPaginator(r.ELB, &elb.DescribeListenerCertificatesInput{ListenerArn: &l.arn}),
 		func(out *elb.DescribeListenerCertificatesOutput) {
 			for _, c := range out.Certificates {
 				if !aws.ToBool(c.IsDefault) {

@@ -59,7 +59,7 @@ func subnetFrom(in ec2types.Subnet) subnet {
 
 func (m *Manager) readSubnets(ctx context.Context, s *survey) error {
 	inVPC := filter("vpc-id", m.Cluster.VPC)
-	err := eachPage(ctx, "subnets", ec2.NewDescribeSubnetsPaginator(m.EC2, &ec2.DescribeSubnetsInput{Filters: inVPC}),
+	err := awsapi.EachPage(ctx, "subnets", ec2.NewDescribeSubnetsPaginator(m.EC2, &ec2.DescribeSubnetsInput{Filters: inVPC}),
 		func(out *ec2.DescribeSubnetsOutput) {
 			for _, in := range out.Subnets {
 				s.subnets = append(s.subnets, subnetFrom(in))
@@ -73,26 +73,11 @@ func (m *Manager) readSubnets(ctx context.Context, s *survey) error {
 		return nil
 	}
 
-	const mainTable = ""
-	public := map[string]bool{} // by subnet
-	err = eachPage(ctx, "route tables", ec2.NewDescribeRouteTablesPaginator(m.EC2, &ec2.DescribeRouteTablesInput{Filters: inVPC}),
-		func(out *ec2.DescribeRouteTablesOutput) {
-			for _, table := range out.RouteTables {
-				gateway := slices.ContainsFunc(table.Routes, func(r ec2types.Route) bool {
-					return strings.HasPrefix(aws.ToString(r.GatewayId), "igw-")
-				})
-				for _, a := range table.Associations {
-					if aws.ToBool(a.Main) {
-						public[mainTable] = gateway
-					} else if a.SubnetId != nil {
-						public[*a.SubnetId] = gateway
-					}
-				}
-			}
-		})
+	tables, err := awsapi.ReadRouteTables(ctx, m.EC2, m.Cluster.VPC)
 	for i, n := range s.subnets {
-		gateway, associated := public[n.id]
-		s.subnets[i].public = gateway || !associated && public[mainTable]
+		s.subnets[i].public = slices.ContainsFunc(tables.Of(n.id).Routes, func(r ec2types.Route) bool {
+			return strings.HasPrefix(aws.ToString(r.GatewayId), "igw-")
+		})
 	}
 	return err
 }

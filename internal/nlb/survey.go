@@ -40,23 +40,6 @@ type survey struct {
 	subnets        []subnet                  // the VPC's, by ID
 }
 
-// page is what the SDK's paginators have in common.
-type page[Output, Options any] interface {
-	HasMorePages() bool
-	NextPage(context.Context, ...func(*Options)) (*Output, error)
-}
-
-func eachPage[Output, Options any](ctx context.Context, what string, pages page[Output, Options], use func(*Output)) error {
-	for pages.HasMorePages() {
-		out, err := pages.NextPage(ctx)
-		if err != nil {
-			return fmt.Errorf("list %s: %w", what, err)
-		}
-		use(out)
-	}
-	return nil
-}
-
 func (m *Manager) readSurvey(ctx context.Context) (*survey, error) {
 	s := &survey{
 		began:     time.Now(),
@@ -72,7 +55,7 @@ func (m *Manager) readSurvey(ctx context.Context) (*survey, error) {
 
 func (m *Manager) readELB(ctx context.Context, s *survey) error {
 	var candidates []string
-	err := eachPage(ctx, "load balancers", elb.NewDescribeLoadBalancersPaginator(m.ELB, &elb.DescribeLoadBalancersInput{PageSize: aws.Int32(elbPageSize)}),
+	err := awsapi.EachPage(ctx, "load balancers", elb.NewDescribeLoadBalancersPaginator(m.ELB, &elb.DescribeLoadBalancersInput{PageSize: aws.Int32(elbPageSize)}),
 		func(out *elb.DescribeLoadBalancersOutput) {
 			for _, in := range out.LoadBalancers {
 				lb := loadBalancerFrom(in)
@@ -85,7 +68,7 @@ func (m *Manager) readELB(ctx context.Context, s *survey) error {
 	if err != nil {
 		return err
 	}
-	err = eachPage(ctx, "target groups", elb.NewDescribeTargetGroupsPaginator(m.ELB, &elb.DescribeTargetGroupsInput{PageSize: aws.Int32(elbPageSize)}),
+	err = awsapi.EachPage(ctx, "target groups", elb.NewDescribeTargetGroupsPaginator(m.ELB, &elb.DescribeTargetGroupsInput{PageSize: aws.Int32(elbPageSize)}),
 		func(out *elb.DescribeTargetGroupsOutput) {
 			for _, in := range out.TargetGroups {
 				if g := targetGroupFrom(in); strings.HasPrefix(g.name, namePrefix) {
@@ -144,7 +127,7 @@ func filter(name, value string) []ec2types.Filter {
 
 func (m *Manager) readSecurityGroups(ctx context.Context, s *survey) error {
 	anyOurs := false
-	err := eachPage(ctx, "security groups", ec2.NewDescribeSecurityGroupsPaginator(m.EC2,
+	err := awsapi.EachPage(ctx, "security groups", ec2.NewDescribeSecurityGroupsPaginator(m.EC2,
 		&ec2.DescribeSecurityGroupsInput{Filters: filter("vpc-id", m.Cluster.VPC), MaxResults: aws.Int32(ec2PageSize)}),
 		func(out *ec2.DescribeSecurityGroupsOutput) {
 			for _, in := range out.SecurityGroups {
@@ -157,7 +140,7 @@ func (m *Manager) readSecurityGroups(ctx context.Context, s *survey) error {
 		return err
 	}
 	// Only this call shows the tags and IDs of rules.
-	return eachPage(ctx, "security group rules", ec2.NewDescribeSecurityGroupRulesPaginator(m.EC2,
+	return awsapi.EachPage(ctx, "security group rules", ec2.NewDescribeSecurityGroupRulesPaginator(m.EC2,
 		&ec2.DescribeSecurityGroupRulesInput{Filters: filter("tag:"+keys.ClusterTag, m.Cluster.Name), MaxResults: aws.Int32(ec2PageSize)}),
 		func(out *ec2.DescribeSecurityGroupRulesOutput) {
 			for _, in := range out.SecurityGroupRules {

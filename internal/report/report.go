@@ -1,5 +1,5 @@
-// Package report holds the forms in which the leader's parts tell a user
-// something: a refusal, a warning, or a planned change.
+// Package report holds the forms in which the agent tells a user something: a
+// refusal, a warning, a planned change, or an Event.
 package report
 
 import (

@@ -9,7 +9,6 @@ import (
 
 	"github.com/dualstack-agent/node-agent/internal/accelerator"
 	"github.com/dualstack-agent/node-agent/internal/keys"
-	"github.com/dualstack-agent/node-agent/internal/nlb"
 	"github.com/dualstack-agent/node-agent/internal/report"
 	"github.com/dualstack-agent/node-agent/internal/service/spec"
 )
@@ -40,19 +39,10 @@ func (p *pass) publishOwnNLB(hostname string) {
 	}
 }
 
-// plannedTraits returns those of the NLB that the Service asks for, or nil if that is not the agent's.
-func (p *pass) plannedTraits() *accelerator.Traits {
-	lb := p.spec.NLB
-	if lb == nil {
-		return nil
-	}
-	return &accelerator.Traits{Internal: lb.Scheme == nlb.Internal, DualStack: lb.AddressType == nlb.DualStack, TLS: lb.TerminatesTLS()}
-}
-
 // checkAccelerator reports whether the Service's NLB may be made or changed: not
 // if AWS would allow no accelerator, or not the present one, in front of it.
 func (p *pass) checkAccelerator(ctx context.Context) bool {
-	traits := p.plannedTraits()
+	traits := p.spec.Traits()
 	if traits == nil || !p.spec.Accelerates || !p.cfg.GlobalAccelerator {
 		return true
 	}
@@ -89,7 +79,7 @@ func (p *pass) keepAccelerator(ctx context.Context) error {
 		hostname = cmp.Or(hostname, p.published())
 	}
 	if p.preview != nil {
-		changes, err := manager.Plan(ctx, *p.spec.Accelerator, hostname, p.plannedTraits())
+		changes, err := manager.Plan(ctx, *p.spec.Accelerator, hostname, p.spec.Traits())
 		p.preview.Changes = append(p.preview.Changes, changes...)
 		return err
 	}
@@ -106,7 +96,7 @@ func (p *pass) keepAccelerator(ctx context.Context) error {
 	if err := p.hold(ctx); err != nil {
 		return err
 	}
-	result, err := manager.Sync(ctx, *p.spec.Accelerator, hostname, p.plannedTraits())
+	result, err := manager.Sync(ctx, *p.spec.Accelerator, hostname, p.spec.Traits())
 	p.warn(result.Warnings...)
 	p.retryAfter(result.RetryAfter)
 	if result.Absent {

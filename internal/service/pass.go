@@ -51,13 +51,15 @@ func (p *pass) deleting() bool { return p.object.DeletionTimestamp != nil }
 
 func (p *pass) holdsFinalizer() bool { return slices.Contains(p.object.Finalizers, keys.Finalizer) }
 
+// asks reports whether the Service wants something of the agent, even in words that are refused.
+func (p *pass) asks() bool { return !p.deleting() && (p.spec.Any() || p.spec.Refused != nil) }
+
 // involved reports whether the agent has, or is asked to have, anything to do with the Service.
 func (p *pass) involved() bool {
 	if _, recorded := p.cfg.Targets.Bound(p.name); recorded || p.object == nil {
 		return recorded
 	}
-	asks := p.spec.Binds || p.spec.Provisions || p.spec.Accelerates || p.spec.Refused != nil
-	return asks && !p.deleting() || p.holdsFinalizer() || slices.ContainsFunc(conditions, p.hasCondition)
+	return p.asks() || p.holdsFinalizer() || slices.ContainsFunc(conditions, p.hasCondition)
 }
 
 func (p *pass) run(ctx context.Context) {
@@ -189,8 +191,7 @@ func (p *pass) hold(ctx context.Context) error {
 // settleFinalizer takes the finalizer off once nothing is left to clean up.
 func (p *pass) settleFinalizer() {
 	_, recorded := p.cfg.Targets.Bound(p.name)
-	asks := !p.deleting() && (p.spec.Binds || p.spec.Provisions || p.spec.Accelerates || p.spec.Refused != nil)
-	if p.depth == everything && !asks && !recorded && !p.failed && p.retry == 0 && !p.hasLoadBalancer() && !p.hasAccelerator() {
+	if p.depth == everything && !p.asks() && !recorded && !p.failed && p.retry == 0 && !p.hasLoadBalancer() && !p.hasAccelerator() {
 		letGo(p.object)
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/cache"
+	nodeutil "k8s.io/component-helpers/node/util"
 
 	"github.com/dualstack-agent/node-agent/internal/keys"
 )
@@ -77,7 +78,7 @@ func (c claim) instances() []string {
 	return slices.Compact(slices.DeleteFunc([]string{c.provided, c.annotated}, func(id string) bool { return id == "" }))
 }
 
-// ClaimedInstances returns the instances that a Node's providerID and annotation name, unconfirmed.
+// ClaimedInstances returns the instances that a Node's providerID and annotation name, in that order, unconfirmed.
 func ClaimedInstances(n *v1.Node) []string { return claimOf(n).instances() }
 
 func claimOf(n *v1.Node) claim {
@@ -163,10 +164,8 @@ func (s *Syncer) setNode(obj any) {
 	if !ok {
 		return
 	}
-	claim, leaving := claimOf(object), leavingReason(object)
-	ready := slices.ContainsFunc(object.Status.Conditions, func(c v1.NodeCondition) bool {
-		return c.Type == v1.NodeReady && c.Status == v1.ConditionTrue
-	})
+	_, condition := nodeutil.GetNodeCondition(&object.Status, v1.NodeReady)
+	claim, leaving, ready := claimOf(object), leavingReason(object), condition != nil && condition.Status == v1.ConditionTrue
 
 	s.mu.Lock()
 	defer s.mu.Unlock()

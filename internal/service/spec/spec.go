@@ -55,6 +55,14 @@ type Spec struct {
 	Accelerator *accelerator.Spec
 }
 
+// Traits returns those of the NLB that the Service asks for, or nil if that is not the agent's.
+func (s Spec) Traits() *accelerator.Traits {
+	if s.NLB == nil {
+		return nil
+	}
+	return &accelerator.Traits{Internal: s.NLB.Scheme == nlb.Internal, DualStack: s.NLB.AddressType == nlb.DualStack, TLS: s.NLB.TerminatesTLS()}
+}
+
 // Claim says which of the agent's jobs a Service asks for. It can be told even
 // when the values of the annotations are refused.
 type Claim struct {
@@ -70,6 +78,9 @@ type Claim struct {
 	// Accelerates is true if the accelerator annotation is there and not false.
 	Accelerates bool
 }
+
+// Any reports whether the Service asks for any job at all.
+func (c Claim) Any() bool { return c.Binds || c.Provisions || c.Accelerates }
 
 // Refusal is a refused annotation.
 type Refusal struct { //nolint:errname // a result of parsing, not an error that is returned
