@@ -155,7 +155,7 @@ func (s *Syncer) holdsOurNodes(have map[Target]time.Time) bool {
 	}
 	ids := map[Target]bool{}
 	for t := range have {
-		ids[Target{Instance: t.Instance, Addr: t.Addr}] = true
+		ids[t.withoutPort()] = true
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -9,6 +9,7 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/klog/v2"
 
 	"github.com/dualstack-agent/node-agent/internal/awsapi"
@@ -132,12 +133,22 @@ func (s *Syncer) describe(ctx context.Context, ids []string) error {
 		}
 		s.facts[id].askedAt = start
 	}
-	for _, n := range s.nodes {
+	s.answered(ids, start)
+	return nil
+}
+
+// answered has the Nodes of ids, about which EC2 was asked at start, looked at again.
+func (s *Syncer) answered(ids []string, start time.Time) {
+	asked := sets.New(ids...)
+	for name, n := range s.nodes {
+		if !asked.HasAny(n.claim.provided, n.claim.annotated, s.fleet.entries[name].Instance) {
+			continue
+		}
+		s.unsettled[name] = true
 		if _, _, err := s.confirmed(n.claim); err == nil {
 			n.retry = backoff{}
 		} else if s.asked(n) && !n.retry.waiting(start) {
 			n.retry.fail(err, slowPeriods*s.cfg.ResyncPeriod)
 		}
 	}
-	return nil
 }

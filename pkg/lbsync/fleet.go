@@ -2,196 +2,156 @@ package lbsync
 
 import (
 	"fmt"
-	"maps"
 	"slices"
-	"strings"
 )
 
-// member is a Node with its recorded identity. It is a member in the user's
-// sense only if out is empty.
-type member struct {
-	name     string
-	instance string
-	addrs    pair
-	zone     string
-	ipv6Only bool
-	out      Reason
-	// leaving is true if out is one of the reasons for which a Node is leaving.
-	leaving bool
-	// stopped is true while AWS would refuse to register the instance.
-	stopped bool
-	// node gives the labels, which change without a new fleet.
-	node *node
-}
-
-// target returns m as a target of g, if it can be one.
-func (m *member) target(g Group, port int32) (Target, bool) {
-	switch {
-	case g.Type == Instances:
-		return Target{Instance: m.instance, Port: port}, m.instance != "" && (g.Family == IPv6 || !m.ipv6Only)
-	case g.Family == IPv6:
-		return Target{Addr: m.addrs.v6, Port: port}, m.addrs.v6.IsValid()
-	default:
-		return Target{Addr: m.addrs.v4, Port: port}, m.addrs.v4.IsValid()
-	}
-}
-
 // fleet joins the Nodes with the ledger as it is stored, so that no target is
-// registered before its record is written.
+// registered before its record is written. It is kept up a Node at a time, so
+// the work of a change does not grow with the cluster.
 type fleet struct {
-	byName map[string]*member
-	// claimants has a key, with port 0, for each ID that the ledger explains.
-	// Its value lists the Nodes that have that ID now.
-	claimants map[Target][]*member
-	// waiting is true while EC2 or the ledger has yet to answer for a Node.
-	waiting bool
+	// filled is true once every Node has been taken in.
+	filled  bool
+	byName  map[string]*member
+	entries map[string]entry // by Node name; some outlive their Node
+	// explained lists, for each ID in the ledger, the entries that hold it. Its keys have port 0.
+	explained map[Target][]string
+	// awaited holds the Nodes for which EC2 or the ledger has yet to answer.
+	awaited map[string]bool
 	// err is why that takes long.
 	err error
+	// placements counts the Nodes by what [Config.OnInstances] is about; placed holds each one's.
+	placements map[string]int
+	placed     map[string]string
 }
 
-// refreshFleet has every group planned again if the fleet has changed.
+func newFleet() fleet {
+	return fleet{
+		byName: map[string]*member{}, entries: map[string]entry{}, explained: map[Target][]string{},
+		awaited: map[string]bool{}, placements: map[string]int{}, placed: map[string]string{},
+	}
+}
+
+func (f *fleet) waiting() bool { return len(f.awaited) > 0 }
+
+// explains reports whether the ledger holds t's ID.
+func (f *fleet) explains(t Target) bool { return len(f.explained[t.withoutPort()]) > 0 }
+
+// claimants returns the Nodes that have t's ID now.
+func (f *fleet) claimants(t Target) (claimants []*member) {
+	for _, name := range f.explained[t.withoutPort()] {
+		if m := f.byName[name]; m != nil && m.out != Terminated && m.has(t) {
+			claimants = append(claimants, m)
+		}
+	}
+	return claimants
+}
+
+// setEntry takes in a Node's entry, which is the zero value if it has none.
+func (f *fleet) setEntry(name string, e entry) {
+	before := f.entries[name]
+	if before.equal(e) {
+		return
+	}
+	for _, t := range before.targets() {
+		if f.explained[t] = slices.DeleteFunc(f.explained[t], func(other string) bool { return other == name }); len(f.explained[t]) == 0 {
+			delete(f.explained, t)
+		}
+	}
+	for _, t := range e.targets() {
+		f.explained[t] = append(f.explained[t], name)
+	}
+	put(f.entries, name, e, e.Instance != "")
+}
+
+// setMember takes in a Node, or with nil its deletion, and reports whether that is a change.
+func (f *fleet) setMember(name string, m *member) (changed bool) {
+	before := f.byName[name]
+	if before == m || before != nil && m != nil && *before == *m {
+		return false
+	}
+	put(f.byName, name, m, m != nil)
+	return true
+}
+
+// place notes a Node's placement, or with "" that it has none. It reports
+// whether that is the first of its kind, or takes away the last of another.
+func (f *fleet) place(name, placement string) (changed bool) {
+	before := f.placed[name]
+	if before == placement {
+		return false
+	}
+	count := func(placement string, by int) {
+		if n := f.placements[placement]; placement != "" {
+			put(f.placements, placement, n+by, n+by > 0)
+			changed = changed || n == 0 || n+by == 0
+		}
+	}
+	count(before, -1)
+	count(placement, 1)
+	put(f.placed, name, placement, placement != "")
+	return changed
+}
+
+// put sets a key, or deletes it unless keep is true.
+func put[V any](m map[string]V, key string, value V, keep bool) {
+	if keep {
+		m[key] = value
+	} else {
+		delete(m, key)
+	}
+}
+
+// refreshFleet takes in the unsettled Nodes, and has every group planned again if that changes the fleet.
 func (s *Syncer) refreshFleet() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	entries := s.ledger.All()
-	f := fleet{byName: make(map[string]*member, len(s.nodes)), claimants: make(map[Target][]*member, 3*len(entries))}
-	for name, n := range s.nodes {
-		m := s.memberOf(name, n, entries[name])
-		f.byName[name] = m
-		if id, _, _ := s.confirmed(n.claim); m.out == Unconfirmed && (id != "" || !s.asked(n)) {
-			f.waiting = true
+	f := &s.fleet
+	wasWaiting, wasFailing := f.waiting(), f.err != nil
+	changed, moved := !f.filled, !f.filled
+	for name := range s.unsettled {
+		e, _ := s.ledger.Get(name)
+		f.setEntry(name, e)
+		var m *member
+		if n := s.nodes[name]; n != nil {
+			m = s.memberOf(name, n, e)
 		}
+		changed = f.setMember(name, m) || changed
+		moved = f.place(name, s.placementOf(m)) || moved
+		put(f.awaited, name, true, s.awaits(m))
 	}
-	for name, e := range entries {
-		m := f.byName[name]
-		for i, id := range slices.Concat(e.current(), e.Former) {
-			t := targetOf(id, 0)
-			claimants := f.claimants[t]
-			if m != nil && !e.Terminated && i <= len(e.Addrs) {
-				claimants = append(claimants, m)
-			}
-			f.claimants[t] = claimants
-		}
-	}
-	if f.err = s.ledgerErr; f.err == nil && f.waiting {
+	if f.filled, f.err = true, s.ledgerErr; f.err == nil && f.waiting() {
 		f.err = s.ec2Err
 	}
-	same := s.fleet.byName != nil && f.waiting == s.fleet.waiting && (f.err == nil) == (s.fleet.err == nil) &&
-		maps.EqualFunc(f.byName, s.fleet.byName, func(a, b *member) bool { return *a == *b })
-	s.fleet = f
-	if !same {
+	if changed || f.waiting() != wasWaiting || (f.err != nil) != wasFailing {
 		for _, g := range s.groups {
 			g.replan()
 			s.promote(g)
 		}
 	}
-	s.announceInstances()
-}
-
-func (s *Syncer) memberOf(name string, n *node, e entry) *member {
-	m := &member{name: name, instance: e.Instance, addrs: pairOf(e.Addrs), zone: e.Zone, ipv6Only: e.IPv6Only, node: n}
-	m.stopped = s.facts[e.Instance].stopped() && !n.ready
-	switch {
-	case e.Instance == "" && len(n.claim.instances()) == 0:
-		m.out = NoInstance
-	case e.Instance == "":
-		m.out = Unconfirmed
-	case e.Terminated:
-		m.out = Terminated
-	case n.leaving != "":
-		m.out, m.leaving = n.leaving, true
-	case !e.Ready:
-		m.out = NeverReady
-	}
-	return m
-}
-
-// NodeState is a Node's standing with every Service.
-type NodeState struct {
-	Name     string
-	Instance string
-	// Out is empty for a member.
-	Out Reason
-	// Detail is what EC2 said, if Out is [Unconfirmed].
-	Detail string
-}
-
-// Nodes returns the standing of each Node, by name.
-func (s *Syncer) Nodes() []NodeState {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	var states []NodeState
-	for _, name := range slices.Sorted(maps.Keys(s.fleet.byName)) {
-		m := s.fleet.byName[name]
-		state := NodeState{Name: name, Instance: m.instance, Out: m.out}
-		if m.out == Unconfirmed && m.node.retry.err != nil {
-			state.Detail = m.node.retry.err.Error()
-		}
-		states = append(states, state)
-	}
-	return states
-}
-
-// Confirmed returns the instance that EC2 has once confirmed for a Node, if
-// the Node claims no other. The answer outlasts the process.
-func (s *Syncer) Confirmed(node string) (instanceID string, ok bool) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	e, recorded := s.ledger.Get(node)
-	n := s.nodes[node]
-	if !recorded || n == nil {
-		return "", false
-	}
-	// The annotation is the newer word, where a new instance took over an old Node.
-	claimed := n.claim.instances()
-	return e.Instance, len(claimed) > 0 && claimed[len(claimed)-1] == e.Instance
-}
-
-// Instances returns the confirmed instances of the Nodes, by Node name. The
-// list is complete once EC2 has been asked about each of them.
-func (s *Syncer) Instances() (instances []Instance, complete bool) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.instances()
-}
-
-func (s *Syncer) instances() (instances []Instance, complete bool) {
-	complete = s.fleet.byName != nil
-	for _, name := range slices.Sorted(maps.Keys(s.fleet.byName)) {
-		m := s.fleet.byName[name]
-		if m.instance == "" || m.out == Terminated {
-			continue
-		}
-		f := s.facts[m.instance]
-		if f == nil || f.state == "" {
-			complete = complete && f != nil
-			continue
-		}
-		in := Instance{ID: m.instance, Node: name, Zone: f.zone, VPC: f.vpc}
-		for i, nic := range f.interfaces {
-			if i == 0 || slices.Contains(nic.addrs, m.addrs.v4) || slices.Contains(nic.addrs, m.addrs.v6) {
-				in.SecurityGroups = append(in.SecurityGroups, nic.groups)
-			}
-		}
-		instances = append(instances, in)
-	}
-	return instances, complete && (len(instances) > 0 || !s.fleet.waiting)
-}
-
-func (s *Syncer) announceInstances() {
-	if s.cfg.OnInstances == nil {
-		return
-	}
-	instances, complete := s.instances()
-	seen := map[string]bool{"": complete}
-	for _, in := range instances {
-		seen[in.Zone] = true
-		for _, groups := range in.SecurityGroups {
-			seen[strings.Join(groups, ",")] = true
-		}
-	}
-	if footprint := fmt.Sprint(seen); footprint != s.footprint {
-		s.footprint = footprint
+	// With no instance, the list is complete only if none is awaited.
+	if moved = moved || len(f.placements) == 0 && f.waiting() != wasWaiting; moved && s.cfg.OnInstances != nil {
 		s.cfg.OnInstances()
+	}
+}
+
+// awaits reports whether EC2 or the ledger has yet to answer for m.
+func (s *Syncer) awaits(m *member) bool {
+	if m == nil || m.out != Unconfirmed {
+		return false
+	}
+	id, _, _ := s.confirmed(m.node.claim)
+	return id != "" || !s.asked(m.node)
+}
+
+// placementOf sums up the zone and security groups that m has in [Syncer.Instances].
+func (s *Syncer) placementOf(m *member) string {
+	if m == nil {
+		return ""
+	}
+	switch in, asked := s.instanceOf(m); {
+	case !asked:
+		return "unknown"
+	case in.ID == "":
+		return ""
+	default:
+		return fmt.Sprint(in.Zone, in.SecurityGroups)
 	}
 }

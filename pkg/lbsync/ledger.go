@@ -3,7 +3,6 @@ package lbsync
 import (
 	"context"
 	"fmt"
-	"net/netip"
 	"slices"
 	"strings"
 	"time"
@@ -14,67 +13,16 @@ import (
 	"github.com/dualstack-agent/node-agent/internal/keys"
 )
 
-// entry is the ledger's record of a Node, under the Node's name. Its keys are
-// short because 5,000 of them must fit one ConfigMap.
-type entry struct {
-	// Instance, Addrs and Zone are as EC2 confirmed them.
-	Instance string       `json:"id"`
-	Addrs    []netip.Addr `json:"ips,omitempty"`
-	Zone     string       `json:"az,omitempty"`
-	// IPv6Only is set if the primary ENI has no IPv4 address, whatever the Node's pair.
-	IPv6Only bool `json:"v6only,omitempty"`
-	// Ready is set once the Node has been Ready.
-	Ready      bool `json:"ready,omitempty"`
-	Terminated bool `json:"terminated,omitempty"`
-	// Former holds the instances and addresses that the Node no longer has and a group may still hold.
-	Former []string `json:"former,omitempty"`
-}
-
-// Valid implements records.Validator.
-func (e entry) Valid(string) bool {
-	return instanceID.MatchString(e.Instance) && !slices.Contains(e.Addrs, netip.Addr{})
-}
-
-// answers reports whether c holds nothing that e has not confirmed.
-func (e entry) answers(c claim) bool {
-	return slices.Equal(c.instances(), []string{e.Instance}) && (e.Terminated || pairOf(e.Addrs) == c.addrs)
-}
-
-// current returns the IDs under which the Node can be a target.
-func (e entry) current() []string {
-	ids := []string{e.Instance}
-	for _, a := range e.Addrs {
-		ids = append(ids, a.String())
-	}
-	return ids
-}
-
-// become gives e another identity, and keeps the one that it had as Former.
-func (e entry) become(instance string, addrs []netip.Addr) entry {
-	before := slices.Concat(e.Former, e.current())
-	e.Instance, e.Addrs = instance, addrs
-	e.Former = slices.DeleteFunc(before, func(id string) bool { return id == "" || slices.Contains(e.current(), id) })
-	return e
-}
-
-// targetOf is the inverse of [Target.ID].
-func targetOf(id string, port int32) Target {
-	if a, err := netip.ParseAddr(id); err == nil {
-		return Target{Addr: a.Unmap(), Port: port}
-	}
-	return Target{Instance: id, Port: port}
-}
-
 // keepLedger carries each change of a Node through the ledger to the groups.
 func (s *Syncer) keepLedger(ctx context.Context) {
 	var retry backoff
 	for next := time.Now(); s.wakeLedger.Wait(ctx, next); next = retry.due {
 		s.wakeConfirm.Kick()
-		s.refreshFleet() // a departure need not wait for the write
-		changed, err := s.writeLedger(ctx)
-		if !changed && retry.err == nil {
+		changes := s.review()
+		if len(changes) == 0 && retry.err == nil {
 			continue
 		}
+		err := s.ledger.Write(ctx, changes)
 		if err == nil {
 			retry = backoff{}
 		} else if ctx.Err() == nil {
@@ -82,64 +30,54 @@ func (s *Syncer) keepLedger(ctx context.Context) {
 			retry.fail(err, s.settle)
 		}
 		s.mu.Lock()
-		if s.ledgerErr = retry.lasting(); err == nil {
+		s.ledgerErr = retry.lasting()
+		if s.refreshFleet(); err == nil {
 			s.mayPrune()
 		}
 		s.mu.Unlock()
-		s.refreshFleet()
 	}
 }
 
-func (s *Syncer) writeLedger(ctx context.Context) (changed bool, err error) {
+// review brings the fleet up to date, so that a departure need not wait for the
+// ledger, and returns the entries to write, with nil for those to prune.
+func (s *Syncer) review() map[string]*entry {
 	s.mu.Lock()
-	changes := s.planLedger()
-	s.mu.Unlock()
-	return len(changes) > 0, s.ledger.Write(ctx, changes)
-}
-
-// mayPrune wakes the ledger once every group has let go of an ID that it waits
-// to forget. Unlike the ledger's own pass, its work does not grow with the fleet.
-func (s *Syncer) mayPrune() {
-	if slices.ContainsFunc(s.unpruned, s.released) {
-		s.wakeLedger.Kick()
-	}
-}
-
-// planLedger returns the entries to write, and nil for those to prune.
-func (s *Syncer) planLedger() map[string]*entry {
-	changes, entries := map[string]*entry{}, s.ledger.All()
+	defer s.mu.Unlock()
+	s.refreshFleet()
+	changes := map[string]*entry{}
 	s.unpruned = nil
-	held := func(id string) bool {
-		if s.released(id) {
-			return false
-		}
-		s.unpruned = append(s.unpruned, id)
-		return true
-	}
-	for name, n := range s.nodes {
-		before := entries[name]
-		after := s.entryFor(name, n, before)
-		after.Former = slices.DeleteFunc(slices.Clone(after.Former), func(id string) bool {
-			return slices.Contains(before.Former, id) && s.released(id)
-		})
-		s.unpruned = append(s.unpruned, after.Former...)
-		if !after.equal(before) {
-			changes[name] = &after
-		}
-	}
-	for name, e := range entries {
-		// The fleet must know that the Node went, or a group could be about to register it.
-		gone := s.nodes[name] == nil && s.fleet.byName[name] == nil
-		if gone && !slices.ContainsFunc(slices.Concat(e.current(), e.Former), held) {
-			changes[name] = nil
+	for name := range s.unsettled {
+		before, recorded := s.ledger.Get(name)
+		after, waiting := s.nextEntry(name, before)
+		switch s.unpruned = append(s.unpruned, waiting...); {
+		case after == nil && recorded, after != nil && !after.equal(before):
+			changes[name] = after
+		case len(waiting) == 0:
+			delete(s.unsettled, name)
 		}
 	}
 	return changes
 }
 
-func (e entry) equal(o entry) bool {
-	return e.Instance == o.Instance && e.Zone == o.Zone && e.IPv6Only == o.IPv6Only && e.Ready == o.Ready && e.Terminated == o.Terminated &&
-		slices.Equal(e.Addrs, o.Addrs) && slices.Equal(e.Former, o.Former)
+// nextEntry returns a Node's entry, or nil for none, and the IDs in it that wait for a group to let go.
+func (s *Syncer) nextEntry(name string, before entry) (after *entry, waiting []string) {
+	if n := s.nodes[name]; n != nil {
+		e := s.entryFor(name, n, before)
+		e.Former = slices.DeleteFunc(slices.Clone(e.Former), func(id string) bool { return slices.Contains(before.Former, id) && s.released(id) })
+		return &e, e.Former
+	}
+	ids := slices.Concat(before.current(), before.Former)
+	if held := slices.IndexFunc(ids, func(id string) bool { return id != "" && !s.released(id) }); held >= 0 {
+		return &before, ids[held : held+1]
+	}
+	return nil, nil
+}
+
+// mayPrune wakes the ledger once every group has let go of an ID that it waits to forget.
+func (s *Syncer) mayPrune() {
+	if slices.ContainsFunc(s.unpruned, s.released) {
+		s.wakeLedger.Kick()
+	}
 }
 
 // entryFor keeps the recorded identity until EC2 confirms another.
@@ -188,7 +126,7 @@ func (s *Syncer) warnNode(name string, n *node, reason, message string) {
 // another Node has it now, or every group has let go of it.
 func (s *Syncer) released(id string) bool {
 	t := targetOf(id, 0)
-	if len(s.fleet.claimants[t]) > 0 {
+	if len(s.fleet.claimants(t)) > 0 {
 		return true
 	}
 	for _, g := range s.groups {

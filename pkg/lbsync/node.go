@@ -148,6 +148,7 @@ func (s *Syncer) watchNodes() error {
 				s.mu.Lock()
 				defer s.mu.Unlock()
 				delete(s.nodes, name.Name)
+				s.unsettled[name.Name] = true
 				s.wakeLedger.Kick()
 			}
 		},
@@ -180,6 +181,9 @@ func (s *Syncer) setNode(obj any) {
 	newClaim := fresh || claim != n.claim || restarted
 	if newClaim {
 		n.claimedAt, n.retry = time.Now(), backoff{}
+	}
+	if newClaim || leaving != n.leaving || ready != n.ready {
+		s.unsettled[object.Name] = true
 	}
 	if newClaim || leaving != n.leaving || ready && !n.wasReady && !recorded.Ready {
 		s.wakeLedger.Kick()

@@ -33,7 +33,7 @@ func TestLevel(t *testing.T) {
 func randomSituation(r *rand.Rand, nodes int) *situation {
 	now := time.Unix(1e9, 0)
 	s := &situation{
-		now: now, fleet: &fleet{byName: map[string]*member{}, claimants: map[Target][]*member{}},
+		now: now, fleet: new(newFleet()),
 		policy:  Policy{Local: r.IntN(2) == 0, EndpointsOnly: r.IntN(3) == 0},
 		binding: Binding{Group: Group{Type: Instances}, NodePort: 2}, ports: []int32{2, 1},
 		pods: map[string]pods{}, have: map[Target]time.Time{},
@@ -49,9 +49,10 @@ func randomSituation(r *rand.Rand, nodes int) *situation {
 		switch r.IntN(8) {
 		case 0: // foreign
 		case 1: // deleted
-			s.fleet.claimants[Target{Instance: m.instance}] = nil
+			s.fleet.setEntry(m.name, entry{Instance: m.instance})
 		default:
-			s.fleet.byName[m.name], s.fleet.claimants[Target{Instance: m.instance}] = m, []*member{m}
+			s.fleet.setEntry(m.name, entry{Instance: m.instance})
+			s.fleet.setMember(m.name, m)
 		}
 		if i := r.IntN(6); i < 3 {
 			s.pods[m.name] = []pods{{}, {readySince: ago()}, {lostAt: ago()}}[i]
@@ -80,11 +81,10 @@ func TestPlansSettleAndKeepTheRules(t *testing.T) {
 				s.have[target] = s.now
 			}
 			for _, target := range p.deregister {
-				claimants, recorded := s.fleet.claimants[Target{Instance: target.Instance}]
-				if !recorded || target.Port == 3 {
+				if !s.fleet.explains(target) || target.Port == 3 {
 					t.Fatalf("seed %d deregisters the foreign target %s", seed, target)
 				}
-				if !p.capped && target.Port == 2 && slices.ContainsFunc(claimants, func(m *member) bool { return s.whyOut(m) == "" }) {
+				if !p.capped && target.Port == 2 && slices.ContainsFunc(s.fleet.claimants(target), func(m *member) bool { return s.whyOut(m) == "" }) {
 					t.Fatalf("seed %d deregisters the member %s", seed, target)
 				}
 				delete(s.have, target)
@@ -95,7 +95,7 @@ func TestPlansSettleAndKeepTheRules(t *testing.T) {
 			if !s.ours(target) {
 				continue
 			}
-			if ours++; target.Port != 2 || len(s.fleet.claimants[Target{Instance: target.Instance}]) == 0 || ours > room.total {
+			if ours++; target.Port != 2 || len(s.fleet.claimants(target)) == 0 || ours > room.total {
 				t.Fatalf("seed %d leaves %s, the %dth of ours", seed, target, ours)
 			}
 		}

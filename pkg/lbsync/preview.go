@@ -24,8 +24,8 @@ func (s *Syncer) Observe(ctx context.Context) error {
 	}
 	s.mu.Unlock()
 	describeErr := s.describe(ctx, slices.Sorted(maps.Keys(ids)))
-	_, err := s.writeLedger(ctx)
-	s.refreshFleet()
+	err := s.ledger.Write(ctx, s.review())
+	s.review() // takes in what was written
 	return errors.Join(describeErr, err)
 }
 

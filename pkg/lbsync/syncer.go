@@ -93,14 +93,16 @@ type Syncer struct {
 	recordTurn                         *semaphore.Weighted
 	wakeLedger, wakeConfirm, wakeStart wake.Signal
 
-	mu        sync.Mutex // guards all below, and all that it points to
-	nodes     map[string]*node
-	facts     map[string]*facts // by instance ID
-	fleet     fleet
+	mu    sync.Mutex // guards all below, and all that it points to
+	nodes map[string]*node
+	facts map[string]*facts // by instance ID
+	fleet fleet
+	// unsettled holds the Nodes that the fleet or the ledger may be behind on.
+	// Whoever changes what decides a member or an entry adds its name.
+	unsettled map[string]bool
 	unpruned  []string // IDs that the ledger keeps only until every group has let go
 	ec2Err    error
 	ledgerErr error
-	footprint string // the zones and security groups last announced
 	services  map[types.NamespacedName]*service
 	groups    map[string]*group    // by ARN
 	balancers map[string]*balancer // by ARN
@@ -117,6 +119,8 @@ func New(ctx context.Context, cfg Config) (*Syncer, error) {
 		wakeLedger: wake.NewSignal(), wakeConfirm: wake.NewSignal(), wakeStart: wake.NewSignal(),
 		nodes:     map[string]*node{},
 		facts:     map[string]*facts{},
+		fleet:     newFleet(),
+		unsettled: map[string]bool{},
 		services:  map[types.NamespacedName]*service{},
 		groups:    map[string]*group{},
 		balancers: map[string]*balancer{},
@@ -128,6 +132,9 @@ func New(ctx context.Context, cfg Config) (*Syncer, error) {
 	}
 	if s.bindings, err = records.Open[bindingRecord](ctx, store, keys.BindingRecords); err != nil {
 		return nil, err
+	}
+	for name := range s.ledger.All() {
+		s.unsettled[name] = true
 	}
 	s.metrics = newMetrics(s)
 	if s.restoreBindings(); len(s.groups) > 0 {
@@ -146,7 +153,9 @@ func (s *Syncer) Run(ctx context.Context) error {
 	}
 	var wg sync.WaitGroup
 	defer wg.Wait()
+	s.mu.Lock()
 	s.refreshFleet()
+	s.mu.Unlock()
 	wg.Go(func() { s.keepLedger(ctx) })
 	wg.Go(func() { s.keepConfirming(ctx) })
 	wg.Go(func() { s.keepRecords(ctx) })

@@ -22,7 +22,7 @@ func (s *Syncer) canTidy(g *group) bool {
 		return false
 	}
 	// A Node that awaits confirmation may be one of ours in the group.
-	return !s.fleet.waiting || s.fleet.err != nil
+	return !s.fleet.waiting() || s.fleet.err != nil
 }
 
 func (s *Syncer) tidy(ctx context.Context, g *group) error {

@@ -107,6 +107,8 @@ func (t Target) ID() string {
 	return t.Instance
 }
 
+func (t Target) withoutPort() Target { return Target{Instance: t.Instance, Addr: t.Addr} }
+
 // String returns the target as "i-0abc:30080" or "[2001:db8::5]:30080".
 func (t Target) String() string {
 	if t.Addr.Is6() {

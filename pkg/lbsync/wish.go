@@ -60,8 +60,7 @@ type wish struct {
 
 // ours reports whether the records explain t.
 func (s *situation) ours(t Target) bool {
-	_, recorded := s.fleet.claimants[Target{Instance: t.Instance, Addr: t.Addr}]
-	return recorded && slices.Contains(s.ports, t.Port)
+	return s.fleet.explains(t) && slices.Contains(s.ports, t.Port)
 }
 
 func (s *situation) runsPod(m *member) bool {
@@ -140,7 +139,7 @@ func (s *situation) wish() wish {
 		if _, wanted := w.targets[t]; wanted || s.unbound {
 			continue
 		}
-		for _, m := range s.fleet.claimants[Target{Instance: t.Instance, Addr: t.Addr}] {
+		for _, m := range s.fleet.claimants(t) {
 			if h := s.hold(m, since, c); h.stays {
 				_, registered := s.have[t]
 				w.targets[t] = candidate{Target: t, member: m, registered: registered, runsPod: s.runsPod(m), heldOver: true}

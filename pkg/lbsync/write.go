@@ -79,7 +79,7 @@ func (s *Syncer) noteProgress(g *group) {
 		}
 	}
 	g.behindSince, g.drifted = time.Time{}, 0
-	g.inStep = g.inStep || !s.fleet.waiting || g.plan.members > 0
+	g.inStep = g.inStep || !s.fleet.waiting() || g.plan.members > 0
 }
 
 // keepWriting carries out g's plan, one call at a time.

@@ -23,6 +23,7 @@ var faultSteps = []step{
 	(*history).staleReads,
 	(*history).staleReads,
 	(*history).failKubernetes,
+	(*history).restartKubernetes,
 	(*history).kill,
 	(*history).killSoon,
 	(*history).killSoon,
@@ -77,6 +78,14 @@ func (h *history) failKubernetes() string {
 		return nil
 	})
 	return fmt.Sprintf("the API server fails %.0f%% of requests %s for %s", 100*probability, resource, h.lasting(func() { h.FailKube(nil) }))
+}
+
+// restartKubernetes is brief, since a leader that is cut off for ten seconds loses the Lease, as in a kill.
+func (h *history) restartKubernetes() string {
+	h.FailKube(func(k8stesting.Action) error { return apierrors.NewServiceUnavailable("the API server is starting") })
+	h.CutWatches()
+	h.outages = append(h.outages, outage{time.Now().Add(5 * time.Second), func() { h.FailKube(nil) }})
+	return "the API server restarts, and the leader's caches go stale"
 }
 
 func (h *history) kill() string {

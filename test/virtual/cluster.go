@@ -77,7 +77,7 @@ func Run(t *testing.T, aws awssim.Options, test func(*Cluster)) {
 		c := &Cluster{
 			T: t, AWS: awssim.New(aws),
 			ctx:       klog.NewContext(t.Context(), logger),
-			store:     &store{ObjectTracker: fake.NewSimpleClientset().Tracker()}, // NewClientset tracks fields, slowly
+			store:     &store{ObjectTracker: fake.NewSimpleClientset().Tracker(), cut: make(chan struct{})}, // NewClientset tracks fields, slowly
 			instances: map[string]awssim.Instance{},
 		}
 		c.VPC = c.AWS.AddCluster(ClusterName)

@@ -29,6 +29,8 @@ type store struct {
 
 	mu      sync.Mutex // makes each request atomic, across clients
 	version int
+	// cut is closed, and replaced, to end the watches that are open.
+	cut chan struct{}
 }
 
 func (s *store) stamp(obj runtime.Object) metav1.Object {
@@ -129,27 +131,32 @@ func (s *store) client(gate func(k8stesting.Action) error) *fake.Clientset {
 		if err != nil {
 			return true, nil, err
 		}
-		return true, copying(w), nil
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		return true, copying(w, s.cut), nil
 	})
 	return c
 }
 
 // copying gives the watcher objects of its own, as a real client does. The
 // fake hands out those that it stores, which the leader's informers trim.
-func copying(w watch.Interface) watch.Interface {
+func copying(w watch.Interface, cut <-chan struct{}) watch.Interface {
 	events := make(chan watch.Event)
 	proxy := watch.NewProxyWatcher(events)
 	go func() {
 		defer close(events)
 		defer w.Stop()
-		for {
+		for event := (watch.Event{}); event.Type != watch.Error; {
 			select {
-			case event := <-w.ResultChan():
-				select {
-				case events <- *event.DeepCopy():
-				case <-proxy.StopChan():
-					return
-				}
+			case event = <-w.ResultChan():
+			case <-cut:
+				// The fake keeps no history to resume from, so the watcher must list again.
+				event = watch.Event{Type: watch.Error, Object: &apierrors.NewResourceExpired("too old resource version").ErrStatus}
+			case <-proxy.StopChan():
+				return
+			}
+			select {
+			case events <- *event.DeepCopy():
 			case <-proxy.StopChan():
 				return
 			}
@@ -164,6 +171,14 @@ func (c *Cluster) FailKube(fail func(k8stesting.Action) error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.failKube = fail
+}
+
+// CutWatches ends the open watches, as a restart of the API server does.
+func (c *Cluster) CutWatches() {
+	c.store.mu.Lock()
+	defer c.store.mu.Unlock()
+	close(c.store.cut)
+	c.store.cut = make(chan struct{})
 }
 
 // leaderGate stands in for a real client, which sends nothing once its context has ended.

@@ -1,0 +1,56 @@
+package lbsync
+
+// member is a Node with its recorded identity. It is a member in the user's
+// sense only if out is empty.
+type member struct {
+	name     string
+	instance string
+	addrs    pair
+	zone     string
+	ipv6Only bool
+	out      Reason
+	// leaving is true if out is one of the reasons for which a Node is leaving.
+	leaving bool
+	// stopped is true while AWS would refuse to register the instance.
+	stopped bool
+	// node gives the labels, which change without a new member.
+	node *node
+}
+
+// target returns m as a target of g, if it can be one.
+func (m *member) target(g Group, port int32) (Target, bool) {
+	switch {
+	case g.Type == Instances:
+		return Target{Instance: m.instance, Port: port}, m.instance != "" && (g.Family == IPv6 || !m.ipv6Only)
+	case g.Family == IPv6:
+		return Target{Addr: m.addrs.v6, Port: port}, m.addrs.v6.IsValid()
+	default:
+		return Target{Addr: m.addrs.v4, Port: port}, m.addrs.v4.IsValid()
+	}
+}
+
+// has reports whether t's ID is one of m's.
+func (m *member) has(t Target) bool {
+	if t.Addr.IsValid() {
+		return t.Addr == m.addrs.v4 || t.Addr == m.addrs.v6
+	}
+	return t.Instance == m.instance
+}
+
+func (s *Syncer) memberOf(name string, n *node, e entry) *member {
+	m := &member{name: name, instance: e.Instance, addrs: pairOf(e.Addrs), zone: e.Zone, ipv6Only: e.IPv6Only, node: n}
+	m.stopped = s.facts[e.Instance].stopped() && !n.ready
+	switch {
+	case e.Instance == "" && len(n.claim.instances()) == 0:
+		m.out = NoInstance
+	case e.Instance == "":
+		m.out = Unconfirmed
+	case e.Terminated:
+		m.out = Terminated
+	case n.leaving != "":
+		m.out, m.leaving = n.leaving, true
+	case !e.Ready:
+		m.out = NeverReady
+	}
+	return m
+}

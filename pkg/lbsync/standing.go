@@ -1,0 +1,81 @@
+package lbsync
+
+import (
+	"maps"
+	"slices"
+)
+
+// NodeState is a Node's standing with every Service.
+type NodeState struct {
+	Name     string
+	Instance string
+	// Out is empty for a member.
+	Out Reason
+	// Detail is what EC2 said, if Out is [Unconfirmed].
+	Detail string
+}
+
+// Nodes returns the standing of each Node, by name.
+func (s *Syncer) Nodes() []NodeState {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	var states []NodeState
+	for _, name := range slices.Sorted(maps.Keys(s.fleet.byName)) {
+		m := s.fleet.byName[name]
+		state := NodeState{Name: name, Instance: m.instance, Out: m.out}
+		if m.out == Unconfirmed && m.node.retry.err != nil {
+			state.Detail = m.node.retry.err.Error()
+		}
+		states = append(states, state)
+	}
+	return states
+}
+
+// Confirmed returns the instance that EC2 has once confirmed for a Node, if
+// the Node claims no other. The answer outlasts the process.
+func (s *Syncer) Confirmed(node string) (instanceID string, ok bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	e, recorded := s.ledger.Get(node)
+	n := s.nodes[node]
+	if !recorded || n == nil {
+		return "", false
+	}
+	// The annotation is the newer word, where a new instance took over an old Node.
+	claimed := n.claim.instances()
+	return e.Instance, len(claimed) > 0 && claimed[len(claimed)-1] == e.Instance
+}
+
+// Instances returns the confirmed instances of the Nodes, by Node name. The
+// list is complete once EC2 has been asked about each of them.
+func (s *Syncer) Instances() (instances []Instance, complete bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	complete = s.fleet.filled
+	for _, name := range slices.Sorted(maps.Keys(s.fleet.byName)) {
+		in, asked := s.instanceOf(s.fleet.byName[name])
+		if complete = complete && asked; in.ID != "" {
+			instances = append(instances, in)
+		}
+	}
+	return instances, complete && (len(instances) > 0 || !s.fleet.waiting())
+}
+
+// instanceOf returns the zero value if m has no living instance that EC2 shows.
+// It reports false if that is only because EC2 has yet to be asked.
+func (s *Syncer) instanceOf(m *member) (_ Instance, asked bool) {
+	if m.instance == "" || m.out == Terminated {
+		return Instance{}, true
+	}
+	f := s.facts[m.instance]
+	if f == nil || f.state == "" {
+		return Instance{}, f != nil
+	}
+	in := Instance{ID: m.instance, Node: m.name, Zone: f.zone, VPC: f.vpc}
+	for i, nic := range f.interfaces {
+		if i == 0 || slices.Contains(nic.addrs, m.addrs.v4) || slices.Contains(nic.addrs, m.addrs.v6) {
+			in.SecurityGroups = append(in.SecurityGroups, nic.groups)
+		}
+	}
+	return in, true
+}
