@@ -27,7 +27,7 @@ type Validator interface {
 
 func encode[T any](value *T) (*string, error) {
 	if value == nil {
-		return nil, nil //nolint:nilnil // null deletes the key in a merge patch
+		return nil, nil //nolint:nilnil // null deletes the key in a patch
 	}
 	text, err := json.Marshal(value)
 	return new(string(text)), err

@@ -1,13 +1,12 @@
 // Package records keeps the leader's state in ConfigMaps: one per table, with
 // one JSON value per key and a format version.
 //
-// Each write is a merge patch of the keys that changed, so writers of
+// Each write is a patch of the keys that changed, so writers of
 // different keys never undo each other.
 package records
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -17,24 +16,8 @@ import (
 	"golang.org/x/sync/semaphore"
 	v1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
-	corev1 "k8s.io/client-go/kubernetes/typed/core/v1"
-	"k8s.io/client-go/tools/record"
 	"k8s.io/klog/v2"
-
-	"github.com/dualstack-agent/node-agent/internal/keys"
 )
-
-// Store says where tables live.
-type Store struct {
-	ConfigMaps corev1.ConfigMapsGetter
-	Namespace  string
-	// Events, if set, is told of records that were lost or damaged.
-	Events record.EventRecorder
-	// ReadOnly keeps every change in memory.
-	ReadOnly bool
-}
 
 // Table is a set of records of one type, held in memory and written through.
 // It is safe for concurrent use. The values that it returns are shared:
@@ -58,7 +41,7 @@ type Table[T any] struct {
 // record is reported and left out. A format that is too new is a [*VersionError].
 func Open[T any](ctx context.Context, store Store, name string) (*Table[T], error) {
 	t := &Table[T]{store: store, name: name, turn: semaphore.NewWeighted(1), doubt: map[string]bool{}}
-	data, err := t.read(ctx)
+	data, err := store.read(ctx, name)
 	if err != nil {
 		return nil, err
 	}
@@ -120,7 +103,11 @@ func (t *Table[T]) Write(ctx context.Context, changes map[string]*T) error {
 			patch[key] = text
 		}
 	}
-	if err := t.send(ctx, patch); err != nil {
+	wasDeleted, err := t.send(ctx, patch)
+	if wasDeleted {
+		t.warn(ctx, "deleted", slices.Sorted(maps.Keys(t.values)))
+	}
+	if err != nil {
 		return err
 	}
 	t.mu.Lock()
@@ -142,7 +129,7 @@ func (t *Table[T]) Repair(ctx context.Context) error {
 		return err
 	}
 	defer t.turn.Release(1)
-	stored, err := t.read(ctx)
+	stored, err := t.store.read(ctx, t.name)
 	if err != nil {
 		return err
 	}
@@ -167,7 +154,8 @@ func (t *Table[T]) Repair(ctx context.Context) error {
 	if len(changed) > 0 {
 		t.warn(ctx, "deleted or changed", changed)
 	}
-	return t.send(ctx, patch)
+	_, err = t.send(ctx, patch)
+	return err
 }
 
 // Expect reports, once, that the ConfigMap was deleted if [Open] found none. It
@@ -178,74 +166,36 @@ func (t *Table[T]) Expect(ctx context.Context) {
 	}
 }
 
-func (t *Table[T]) read(ctx context.Context) (map[string]string, error) {
-	cm, err := t.store.ConfigMaps.ConfigMaps(t.store.Namespace).Get(ctx, t.name, metav1.GetOptions{})
-	switch {
-	case apierrors.IsNotFound(err):
-		return nil, nil //nolint:nilnil // an empty table
-	case err != nil:
-		return nil, fmt.Errorf("read the records in ConfigMap %s/%s: %w", t.store.Namespace, t.name, err)
-	}
-	return cm.Data, nil
-}
-
 // send applies patch to the ConfigMap, and makes the whole of it if it is missing.
-func (t *Table[T]) send(ctx context.Context, patch map[string]*string) error {
+// It reports whether that was so, although the table had been stored.
+func (t *Table[T]) send(ctx context.Context, patch map[string]*string) (wasDeleted bool, err error) {
 	if len(patch) == 0 {
-		return nil
+		return false, nil
 	}
+	patch = maps.Clone(patch)
 	patch[versionKey] = new(version)
-	defer delete(patch, versionKey)
-	next := maps.Clone(t.text)
-	if next == nil {
-		next = map[string]string{}
-	}
+	next := make(map[string]string, len(t.text)+len(patch))
+	maps.Copy(next, t.text)
 	for key, text := range patch {
-		if text != nil {
+		if delete(next, key); text != nil {
 			next[key] = *text
-		} else {
-			delete(next, key)
 		}
 		t.doubt[key] = true
 	}
 	if !t.store.ReadOnly {
-		if err := t.patchOrCreate(ctx, patch, next); err != nil {
-			return fmt.Errorf("write the records in ConfigMap %s/%s: %w", t.store.Namespace, t.name, err)
-		}
+		err = t.store.patch(ctx, t.name, patch)
+	}
+	if apierrors.IsNotFound(err) {
+		wasDeleted, err = t.text != nil, t.store.create(ctx, t.name, next)
+	}
+	if err != nil {
+		return wasDeleted, fmt.Errorf("write the records in ConfigMap %s/%s: %w", t.store.Namespace, t.name, err)
 	}
 	t.text = next
-	maps.DeleteFunc(t.doubt, func(key string, _ bool) bool { _, sent := patch[key]; return sent })
-	return nil
-}
-
-func (t *Table[T]) patchOrCreate(ctx context.Context, patch map[string]*string, whole map[string]string) error {
-	body, err := json.Marshal(map[string]map[string]*string{"data": patch})
-	if err != nil {
-		return err
+	for key := range patch {
+		delete(t.doubt, key)
 	}
-	api := t.store.ConfigMaps.ConfigMaps(t.store.Namespace)
-	_, err = api.Patch(ctx, t.name, types.MergePatchType, body, metav1.PatchOptions{FieldManager: keys.Component})
-	if !apierrors.IsNotFound(err) {
-		return err
-	}
-	if t.text != nil && !t.doubtsAll() {
-		t.warn(ctx, "deleted", slices.Sorted(maps.Keys(t.values)))
-	}
-	_, err = api.Create(ctx, &v1.ConfigMap{
-		ObjectMeta: metav1.ObjectMeta{Name: t.name, Labels: map[string]string{"app.kubernetes.io/managed-by": keys.Component}},
-		Data:       whole,
-	}, metav1.CreateOptions{FieldManager: keys.Component})
-	return err
-}
-
-// doubtsAll reports whether every record is being written, as by [Table.Repair].
-func (t *Table[T]) doubtsAll() bool {
-	for key := range t.values {
-		if !t.doubt[key] {
-			return false
-		}
-	}
-	return true
+	return wasDeleted, nil
 }
 
 func (t *Table[T]) warn(ctx context.Context, how string, which []string) {
