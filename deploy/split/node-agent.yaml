@@ -123,7 +123,7 @@ rules:
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
     resourceNames: [node-agent]
-    verbs: [get, update]
+    verbs: [get, watch, update]
   - apiGroups: [""]
     resources: [configmaps]
     verbs: [create]

@@ -13,7 +13,7 @@ import (
 	"github.com/dualstack-agent/node-agent/internal/wake"
 )
 
-// manyCandidates is where the reads of the Lease, one from each every 1.6 s, begin to weigh.
+// manyCandidates is where sending each of them every renewal of the Lease begins to weigh.
 const manyCandidates = 100
 
 // warnOfCandidates warns once in a term if too many agents stand for election.

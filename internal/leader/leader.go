@@ -23,7 +23,7 @@ import (
 const (
 	leaseDuration = 15 * time.Second
 	renewDeadline = 10 * time.Second
-	// retryPeriod has a candidate look every 1 to 2.2 s, so a hand-over takes under 3 s.
+	// retryPeriod is the time between renewals. A candidate that polls does so every 1 to 2.2 s.
 	retryPeriod = time.Second
 	// sitOut is how long an unfit agent leaves the Lease to others.
 	sitOut = time.Minute
@@ -40,18 +40,18 @@ var (
 
 // Election is one agent's part in choosing the leader.
 type Election struct {
-	lock    resourcelock.Interface
+	lock    *standby
 	leading prometheus.Gauge
 }
 
 // NewElection returns an Election on the Lease in namespace. No other process may use identity.
 func NewElection(leases coordination.LeasesGetter, namespace, identity string, reg prometheus.Registerer) *Election {
 	return &Election{
-		lock: &resourcelock.LeaseLock{
+		lock: &standby{leases: leases.Leases(namespace), Interface: &resourcelock.LeaseLock{
 			LeaseMeta:  metav1.ObjectMeta{Namespace: namespace, Name: keys.Component},
 			Client:     leases,
 			LockConfig: resourcelock.ResourceLockConfig{Identity: identity},
-		},
+		}},
 		leading: promauto.With(reg).NewGauge(prometheus.GaugeOpts{
 			Name: "node_agent_leader",
 			Help: "1 while this agent holds the Lease, else 0.",
@@ -89,7 +89,7 @@ func (e *Election) standOnce(ctx context.Context, lead func(context.Context) err
 
 	work, stop := context.WithCancel(ctx)
 	defer stop()
-	t := &term{Interface: e.lock, end: stop}
+	t := &term{standby: e.lock, end: stop}
 	won := make(chan struct{})
 	le, err := leaderelection.NewLeaderElector(leaderelection.LeaderElectionConfig{
 		Lock: t, Name: keys.Component, ReleaseOnCancel: true,

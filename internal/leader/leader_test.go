@@ -12,6 +12,7 @@ import (
 	coordinationv1 "k8s.io/api/coordination/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/watch"
 	coordination "k8s.io/client-go/kubernetes/typed/coordination/v1"
 
 	"github.com/dualstack-agent/node-agent/internal/leader"
@@ -25,6 +26,21 @@ type server struct {
 	lease *coordinationv1.Lease
 	down  atomic.Bool
 	reads atomic.Int32
+
+	forbidsWatches bool
+	watches        []*watch.RaceFreeFakeWatcher
+}
+
+func (s *server) Watch(context.Context, metav1.ListOptions) (watch.Interface, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.reads.Add(1); s.forbidsWatches {
+		return nil, apierrors.NewForbidden(coordinationv1.Resource("leases"), "", errors.New("no such verb in the Role"))
+	}
+	w := watch.NewRaceFreeFake()
+	w.Add(s.lease.DeepCopy())
+	s.watches = append(s.watches, w)
+	return w, nil
 }
 
 func (s *server) Leases(string) coordination.LeaseInterface { return s }
@@ -53,6 +69,9 @@ func (s *server) Update(_ context.Context, l *coordinationv1.Lease, _ metav1.Upd
 	}
 	s.lease = l.DeepCopy()
 	s.lease.ResourceVersion += "1"
+	for _, w := range s.watches {
+		w.Modify(s.lease.DeepCopy())
+	}
 	return s.lease.DeepCopy(), nil
 }
 
@@ -97,13 +116,52 @@ func (c *candidate) expect(t *testing.T, after time.Duration, leading bool) {
 	}
 }
 
-func TestAStoppedLeaderHandsOverWithinThreeSeconds(t *testing.T) {
+func TestAStoppedLeaderHandsOverAtOnceToACandidateThatDoesNotPoll(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := &server{}
+		a, b, c := stand(t, s, "a"), stand(t, s, "b"), stand(t, s, "c")
+		s.reads.Store(0)
+		if b.expect(t, time.Minute, false); s.reads.Load() > 0 {
+			t.Errorf("the candidates made %d requests while the holder renewed", s.reads.Load())
+		}
+		a.stop()
+		if synctest.Wait(); b.leading.Load() == c.leading.Load() {
+			t.Fatalf("b leads: %t, and so does c", b.leading.Load())
+		}
+		// The loser goes back to its watch.
+		if c.leading.Load() {
+			b, c = c, b
+		}
+		c.expect(t, time.Minute, false)
+		b.stop()
+		c.expect(t, 0, true)
+	})
+}
+
+func TestACandidateThatMayNotWatchPolls(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := &server{forbidsWatches: true}
+		a, b := stand(t, s, "a"), stand(t, s, "b")
+		s.reads.Store(0)
+		if b.expect(t, time.Minute, false); s.reads.Load() > 60 {
+			t.Errorf("the candidate made %d requests in a minute", s.reads.Load())
+		}
+		a.stop()
+		b.expect(t, 2200*time.Millisecond, true)
+	})
+}
+
+func TestASilentHolderKeepsTheLeaseForItsDurationAndLittleMore(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := &server{}
 		a, b := stand(t, s, "a"), stand(t, s, "b")
 		b.expect(t, time.Minute, false)
+		s.down.Store(true) // so that it cannot give the Lease up
 		a.stop()
-		b.expect(t, 3*time.Second, true)
+		synctest.Wait()
+		s.down.Store(false)
+		b.expect(t, 15*time.Second, false)
+		b.expect(t, 4200*time.Millisecond, true)
 	})
 }
 

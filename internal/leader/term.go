@@ -16,7 +16,7 @@ type termKey struct{}
 // goes on trying to renew for seconds after it has seen another holder, and
 // again after the process was frozen.
 type term struct {
-	resourcelock.Interface
+	*standby
 	end context.CancelFunc
 
 	mu       sync.Mutex
@@ -28,10 +28,14 @@ type term struct {
 
 // Get implements [resourcelock.Interface].
 func (t *term) Get(ctx context.Context) (*resourcelock.LeaderElectionRecord, []byte, error) {
-	record, raw, err := t.Interface.Get(ctx)
 	t.mu.Lock()
-	defer t.mu.Unlock()
-	if err == nil && !t.deadline.IsZero() && record.HolderIdentity != t.Identity() {
+	won := !t.deadline.IsZero()
+	t.mu.Unlock()
+	if !won {
+		return t.get(ctx)
+	}
+	record, raw, err := t.Interface.Get(ctx)
+	if err == nil && record.HolderIdentity != t.Identity() {
 		t.succeeded.Store(true)
 		t.end()
 	}

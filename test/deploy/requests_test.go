@@ -164,6 +164,7 @@ func namespaceRequests(namespace string) []request {
 		{"create a ConfigMap by prefix", nobody, "POST", configMaps, fmt.Sprintf(`{"metadata":{"generateName":%q}}`, keys.NodeRecords)},
 		{"list ConfigMaps", nobody, "GET", configMaps, ""},
 		{"list Leases", nobody, "GET", leases, ""},
+		{"watch another Lease", nobody, "GET", leases + "?watch=true&timeoutSeconds=1&fieldSelector=metadata.name=kube-scheduler", ""},
 		{"list Secrets", nobody, "GET", "/api/v1/secrets", ""},
 		{"list Pods", nobody, "GET", "/api/v1/pods", ""},
 	}
