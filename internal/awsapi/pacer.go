@@ -12,50 +12,15 @@ import (
 	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
 )
 
-const (
-	// idleShare is under a fifth, to leave room for the followers' reads.
-	idleShare = 0.18
-	// refillLag allows for a burst reaching AWS later than the call after it:
-	// AWS's bucket starts to refill only when the first call arrives.
-	refillLag = 150 * time.Millisecond
-)
-
-// bucket mirrors one of AWS's token buckets.
-type bucket struct {
-	size, refill float64
-	tokens       float64
-	at           time.Time     // tokens accrue from here on
-	idleTurn     chan struct{} // held by the idle read that is next
-	lastIdle     time.Time     // guarded by idleTurn
-}
-
-func (b *bucket) advance(now time.Time) {
-	if now.After(b.at) {
-		b.tokens = min(b.size, b.tokens+now.Sub(b.at).Seconds()*b.refill)
-		b.at = now
-	}
-}
-
-// wait returns how long it is until b holds a token.
-func (b *bucket) wait(now time.Time) time.Duration {
-	b.advance(now)
-	if b.tokens >= 1 {
-		return 0
-	}
-	return b.at.Sub(now) + time.Duration((1-b.tokens)/b.refill*float64(time.Second)) + time.Microsecond
-}
-
-func (b *bucket) take(now time.Time) {
-	if b.tokens >= b.size {
-		b.at = now.Add(refillLag)
-	}
-	b.tokens--
-}
+// targetBurst is how many target writes AWS takes at once. Other calls leave that
+// many tokens in the bucket that all ELB calls share, so no backlog delays a node.
+const targetBurst = 20
 
 type waiter struct {
-	priority Priority
-	buckets  []*bucket
-	granted  chan struct{}
+	priority    Priority
+	mayTakeKept bool
+	buckets     []*bucket
+	granted     chan struct{}
 }
 
 // Pacer spends AWS's documented token buckets, so that the agent alone is
@@ -86,16 +51,21 @@ func (p *Pacer) bucketsFor(service, action string) []*bucket {
 		return []*bucket{get(service, 10, 5)} // AWS documents no rate for Global Accelerator
 	}
 	all := get("elb", 40, 10)
+	all.kept = targetBurst
 	switch {
 	case isRead(action):
 		return []*bucket{get("elb reads", 40, 10), all}
-	case action == "RegisterTargets", action == "DeregisterTargets":
-		return []*bucket{get("elb targets", 20, 4), all}
+	case isTargetWrite(action):
+		return []*bucket{get("elb targets", targetBurst, 4), all}
 	case action == "CreateLoadBalancer", action == "SetSubnets":
 		return []*bucket{get("elb heavy writes", 10, 0.2), all}
 	default:
 		return []*bucket{get("elb writes", 20, 3), all}
 	}
+}
+
+func isTargetWrite(action string) bool {
+	return action == "RegisterTargets" || action == "DeregisterTargets"
 }
 
 func isRead(action string) bool {
@@ -117,6 +87,7 @@ func (p *Pacer) wait(ctx context.Context, service, action string) error {
 		return nil
 	}
 	w := &waiter{priority: priorityOf(ctx), buckets: p.bucketsFor(service, action), granted: make(chan struct{})}
+	w.mayTakeKept = isTargetWrite(action) || w.priority == Departure
 	if hurried, ok := ctx.Value(idleKey{}).(chan struct{}); ok && isRead(action) {
 		defer w.buckets[0].waitIdle(ctx, hurried)()
 	}
@@ -136,28 +107,6 @@ func (p *Pacer) wait(ctx context.Context, service, action string) error {
 	case <-ctx.Done():
 		p.update(func() { p.waiters = slices.DeleteFunc(p.waiters, func(o *waiter) bool { return o == w }) })
 		return ctx.Err()
-	}
-}
-
-// waitIdle spaces the idle reads of b, first come first served. Call done once
-// the read has its token: reads that piled up behind a backlog would leave together.
-func (b *bucket) waitIdle(ctx context.Context, hurried <-chan struct{}) (done func()) {
-	select {
-	case b.idleTurn <- struct{}{}:
-	case <-hurried:
-		return func() {}
-	case <-ctx.Done():
-		return func() {}
-	}
-	gap := time.Duration(float64(time.Second) / (b.refill * idleShare))
-	select {
-	case <-time.After(time.Until(b.lastIdle.Add(gap))):
-	case <-hurried:
-	case <-ctx.Done():
-	}
-	return func() {
-		b.lastIdle = time.Now()
-		<-b.idleTurn
 	}
 }
 
@@ -181,7 +130,7 @@ func (p *Pacer) update(change func()) {
 	p.waiters = slices.DeleteFunc(p.waiters, func(w *waiter) bool {
 		var wait time.Duration
 		for _, b := range w.buckets {
-			wait = max(wait, b.wait(now))
+			wait = max(wait, b.wait(now, w.mayTakeKept))
 		}
 		if wait > 0 {
 			next = min(next, wait)
