@@ -68,9 +68,17 @@ func (s *Syncer) keepConfirming(ctx context.Context) {
 func (s *Syncer) toConfirm() (ids []string, next time.Time) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	now, period := time.Now(), slowPeriods*s.cfg.ResyncPeriod
-	urgent, stale, claimed := map[string]bool{}, map[string]bool{}, map[string]bool{}
-	for name, n := range s.nodes {
+	now := time.Now()
+	if ids, next = s.urgentInstances(now); len(ids) == 0 && !now.Before(s.staleAt) {
+		ids, s.staleAt = s.staleInstances(now)
+	}
+	return ids[:min(len(ids), awsapi.MaxFilterValues)], earliest(next, s.staleAt)
+}
+
+// urgentInstances returns those that a Node waits for, and when a refused claim is next due.
+func (s *Syncer) urgentInstances(now time.Time) (ids []string, next time.Time) {
+	for name := range s.unconfirmed {
+		n := s.nodes[name]
 		recorded, _ := s.ledger.Get(name)
 		_, addrs, err := s.confirmed(n.claim)
 		complete := err == nil && addrs == n.claim.addrs
@@ -78,27 +86,42 @@ func (s *Syncer) toConfirm() (ids []string, next time.Time) {
 		if !complete && n.retry.waiting(now) {
 			next = earliest(next, n.retry.due)
 		}
+		before := len(ids)
 		for _, id := range append(n.claim.instances(), recorded.Instance) {
-			f := s.facts[id]
-			claimed[id] = true
-			switch {
+			switch f := s.facts[id]; {
 			case id == "":
 			case waits, f.stopped() && f.askedAt.Before(n.claimedAt):
-				urgent[id] = true
-			case f == nil || now.Sub(f.askedAt) >= period:
-				stale[id] = true
-			default:
-				next = earliest(next, f.askedAt.Add(period))
+				ids = append(ids, id)
+			case f == nil:
+				s.staleAt = now
 			}
 		}
+		if complete && len(ids) == before {
+			delete(s.unconfirmed, name)
+		}
 	}
-	maps.DeleteFunc(s.facts, func(id string, _ *facts) bool { return !claimed[id] })
-	if ids = slices.Sorted(maps.Keys(urgent)); len(ids) == 0 && len(stale) > 0 {
-		// The oldest first. Filling the call makes instances fall due together next time.
-		ids = slices.SortedFunc(maps.Keys(claimed), func(a, b string) int { return s.askedAt(a).Compare(s.askedAt(b)) })
-		ids = slices.DeleteFunc(ids, func(id string) bool { return id == "" })
+	slices.Sort(ids)
+	return slices.Compact(ids), next
+}
+
+// staleInstances returns every instance, the longest unasked first, if any is due:
+// filling the call makes them fall due together next time. Otherwise it says
+// when one will be. It also forgets those that no Node has any more.
+func (s *Syncer) staleInstances(now time.Time) (ids []string, staleAt time.Time) {
+	claimed, oldest := sets.New[string](), now
+	for name, n := range s.nodes {
+		claimed.Insert(n.claim.provided, n.claim.annotated, s.fleet.entries[name].Instance)
 	}
-	return ids[:min(len(ids), awsapi.MaxFilterValues)], next
+	for id := range claimed.Delete("") {
+		if at := s.askedAt(id); at.Before(oldest) {
+			oldest = at
+		}
+	}
+	maps.DeleteFunc(s.facts, func(id string, _ *facts) bool { return !claimed.Has(id) })
+	if staleAt = oldest.Add(slowPeriods * s.cfg.ResyncPeriod); now.Before(staleAt) {
+		return nil, staleAt
+	}
+	return slices.SortedFunc(maps.Keys(claimed), func(a, b string) int { return s.askedAt(a).Compare(s.askedAt(b)) }), now
 }
 
 func (s *Syncer) askedAt(id string) time.Time {
@@ -144,7 +167,7 @@ func (s *Syncer) answered(ids []string, start time.Time) {
 		if !asked.HasAny(n.claim.provided, n.claim.annotated, s.fleet.entries[name].Instance) {
 			continue
 		}
-		s.unsettled[name] = true
+		s.unsettled[name], s.unconfirmed[name] = true, true
 		if _, _, err := s.confirmed(n.claim); err == nil {
 			n.retry = backoff{}
 		} else if s.asked(n) && !n.retry.waiting(start) {

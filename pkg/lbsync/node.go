@@ -148,7 +148,8 @@ func (s *Syncer) watchNodes() error {
 				s.mu.Lock()
 				defer s.mu.Unlock()
 				delete(s.nodes, name.Name)
-				s.unsettled[name.Name] = true
+				delete(s.unconfirmed, name.Name)
+				s.unsettled[name.Name], s.staleAt = true, time.Now()
 				s.wakeLedger.Kick()
 			}
 		},
@@ -180,7 +181,7 @@ func (s *Syncer) setNode(obj any) {
 	restarted := ready && !n.ready && s.facts[recorded.Instance].stopped()
 	newClaim := fresh || claim != n.claim || restarted
 	if newClaim {
-		n.claimedAt, n.retry = time.Now(), backoff{}
+		n.claimedAt, n.retry, s.unconfirmed[object.Name] = time.Now(), backoff{}, true
 	}
 	if newClaim || leaving != n.leaving || ready != n.ready {
 		s.unsettled[object.Name] = true

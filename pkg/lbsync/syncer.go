@@ -100,12 +100,15 @@ type Syncer struct {
 	// unsettled holds the Nodes that the fleet or the ledger may be behind on.
 	// Whoever changes what decides a member or an entry adds its name.
 	unsettled map[string]bool
-	unpruned  []string // IDs that the ledger keeps only until every group has let go
-	ec2Err    error
-	ledgerErr error
-	services  map[types.NamespacedName]*service
-	groups    map[string]*group    // by ARN
-	balancers map[string]*balancer // by ARN
+	// unconfirmed holds the Nodes whose claim EC2 may not have borne out in full.
+	unconfirmed map[string]bool
+	staleAt     time.Time // when next to look over all facts
+	unpruned    []string  // IDs that the ledger keeps only until every group has let go
+	ec2Err      error
+	ledgerErr   error
+	services    map[types.NamespacedName]*service
+	groups      map[string]*group    // by ARN
+	balancers   map[string]*balancer // by ARN
 }
 
 // New reads the records and returns a Syncer that has started nothing. A
@@ -117,13 +120,14 @@ func New(ctx context.Context, cfg Config) (*Syncer, error) {
 		settle:     min(cfg.ResyncPeriod, maxSettle),
 		recordTurn: semaphore.NewWeighted(1),
 		wakeLedger: wake.NewSignal(), wakeConfirm: wake.NewSignal(), wakeStart: wake.NewSignal(),
-		nodes:     map[string]*node{},
-		facts:     map[string]*facts{},
-		fleet:     newFleet(),
-		unsettled: map[string]bool{},
-		services:  map[types.NamespacedName]*service{},
-		groups:    map[string]*group{},
-		balancers: map[string]*balancer{},
+		nodes:       map[string]*node{},
+		facts:       map[string]*facts{},
+		fleet:       newFleet(),
+		unsettled:   map[string]bool{},
+		unconfirmed: map[string]bool{},
+		services:    map[types.NamespacedName]*service{},
+		groups:      map[string]*group{},
+		balancers:   map[string]*balancer{},
 	}
 	store := records.Store{ConfigMaps: cfg.ConfigMaps, Namespace: cfg.Namespace, Events: cfg.Events, ReadOnly: cfg.DryRun}
 	var err error

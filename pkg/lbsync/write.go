@@ -214,7 +214,7 @@ func (s *Syncer) noteWrite(g *group, sent step, err error) {
 // refused, unless it was just now: a Node can outlive its instance.
 func (s *Syncer) doubtInstance(t Target) {
 	if f := s.facts[t.Instance]; f != nil && time.Since(f.askedAt) > s.settle {
-		f.askedAt = time.Time{}
+		f.askedAt, s.staleAt = time.Time{}, time.Now()
 		s.wakeConfirm.Kick()
 	}
 }
