@@ -48,7 +48,7 @@ type Config struct {
 	Drift   *drift.Guard
 }
 
-// parts are the leader's parts, wired together and not yet started.
+// parts are the leader's parts, wired together.
 type parts struct {
 	informers informers
 	identity  *identity
@@ -56,12 +56,12 @@ type parts struct {
 	services  *service.Controller
 }
 
-func assemble(ctx context.Context, cfg Config, events record.EventRecorder, readOnly bool) (*parts, error) {
+func assemble(ctx context.Context, cfg Config, caches informers, events record.EventRecorder, readOnly bool) (*parts, error) {
 	if cfg.Drift == nil {
 		cfg.Drift = drift.NewGuard(cfg.Metrics)
 	}
 	store := records.Store{ConfigMaps: cfg.Kube.CoreV1(), Namespace: cfg.Namespace, Events: events, ReadOnly: readOnly}
-	p := &parts{informers: newInformers(cfg.Kube)}
+	p := &parts{informers: caches}
 	var err error
 	if p.identity, err = newIdentity(ctx, cfg, store, p.informers.nodes); err != nil {
 		return nil, err
@@ -90,16 +90,19 @@ func assemble(ctx context.Context, cfg Config, events record.EventRecorder, read
 // Run leads until ctx ends. It returns early, with an error, if it cannot do
 // the work, so that another agent may try.
 func Run(ctx context.Context, cfg Config) error {
+	caches := newInformers(cfg.Kube)
+	// Listing the Nodes is most of a hand-over, so it does not wait for the records.
+	defer start(ctx, caches.nodes)()
 	group, ctx := errgroup.WithContext(ctx)
 	events, stop := report.StartEvents(ctx, cfg.Kube.CoreV1(), "")
 	defer stop()
 
-	p, err := assemble(ctx, cfg, events, false)
+	p, err := assemble(ctx, cfg, caches, events, false)
 	if err != nil {
 		return err
 	}
 	defer p.services.Close()
-	group.Go(func() error { p.informers.run(ctx); return nil })
+	defer start(ctx, caches.services, caches.endpointSlices)()
 	group.Go(func() error { return watchOutage(ctx, cfg.AWS) })
 	if p.informers.wait(ctx) == nil {
 		nodes := lifecycle.New(lifecycle.Config{

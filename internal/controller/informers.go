@@ -37,12 +37,17 @@ func (i informers) all() []cache.SharedIndexInformer {
 	return []cache.SharedIndexInformer{i.nodes, i.services, i.endpointSlices}
 }
 
-func (i informers) run(ctx context.Context) {
+// start runs informers until stop is called, which waits for them.
+func start(ctx context.Context, informers ...cache.SharedIndexInformer) (stop func()) {
+	ctx, cancel := context.WithCancel(ctx)
 	var wg sync.WaitGroup
-	for _, informer := range i.all() {
+	for _, informer := range informers {
 		wg.Go(func() { informer.RunWithContext(ctx) })
 	}
-	wg.Wait()
+	return func() {
+		cancel()
+		wg.Wait()
+	}
 }
 
 func (i informers) wait(ctx context.Context) error {

@@ -6,7 +6,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"sync"
 
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -41,10 +40,8 @@ type ServicePreview struct {
 // cluster's, and need node ports.
 func Preview(ctx context.Context, cfg Config, services []*v1.Service) (Overview, error) {
 	ctx, stop := context.WithCancelCause(ctx)
-	var wg sync.WaitGroup
-	defer wg.Wait()
 	defer stop(nil)
-	p, err := assemble(ctx, cfg, nil, true)
+	p, err := assemble(ctx, cfg, newInformers(cfg.Kube), nil, true)
 	if err != nil {
 		return Overview{}, err
 	}
@@ -53,7 +50,7 @@ func Preview(ctx context.Context, cfg Config, services []*v1.Service) (Overview,
 		// A leader would keep trying; a person wants to know.
 		_ = informer.SetWatchErrorHandler(func(_ *cache.Reflector, err error) { stop(err) })
 	}
-	wg.Go(func() { p.informers.run(ctx) })
+	defer start(ctx, p.informers.all()...)()
 	if err := p.informers.wait(ctx); err != nil {
 		return Overview{}, err
 	}

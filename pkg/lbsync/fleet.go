@@ -101,11 +101,12 @@ func put[V any](m map[string]V, key string, value V, keep bool) {
 	}
 }
 
-// refreshFleet takes in the unsettled Nodes, and has every group planned again if that changes the fleet.
+// refreshFleet takes in the unsettled Nodes, and has the groups that this bears on planned again.
 func (s *Syncer) refreshFleet() {
 	f := &s.fleet
-	wasWaiting, wasFailing := f.waiting(), f.err != nil
-	changed, moved := !f.filled, !f.filled
+	first, wasWaiting, wasFailing := !f.filled, f.waiting(), f.err != nil
+	var changed []string
+	moved := first
 	for name := range s.unsettled {
 		e, _ := s.ledger.Get(name)
 		f.setEntry(name, e)
@@ -113,17 +114,21 @@ func (s *Syncer) refreshFleet() {
 		if n := s.nodes[name]; n != nil {
 			m = s.memberOf(name, n, e)
 		}
-		changed = f.setMember(name, m) || changed
+		if f.setMember(name, m) {
+			changed = append(changed, name)
+		}
 		moved = f.place(name, s.placementOf(m)) || moved
 		put(f.awaited, name, true, s.awaits(m))
 	}
 	if f.filled, f.err = true, s.ledgerErr; f.err == nil && f.waiting() {
 		f.err = s.ec2Err
 	}
-	if changed || f.waiting() != wasWaiting || (f.err != nil) != wasFailing {
+	if all := first || (f.err != nil) != wasFailing; all || len(changed) > 0 || f.waiting() != wasWaiting {
 		for _, g := range s.groups {
-			g.replan()
-			s.promote(g)
+			if all || !g.indifferentTo(changed) {
+				g.replan()
+				s.promote(g)
+			}
 		}
 	}
 	// With no instance, the list is complete only if none is awaited.

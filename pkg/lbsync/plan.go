@@ -97,6 +97,15 @@ func (g *group) replan() {
 	g.wakeWriter.Kick()
 }
 
+// indifferentTo reports whether g holds just the nodes of its Service's pods, and none of them is among nodes.
+func (g *group) indifferentTo(nodes []string) bool {
+	p := g.plan
+	atRest := g.inStep && p.done() && !g.Unbound && len(g.FormerPorts) == 0
+	onlyMembers := p.members > 0 && p.wanted == p.members && len(g.view.have) == p.members && !p.capped
+	return g.service.policy.EndpointsOnly && atRest && onlyMembers && g.wish != nil &&
+		!slices.ContainsFunc(nodes, func(name string) bool { _, hasPods := g.service.pods[name]; return hasPods })
+}
+
 // replanService also wakes the groups that share a quota with the Service's.
 func (s *Syncer) replanService(svc *service) {
 	for _, g := range svc.groups {

@@ -48,7 +48,8 @@ type Config struct {
 	// new node is confirmed while it fails.
 	ClusterName func(context.Context) (string, error)
 
-	// Nodes and EndpointSlices are informers that the caller starts after [New].
+	// Nodes and EndpointSlices are informers that the caller runs. That of the
+	// EndpointSlices must not start before [New] has returned.
 	Nodes, EndpointSlices cache.SharedIndexInformer
 	// ConfigMaps and Namespace say where the records are kept.
 	ConfigMaps corev1.ConfigMapsGetter
