@@ -23,7 +23,8 @@ import (
 const (
 	leaseDuration = 15 * time.Second
 	renewDeadline = 10 * time.Second
-	// retryPeriod is the time between renewals. A candidate that polls does so every 1 to 2.2 s.
+	renewPeriod   = 2 * time.Second
+	// retryPeriod has a candidate that polls do so every 1 to 2.2 s, so a hand-over takes under 3 s.
 	retryPeriod = time.Second
 	// sitOut is how long an unfit agent leaves the Lease to others.
 	sitOut = time.Minute

@@ -161,7 +161,7 @@ func TestASilentHolderKeepsTheLeaseForItsDurationAndLittleMore(t *testing.T) {
 		synctest.Wait()
 		s.down.Store(false)
 		b.expect(t, 15*time.Second, false)
-		b.expect(t, 4200*time.Millisecond, true)
+		b.expect(t, 5200*time.Millisecond, true)
 	})
 }
 
@@ -179,7 +179,7 @@ func TestWorkStopsWhenTheLeaseIsTakenOrCannotBeRenewed(t *testing.T) {
 		if _, err := s.Update(t.Context(), lease, metav1.UpdateOptions{}); err != nil {
 			t.Fatal(err)
 		}
-		a.expect(t, time.Second, false)
+		a.expect(t, 2*time.Second, false)
 	})
 }
 

@@ -18,7 +18,7 @@ import (
 )
 
 // silence is how long a holder may go without renewing before a candidate starts to poll.
-const silence = 2 * retryPeriod
+const silence = renewPeriod + retryPeriod
 
 // standby holds back the elector's polls for as long as a watch shows the holder
 // renewing. A Lease that is given up is so taken at once, and not at the next poll.

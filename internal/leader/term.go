@@ -28,10 +28,7 @@ type term struct {
 
 // Get implements [resourcelock.Interface].
 func (t *term) Get(ctx context.Context) (*resourcelock.LeaderElectionRecord, []byte, error) {
-	t.mu.Lock()
-	won := !t.deadline.IsZero()
-	t.mu.Unlock()
-	if !won {
+	if t.validUntil().IsZero() {
 		return t.get(ctx)
 	}
 	record, raw, err := t.Interface.Get(ctx)
@@ -54,7 +51,18 @@ func (t *term) Update(ctx context.Context, record resourcelock.LeaderElectionRec
 	if record.HolderIdentity == "" && t.succeeded.Load() {
 		return nil
 	}
+	// The elector renews as often as it polls, and each renewal wakes every candidate.
+	if record.HolderIdentity == t.Identity() && time.Until(t.validUntil()) > renewDeadline-renewPeriod {
+		return nil
+	}
 	return t.write(ctx, record, t.Interface.Update)
+}
+
+// validUntil returns when the work must stop, or zero if the Lease has not been won.
+func (t *term) validUntil() time.Time {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.deadline
 }
 
 func (t *term) write(ctx context.Context, record resourcelock.LeaderElectionRecord, send func(context.Context, resourcelock.LeaderElectionRecord) error) error {
@@ -85,9 +93,7 @@ func Held(ctx context.Context) error {
 	if !ok {
 		return nil
 	}
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if time.Now().After(t.deadline) {
+	if time.Now().After(t.validUntil()) {
 		t.end()
 		return ErrLost
 	}
