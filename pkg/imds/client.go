@@ -141,9 +141,14 @@ func (c *Client) read(ctx context.Context, items ...item) error {
 	if err := c.readItem(ctx, items[0]); err != nil {
 		return err
 	}
+	return c.readMore(ctx, items[1:])
+}
+
+// readMore is read for when IMDS has just answered.
+func (c *Client) readMore(ctx context.Context, items []item) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(connections)
-	for _, it := range items[1:] {
+	for _, it := range items {
 		group.Go(func() error { return c.readItem(ctx, it) })
 	}
 	return group.Wait()

@@ -119,7 +119,7 @@ func (c *Client) readENIs(ctx context.Context, primary net.HardwareAddr, macs []
 	for i := range enis {
 		items = append(items, enis[i].items()...)
 	}
-	if err := c.read(ctx, items...); err != nil {
+	if err := c.readMore(ctx, items); err != nil {
 		return nil, err
 	}
 	enis = slices.DeleteFunc(enis, func(e ENI) bool { return e.ID == "" && !e.Primary })
