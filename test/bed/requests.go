@@ -20,8 +20,9 @@ import (
 
 // Request is one request of an agent to Kubernetes.
 type Request struct {
-	Time  time.Time
-	Agent string
+	// Sent is when it left for the API server, and Time when the answer began.
+	Sent, Time time.Time
+	Agent      string
 	// Verb is the HTTP method, or WATCH.
 	Verb string
 	Path string
@@ -75,12 +76,6 @@ func (b *Bed) kubernetesProxy(a *Agent) http.Handler {
 	b.Must(err)
 	transport, err := rest.TransportFor(rest.AnonymousClientConfig(b.server.Config))
 	b.Must(err)
-	proxy := &httputil.ReverseProxy{
-		Rewrite:        func(r *httputil.ProxyRequest) { r.SetURL(target) },
-		Transport:      transport,
-		ModifyResponse: func(response *http.Response) error { return b.log.add(a.Name, response) },
-		ErrorLog:       log.New(io.Discard, "", 0), // every killed agent breaks its watches
-	}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		connected := *a.connected.Load()
 		if connected.Err() != nil {
@@ -89,6 +84,13 @@ func (b *Bed) kubernetesProxy(a *Agent) http.Handler {
 		ctx, cancel := context.WithCancel(r.Context())
 		defer cancel()
 		defer context.AfterFunc(connected, cancel)()
+		sent := time.Now()
+		proxy := &httputil.ReverseProxy{
+			Rewrite:        func(r *httputil.ProxyRequest) { r.SetURL(target) },
+			Transport:      transport,
+			ModifyResponse: func(response *http.Response) error { return b.log.add(a.Name, sent, response) },
+			ErrorLog:       log.New(io.Discard, "", 0), // every killed agent breaks its watches
+		}
 		proxy.ServeHTTP(w, r.WithContext(ctx))
 	})
 }
@@ -105,10 +107,10 @@ func (a *Agent) connect() {
 	a.disconnect = cancel
 }
 
-func (l *requestLog) add(agent string, response *http.Response) error {
+func (l *requestLog) add(agent string, sent time.Time, response *http.Response) error {
 	asked := response.Request
 	request := Request{
-		Time: time.Now(), Agent: agent, Verb: asked.Method, Path: asked.URL.Path,
+		Sent: sent, Time: time.Now(), Agent: agent, Verb: asked.Method, Path: asked.URL.Path,
 		Selector: asked.URL.Query().Get("fieldSelector"), Status: response.StatusCode,
 	}
 	if asked.URL.Query().Has("watch") {

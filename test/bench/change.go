@@ -26,6 +26,7 @@ const (
 
 // change is what one node's joining or leaving cost.
 type change struct {
+	start    time.Time
 	seconds  float64
 	calls    awssim.Calls
 	requests bed.Requests
@@ -41,7 +42,7 @@ func visit(b *bed.Bed, rounds, groups int) (joins, leaves []change) {
 			cause()
 			seconds := awaitWrites(b, start, action, visitor.Instance, groups)
 			awaitFullBuckets(b) // what follows the last write counts too
-			return change{seconds, since(start, b.AWS.Calls()), b.Requests().Since(start)}
+			return change{start, seconds, since(start, b.AWS.Calls()), b.Requests().Since(start)}
 		}
 		joins = append(joins, watch("RegisterTargets", func() { register(b, visitor) }))
 		leaves = append(leaves, watch("DeregisterTargets", func() { b.DeleteNode(visitor.name) }))
@@ -69,6 +70,7 @@ func measureChange(f *fleet) {
 	joinFloor, leaveFloor := latency.Seconds()+writeFloor(groups), writeFloor(groups)
 	goal := func(floor float64) goal { return atMost(max(0.3, 1.15*floor)) }
 	f.report(figure{name: joinTime, unit: " s", samples: each(joins, seconds), floor: joinFloor, goal: goal(joinFloor)})
+	f.reportStages(joins)
 	f.report(figure{name: leaveTime, unit: " s", samples: each(leaves, seconds), floor: leaveFloor, goal: goal(leaveFloor)})
 	f.report(figure{name: joinCalls, samples: each(joins, calls), floor: float64(groups + 1), goal: atMost(float64(groups + 1))})
 	f.report(figure{name: leaveCalls, samples: each(leaves, calls), floor: float64(groups), goal: atMost(float64(groups))})
@@ -82,6 +84,23 @@ func measureChange(f *fleet) {
 		writes.goal = atMost(smallest.worst())
 	}
 	f.report(writes)
+}
+
+// reportStages says where the time of a join goes, as seen from outside the agent.
+func (f *fleet) reportStages(joins []change) {
+	names := []string{"until EC2 is asked", "from its answer to the ledger's write", "the API server stores the ledger", "from then to the last write to a group"}
+	samples := make([][]float64, len(names))
+	for _, c := range joins {
+		read, ledger, writes := c.calls.To(awssim.EC2)[0], c.requests.Writes()[0], c.calls.Action("RegisterTargets")
+		for i, d := range []time.Duration{
+			read.Arrived.Sub(c.start), ledger.Sent.Sub(answered(read)), ledger.Time.Sub(ledger.Sent), writes[len(writes)-1].Arrived.Sub(ledger.Time),
+		} {
+			samples[i] = append(samples[i], 1000*d.Seconds())
+		}
+	}
+	for i, name := range names {
+		f.report(figure{name: "of a join: " + name, unit: " ms", samples: samples[i]})
+	}
 }
 
 func measureHeartbeat(f *fleet) {

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dualstack-agent/node-agent/test/awssim"
 	"github.com/dualstack-agent/node-agent/test/bed"
 )
 
@@ -31,6 +32,11 @@ func (f *fleet) replaceLeader(end func(*bed.Agent)) float64 {
 	return taken[0].Time.Sub(start).Seconds()
 }
 
+// firstELBCall returns when the leader first called ELB after start. It does so once its caches are filled.
+func (f *fleet) firstELBCall(start time.Time) time.Time {
+	return since(start, f.AWS.Calls()).To(awssim.ELB).Where(func(c awssim.Call) bool { return c.AccessKey == f.leader.AccessKey })[0].Arrived
+}
+
 func isForLease(r bed.Request) bool { return strings.Contains(r.Path, "/leases") }
 
 // measureFailover deletes a node as the leader ends, so that the next one shows when it is at work.
@@ -44,7 +50,7 @@ func measureFailover(f *fleet) {
 		{"SIGTERM", (*bed.Agent).Stop, f.size.rounds, atMost(3)},
 		{"kill", (*bed.Agent).Kill, 1, atMost(25)},
 	} {
-		var taken, working []float64
+		var taken, listed, working []float64
 		for range way.rounds {
 			leaver := f.takeMember()
 			var start time.Time
@@ -54,11 +60,13 @@ func measureFailover(f *fleet) {
 				f.DeleteNode(leaver.name)
 			}))
 			working = append(working, awaitWrites(f.Bed, start, "DeregisterTargets", leaver.Instance, 1))
+			listed = append(listed, f.firstELBCall(start).Sub(start).Seconds())
 			if f.visitorGroups() <= targetWriteBurst {
 				awaitFullBuckets(f.Bed)
 			}
 		}
 		f.report(figure{name: "failover after " + way.name + ": Lease taken", unit: " s", samples: taken, goal: way.goal})
+		f.report(figure{name: "failover after " + way.name + ": Nodes listed, and first call to ELB", unit: " s", samples: listed})
 		f.report(figure{name: "failover after " + way.name + ": first departure written", unit: " s", samples: working, goal: way.goal})
 	}
 }

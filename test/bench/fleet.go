@@ -91,6 +91,14 @@ func (f *fleet) report(line figure) {
 	f.results.add(line)
 }
 
+// standby returns the agent of the candidate that does not lead.
+func (f *fleet) standby() *bed.Agent {
+	if f.candidates[0].Agent == f.leader {
+		return f.candidates[1].Agent
+	}
+	return f.candidates[0].Agent
+}
+
 // addService makes a Service and its two groups, filled as Terraform might leave them.
 func (f *fleet) addService(index int) {
 	name := fmt.Sprint("service-", index)
@@ -135,9 +143,11 @@ func (f *fleet) visitorGroups() int {
 
 // takeMember returns a node that is in some groups, for a row to delete.
 func (f *fleet) takeMember() plainNode {
-	// Under target-nodes: endpoints, each is in the groups of another Service.
-	n := f.others[0]
-	f.others = f.others[podsPerService:]
+	n, skip := f.others[0], 1
+	if f.size.endpoints {
+		skip = podsPerService // so that each is in the groups of another Service
+	}
+	f.others = f.others[skip:]
 	return n
 }
 

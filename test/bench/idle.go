@@ -11,7 +11,8 @@ import (
 )
 
 const (
-	idleWindow = 20 * time.Second
+	// idleWindow is one resync period, so that it holds all that an agent does when idle.
+	idleWindow = time.Minute
 	// eniCheckPeriod is the default of --eni-check-period.
 	eniCheckPeriod = 30 * time.Minute
 )
@@ -30,9 +31,11 @@ func measureIdle(f *fleet) {
 	})
 	f.Sleep(2 * time.Second)
 
-	idle, followerBefore := time.Now(), processorTime(f.Bed, f.follower.Agent.Process)
+	idle, candidate := time.Now(), f.standby()
+	followerShare, candidateShare := watchProcessor(f.Bed, f.follower.Agent.Process), watchProcessor(f.Bed, candidate.Process)
 	f.Sleep(idleWindow)
-	followerShare := (processorTime(f.Bed, f.follower.Agent.Process) - followerBefore).Seconds() / time.Since(idle).Seconds()
+	f.reportFootprint("follower that may lead", candidate, candidateShare())
+	f.reportFootprint("follower that may not lead", f.follower.Agent, followerShare())
 	reads := since(idle, f.AWS.Calls()).Reads()
 
 	f.report(figure{name: "new leader, nothing changed: AWS writes", samples: []float64{count(since(start, f.AWS.Calls()).Writes())}, goal: atMost(0)})
@@ -41,7 +44,7 @@ func measureIdle(f *fleet) {
 	f.report(figure{name: "idle: ELB reads a second, by 5 s", samples: rates(idle, reads.To(awssim.ELB)), goal: atMost(elbRefill / 5)})
 	f.report(figure{name: "idle: the leader's EC2 reads a second, by 5 s", samples: rates(idle, reads.To(awssim.EC2)), goal: atMost(ec2ReadRefill / 5)})
 	f.report(figure{name: "idle: resync period, by its metric", unit: " s", samples: []float64{f.leader.Metric("node_agent_resync_period_seconds")}})
-	f.reportFollower(idle, followerShare)
+	f.reportFollower(idle)
 }
 
 // groupsRead counts the groups that successful calls name.
@@ -72,7 +75,12 @@ func rates(start time.Time, calls awssim.Calls) []float64 {
 	return samples
 }
 
-func (f *fleet) reportFollower(idle time.Time, share float64) {
+func (f *fleet) reportFootprint(who string, agent *bed.Agent, share float64) {
+	f.report(figure{name: who + ": anonymous memory", unit: " MiB", samples: []float64{anonymousMemory(f.Bed, agent.Process)}, goal: atMost(10)})
+	f.report(figure{name: who + ": share of a core", unit: "%", samples: []float64{100 * share}, goal: atMost(0.1)})
+}
+
+func (f *fleet) reportFollower(idle time.Time) {
 	agent := f.follower.Agent
 	// The run is shorter than one period, so this is worked out from the check at the start.
 	ownReads := f.AWS.Calls().Reads().Where(func(c awssim.Call) bool { return c.AccessKey == agent.AccessKey })
@@ -80,8 +88,6 @@ func (f *fleet) reportFollower(idle time.Time, share float64) {
 		name:    "idle: EC2 reads a second of as many followers (computed)",
 		samples: []float64{count(ownReads) * float64(f.size.nodes) / eniCheckPeriod.Seconds()}, goal: atMost(ec2ReadRefill / 5),
 	})
-	f.report(figure{name: "follower: anonymous memory", unit: " MiB", samples: []float64{anonymousMemory(f.Bed, agent.Process)}, goal: atMost(10)})
-	f.report(figure{name: "follower: share of a core", unit: "%", samples: []float64{100 * share}, goal: atMost(0.1)})
 
 	isWatch := func(r bed.Request) bool { return r.Verb == "WATCH" }
 	watched := map[string]bool{} // a watch that ends is renewed

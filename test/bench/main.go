@@ -8,7 +8,6 @@ import (
 	"os"
 	"slices"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -26,9 +25,9 @@ type size struct {
 }
 
 var (
-	small  = size{name: "small", nodes: 20, services: 10, rounds: 3}
+	small  = size{name: "small", nodes: 20, services: 10, rounds: 5}
 	medium = size{name: "medium", nodes: 200, services: 100, rounds: 1}
-	large  = size{name: "large", nodes: 5000, services: 200, endpoints: true, rounds: 1}
+	large  = size{name: "large", nodes: 5000, services: 200, endpoints: true, rounds: 5}
 )
 
 // row is one experiment, which gives one or more lines of the table.
@@ -78,17 +77,14 @@ func main() {
 		}
 	}
 
-	measure(small)
-	// The rest mostly waits for token buckets, so it can share the machine.
-	var beside sync.WaitGroup
-	beside.Go(func() { measure(large) })
-	measure(medium)
+	for _, s := range []size{small, medium, large} {
+		measure(s)
+	}
 	if *ccm != "" {
 		for _, setting := range peerSettings {
 			run(func(t bed.T) { measurePeer(t, *ccm, setting, results) })
 		}
 	}
-	beside.Wait()
 	leave()
 
 	results.compareWithPeer()

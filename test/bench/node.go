@@ -17,15 +17,21 @@ func measureResolve(f *fleet) {
 	n := f.Launch("fifteen-enis", func(i *awssim.Instance) {
 		i.ENIs, i.IMDSLatency = slices.Repeat(i.ENIs, 15), imdsLatency
 	})
-	var samples []float64
-	for range 21 {
+	timed := func(command string) (bed.Result, float64) {
 		start := time.Now()
-		result := n.Run("resolve")
-		samples = append(samples, 1000*time.Since(start).Seconds())
-		f.Must(bed.Equal(result, bed.Result{Stdout: fmt.Sprintf("%s,%s\n", n.IPv4(), n.IPv6())}))
+		result := n.Run(command)
+		return result, 1000 * time.Since(start).Seconds()
 	}
-	// The first run reads the binary from disk.
-	f.report(figure{name: "resolve with 15 ENIs, whole process", unit: " ms", samples: samples[1:], goal: atMost(50)})
+	timed("resolve") // reads the binary from disk
+	var whole, starting []float64
+	for range 20 {
+		result, took := timed("resolve")
+		f.Must(bed.Equal(result, bed.Result{Stdout: fmt.Sprintf("%s,%s\n", n.IPv4(), n.IPv6())}))
+		_, bare := timed("version")
+		whole, starting = append(whole, took), append(starting, bare)
+	}
+	f.report(figure{name: "resolve with 15 ENIs, whole process", unit: " ms", samples: whole, goal: atMost(50)})
+	f.report(figure{name: "of that: starting the binary, as in `version`", unit: " ms", samples: starting})
 }
 
 func measureStart(f *fleet) {

@@ -46,6 +46,12 @@ func watchMemory(b *bed.Bed, p *process.Process) (stop func() float64) {
 	}
 }
 
+// watchProcessor returns a function that gives the share of a core that p has used since.
+func watchProcessor(b *bed.Bed, p *process.Process) (share func() float64) {
+	start, before := time.Now(), processorTime(b, p)
+	return func() float64 { return (processorTime(b, p) - before).Seconds() / time.Since(start).Seconds() }
+}
+
 // processorTime adds up the threads' times, which are exact. The process's own is in ticks of 10 ms.
 func processorTime(b *bed.Bed, p *process.Process) (total time.Duration) {
 	threads, err := procfs.AllThreads(p.PID())
