@@ -78,11 +78,11 @@ func (o *resolveOptions) run(ctx context.Context, stdout, stderr io.Writer) erro
 		}
 	}
 
-	source.PrimaryOnly = o.pair.policy.PrimaryOnly() && !o.explain
+	source.Extent = o.extent()
 	facts, pair, err := o.keepTrying(ctx, source, previous)
-	if _, unavailable := errors.AsType[*nodeip.UnavailableError](err); unavailable && source.PrimaryOnly && ctx.Err() == nil {
+	if _, unavailable := errors.AsType[*nodeip.UnavailableError](err); unavailable && source.Extent != node.WholeInstance && ctx.Err() == nil {
 		// The refusal lists what every ENI has.
-		source.PrimaryOnly = false
+		source.Extent = node.WholeInstance
 		facts, pair, err = o.pair.try(ctx, source, previous)
 	}
 	if o.explain && len(facts.View.Interfaces) > 0 {
@@ -105,6 +105,18 @@ func (o *resolveOptions) run(ctx context.Context, stdout, stderr io.Writer) erro
 		klog.FromContext(ctx).Info("Wrote the pair", "nodeIPs", pair.String(), "path", o.write)
 	}
 	return err
+}
+
+// extent is the least that gives the result, since the kubelet waits for it.
+func (o *resolveOptions) extent() node.Extent {
+	switch {
+	case o.explain || !o.pair.policy.PrimaryOnly():
+		return node.WholeInstance
+	case o.output == kubelet.JSON:
+		return node.WithoutOtherENIs
+	default:
+		return node.PrimaryENIAlone
+	}
 }
 
 // keepTrying tries until there is a pair, one to fall back on, or no more time.

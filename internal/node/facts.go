@@ -21,9 +21,20 @@ const MetadataCauses = "likely causes: the host is not on EC2 (use --cloud none)
 // Source reads what is known of the host. The zero Source is for a host with no cloud.
 type Source struct {
 	Metadata *imds.Client
-	// PrimaryOnly leaves out all ENIs but the primary one.
-	PrimaryOnly bool
+	Extent   Extent
 }
+
+// Extent is how much of the instance a [Source] reads. Each item is a request.
+type Extent int
+
+// The extents, from most to least.
+const (
+	WholeInstance Extent = iota
+	// WithoutOtherENIs leaves out all ENIs but the primary one.
+	WithoutOtherENIs
+	// PrimaryENIAlone leaves out the instance's identity and names too.
+	PrimaryENIAlone
+)
 
 // Facts are what the cloud and the kernel say about the host.
 type Facts struct {
@@ -41,15 +52,17 @@ func (s Source) Read(ctx context.Context) (Facts, error) {
 	return s.withLinks(instance)
 }
 
-func (s Source) instance(ctx context.Context) (imds.Instance, error) {
-	if s.Metadata == nil {
-		return imds.Instance{}, nil
+func (s Source) instance(ctx context.Context) (instance imds.Instance, err error) {
+	switch {
+	case s.Metadata == nil:
+	case s.Extent == PrimaryENIAlone:
+		instance.ENIs = make([]imds.ENI, 1)
+		instance.ENIs[0], err = s.Metadata.PrimaryENI(ctx)
+	case s.Extent == WithoutOtherENIs:
+		instance, err = s.Metadata.InstanceWithPrimaryENI(ctx)
+	default:
+		instance, err = s.Metadata.Instance(ctx)
 	}
-	read := s.Metadata.Instance
-	if s.PrimaryOnly {
-		read = s.Metadata.InstanceWithPrimaryENI
-	}
-	instance, err := read(ctx)
 	if errors.Is(err, imds.ErrUnavailable) {
 		err = fmt.Errorf("%w; %s", err, MetadataCauses)
 	}

@@ -83,6 +83,10 @@ func TestInstance(t *testing.T) {
 	if diff := cmp.Diff(want, got, cmpopts.EquateComparable(netip.Addr{})); err != nil || diff != "" {
 		t.Errorf("with the primary ENI only: %v (-want +got)\n%s", err, diff)
 	}
+	alone, err := clientOf(sim.IMDS(launched.ID)).PrimaryENI(t.Context())
+	if diff := cmp.Diff(primary, alone, cmpopts.EquateComparable(netip.Addr{})); err != nil || diff != "" {
+		t.Errorf("the primary ENI alone: %v (-want +got)\n%s", err, diff)
+	}
 }
 
 // failing answers the first times requests for a path that ends in suffix with status.

@@ -80,6 +80,21 @@ func (c *Client) InstanceWithPrimaryENI(ctx context.Context) (Instance, error) {
 	return c.instance(ctx, false)
 }
 
+// PrimaryENI reads the ENI that the instance was launched with, and nothing else.
+func (c *Client) PrimaryENI(ctx context.Context) (ENI, error) {
+	ctx, cancel := context.WithTimeout(ctx, readTimeout)
+	defer cancel()
+	var mac net.HardwareAddr
+	if err := c.readItem(ctx, into(&mac, "mac", parseMAC)); err != nil {
+		return ENI{}, err
+	}
+	enis, err := c.readENIs(ctx, mac, nil)
+	if err != nil {
+		return ENI{}, err
+	}
+	return enis[0], nil
+}
+
 func (c *Client) instance(ctx context.Context, allENIs bool) (Instance, error) {
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
