@@ -57,7 +57,8 @@ linters:
       require-explanation: true
       require-specific: true
 
-    # Imports point down the layout in docs/architecture.md, never up.
+    # Imports point down the layout in docs/architecture.md, never up. Each rule
+    # names a layer, and the only packages that may import it; a new package starts at the bottom.
     depguard:
       rules:
         everywhere:
@@ -67,83 +68,72 @@ linters:
           files: ["!$test", "!${base-path}/test/**"]
           deny:
             - {pkg: github.com/dualstack-agent/node-agent/test, desc: the product imports no test code}
+        commands:
+          files:
+            - "!$test"
+            - "!${base-path}/{cmd,test}/**"
+            - "!${base-path}/internal/{doctor,release,inspect,iam,manifest}/**"
+          deny:
+            - {pkg: github.com/dualstack-agent/node-agent/internal/doctor, desc: imports point down the layout}
+            - {pkg: github.com/dualstack-agent/node-agent/internal/release, desc: imports point down the layout}
+            - {pkg: github.com/dualstack-agent/node-agent/internal/inspect, desc: imports point down the layout}
+            - {pkg: github.com/dualstack-agent/node-agent/internal/iam, desc: imports point down the layout}
+            - {pkg: github.com/dualstack-agent/node-agent/internal/manifest, desc: imports point down the layout}
+        controller:
+          files:
+            - "!$test"
+            - "!${base-path}/{cmd,test}/**"
+            - "!${base-path}/internal/{doctor,release,inspect,iam,manifest,controller}/**"
+          deny:
+            - {pkg: github.com/dualstack-agent/node-agent/internal/controller, desc: imports point down the layout}
         node:
           files:
             - "!$test"
-            - "${base-path}/internal/node/**"
-            - "${base-path}/internal/srcdst/**"
-            - "${base-path}/internal/kubelet/**"
+            - "!${base-path}/{cmd,test}/**"
+            - "!${base-path}/internal/{doctor,release,inspect,iam,manifest,node,srcdst,kubelet}/**"
           deny:
-            - {pkg: github.com/dualstack-agent/node-agent/internal/controller, desc: what runs on every node needs nothing of the leader}
-            - {pkg: github.com/dualstack-agent/node-agent/internal/service, desc: what runs on every node needs nothing of the leader}
-            - {pkg: github.com/dualstack-agent/node-agent/pkg/lbsync, desc: what runs on every node needs nothing of the leader}
+            - {pkg: github.com/dualstack-agent/node-agent/internal/node, desc: imports point down the layout}
+            - {pkg: github.com/dualstack-agent/node-agent/internal/srcdst, desc: imports point down the layout}
+            - {pkg: github.com/dualstack-agent/node-agent/internal/kubelet, desc: imports point down the layout}
         service:
           files:
             - "!$test"
-            - "${base-path}/internal/service/**"
+            - "!${base-path}/{cmd,test}/**"
+            - "!${base-path}/internal/{doctor,release,inspect,iam,manifest,controller,service}/**"
           deny:
-            - {pkg: github.com/dualstack-agent/node-agent/internal/controller, desc: imports point down the layout}
-            - {pkg: github.com/dualstack-agent/node-agent/internal/node$, desc: imports point down the layout}
-            - {pkg: github.com/dualstack-agent/node-agent/internal/srcdst, desc: imports point down the layout}
-            - {pkg: github.com/dualstack-agent/node-agent/internal/kubelet, desc: imports point down the layout}
-        aws-resources:
-          files:
-            - "!$test"
-            - "${base-path}/internal/nlb/**"
-            - "${base-path}/internal/accelerator/**"
-            - "${base-path}/internal/lifecycle/**"
-          deny:
-            - {pkg: github.com/dualstack-agent/node-agent/internal/controller, desc: imports point down the layout}
-            - {pkg: github.com/dualstack-agent/node-agent/internal/service$, desc: imports point down the layout}
-            - {pkg: github.com/dualstack-agent/node-agent/internal/node$, desc: imports point down the layout}
-            - {pkg: github.com/dualstack-agent/node-agent/internal/srcdst, desc: imports point down the layout}
-            - {pkg: github.com/dualstack-agent/node-agent/internal/kubelet, desc: imports point down the layout}
-        lbsync:
-          files:
-            - "!$test"
-            - "${base-path}/pkg/lbsync/**"
-          deny:
-            - {pkg: github.com/dualstack-agent/node-agent/internal/controller, desc: imports point down the layout}
             - {pkg: github.com/dualstack-agent/node-agent/internal/service, desc: imports point down the layout}
+        resources:
+          files:
+            - "!$test"
+            - "!${base-path}/{cmd,test}/**"
+            - "!${base-path}/internal/{doctor,release,inspect,iam,manifest,controller,service,nlb,accelerator,lifecycle}/**"
+          deny:
             - {pkg: github.com/dualstack-agent/node-agent/internal/nlb, desc: imports point down the layout}
             - {pkg: github.com/dualstack-agent/node-agent/internal/accelerator, desc: imports point down the layout}
             - {pkg: github.com/dualstack-agent/node-agent/internal/lifecycle, desc: imports point down the layout}
-            - {pkg: github.com/dualstack-agent/node-agent/internal/node$, desc: imports point down the layout}
-            - {pkg: github.com/dualstack-agent/node-agent/internal/srcdst, desc: imports point down the layout}
-            - {pkg: github.com/dualstack-agent/node-agent/internal/kubelet, desc: imports point down the layout}
+        lbsync:
+          files:
+            - "!$test"
+            - "!${base-path}/{cmd,test}/**"
+            - "!${base-path}/internal/{doctor,release,inspect,iam,manifest,controller,service,nlb,accelerator,lifecycle}/**"
+            - "!${base-path}/pkg/lbsync/**"
+          deny:
+            - {pkg: github.com/dualstack-agent/node-agent/pkg/lbsync, desc: imports point down the layout}
+        host:
+          files:
+            - "!$test"
+            - "!${base-path}/{cmd,test}/**"
+            - "!${base-path}/internal/{doctor,release,inspect,iam,manifest,node,srcdst,kubelet}/**"
+            - "!${base-path}/pkg/{nodeip,imds}/**"
+          deny:
+            - {pkg: github.com/dualstack-agent/node-agent/pkg/nodeip, desc: imports point down the layout}
+            - {pkg: github.com/dualstack-agent/node-agent/pkg/imds, desc: imports point down the layout}
+        importable:
+          files: ["!$test", "${base-path}/pkg/{nodeip,imds}/**"]
+          deny:
+            - {pkg: github.com/dualstack-agent/node-agent/internal, desc: these stand alone}
+            - {pkg: k8s.io/client-go, desc: their importers do not compile client-go}
         nodeip:
-          list-mode: lax
-          files:
-            - "!$test"
-            - "${base-path}/pkg/nodeip/**"
+          files: ["!$test", "${base-path}/pkg/nodeip/**"]
           deny:
-            - {pkg: github.com/dualstack-agent/node-agent, desc: imports point down the layout}
-            - {pkg: k8s.io/client-go, desc: importers of nodeip do not compile client-go}
-            - {pkg: github.com/aws, desc: importers of nodeip do not compile the AWS SDK}
-        imds:
-          list-mode: lax
-          files:
-            - "!$test"
-            - "${base-path}/pkg/imds/**"
-          allow:
-            - github.com/dualstack-agent/node-agent/pkg/nodeip
-          deny:
-            - {pkg: github.com/dualstack-agent/node-agent, desc: imports point down the layout}
-        foundations:
-          list-mode: lax
-          files:
-            - "!$test"
-            - "${base-path}/internal/attributes/**"
-            - "${base-path}/internal/awsapi/**"
-            - "${base-path}/internal/drift/**"
-            - "${base-path}/internal/keys/**"
-            - "${base-path}/internal/leader/**"
-            - "${base-path}/internal/records/**"
-            - "${base-path}/internal/report/**"
-          allow:
-            - github.com/dualstack-agent/node-agent/internal/awsapi
-            - github.com/dualstack-agent/node-agent/internal/drift
-            - github.com/dualstack-agent/node-agent/internal/keys
-            - github.com/dualstack-agent/node-agent/internal/report
-          deny:
-            - {pkg: github.com/dualstack-agent/node-agent, desc: imports point down the layout}
+            - {pkg: github.com/aws, desc: its importers do not compile the AWS SDK}
