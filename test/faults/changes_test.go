@@ -258,6 +258,7 @@ var otherSteps = []step{
 			return ""
 		}
 		h.AWS.Deregister(group[0], ours[0])
+		h.foreign.deregistered[group[0]] = append(h.foreign.deregistered[group[0]], ours[0])
 		h.watchdog.forgetTraffic(s)
 		return fmt.Sprint("somebody deregisters ", ours[0], " from ", group[0])
 	}),

@@ -20,10 +20,11 @@ type foreign struct {
 	untouchable []string
 	accelerator string
 	// machine is no Node, and is a target of every bound group.
-	machine awssim.Instance
-	shared  map[string]awssim.Target // by group
-	rule    awssim.Permission        // on the nodes' security group
-	tagged  []string                 // our load balancers that somebody added a tag to
+	machine      awssim.Instance
+	shared       map[string]awssim.Target   // by group
+	rule         awssim.Permission          // on the nodes' security group
+	deregistered map[string][]awssim.Target // by group: ours that somebody took out
+	tagged       []string                   // our load balancers that somebody added a tag to
 }
 
 func (f *foreign) protect(lb awssim.LoadBalancer) {
@@ -37,7 +38,7 @@ func (f *foreign) protect(lb awssim.LoadBalancer) {
 // for a Service with the name of one of ours.
 func (h *history) setUpForeign() {
 	f := &h.foreign
-	f.machine, f.shared = h.VPC.AddNode(0), map[string]awssim.Target{}
+	f.machine, f.shared, f.deregistered = h.VPC.AddNode(0), map[string]awssim.Target{}, map[string][]awssim.Target{}
 	h.AWS.UpdateInstance(f.machine.ID, func(i *awssim.Instance) { i.Tags = nil })
 	f.rule = awssim.Permission{Protocol: "tcp", From: 30000, To: 32767, CIDR: netip.MustParsePrefix("192.168.0.0/16")}
 	h.AWS.Allow(h.VPC.NodeGroup, f.rule)

@@ -101,8 +101,8 @@ func (h *history) judge(c awssim.Call) error {
 }
 
 // judgeDeregistration lets a promised node lose only a target on a former node port,
-// and that only once the new one is in or AWS has failed to take it. A former port
-// serves nobody, and may have gone to another Service.
+// and that only once the new one is in, somebody else has taken that out again, or AWS
+// has failed to take it. A former port serves nobody, and may have gone to another Service.
 func (h *history) judgeDeregistration(c awssim.Call) error {
 	rest := h.AWS.Targets(c.TargetGroup())
 	tries := h.AWS.Calls().Where(func(o awssim.Call) bool { return o.Action == "RegisterTargets" && o.TargetGroup() == c.TargetGroup() })
@@ -114,7 +114,8 @@ func (h *history) judgeDeregistration(c awssim.Call) error {
 			}
 			for _, t := range c.Targets() {
 				n := h.nodeOf(t)
-				moved := t.Port != nodePort && (refused || slices.ContainsFunc(rest, func(other awssim.Target) bool { return other.ID == t.ID }))
+				undone := slices.Contains(h.foreign.deregistered[c.TargetGroup()], awssim.Target{ID: t.ID, Port: nodePort})
+				moved := t.Port != nodePort && (refused || undone || slices.ContainsFunc(rest, func(other awssim.Target) bool { return other.ID == t.ID }))
 				if n != nil && h.watchdog.inForce(promise{s, port, n}) && !moved && (t.Port == nodePort || n.member()) {
 					return fmt.Errorf("deregistered a serving member: node %s from port %d of %s", n.name, port, s.name)
 				}
