@@ -77,6 +77,36 @@ func TestTheUrgentCallGoesFirstAndNoneIsThrottled(t *testing.T) {
 	})
 }
 
+func TestABacklogLeavesTokensForABurstOfTargetWritesAndForTheNextLeader(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		sim := awssim.New(awssim.Options{Throttle: true})
+		backlog := func(ctx context.Context) (c *awsapi.Clients, wait func()) {
+			c = awsapi.FromConfig(sim.Config("key"), awsapi.Options{})
+			var wg sync.WaitGroup
+			for range 100 {
+				wg.Go(func() { _ = list(ctx, c) })
+			}
+			time.Sleep(3 * time.Second)
+			return c, wg.Wait
+		}
+		term, end := context.WithCancel(t.Context())
+		c, wait := backlog(term)
+		start := time.Now()
+		for range 20 {
+			if _, err := c.Pacer.ReserveTargetWrite(t.Context()); err != nil || time.Since(start) > 0 {
+				t.Fatalf("a target write waited for %s: %v", time.Since(start), err)
+			}
+		}
+		end()
+		wait()
+
+		_, wait = backlog(t.Context())
+		if wait(); slices.ContainsFunc(sim.Calls(), awssim.Call.IsThrottled) {
+			t.Errorf("the next leader was throttled:\n%s", sim.Calls())
+		}
+	})
+}
+
 func TestIdleReadsStayApartBehindABacklog(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		sim := awssim.New(awssim.Options{})

@@ -3,6 +3,7 @@ package scenario
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"net/netip"
 	"slices"
 	"testing"
@@ -54,6 +55,19 @@ func holdLease(b *bed.Bed, name string, ago time.Duration) {
 	}, metav1.CreateOptions{})
 	b.Must(err)
 	b.T.Cleanup(func() { _ = leases.Delete(context.WithoutCancel(b.T.Context()), name, metav1.DeleteOptions{}) })
+}
+
+func TestDoctorWithoutAKubeconfigChecksTheHost(t *testing.T) {
+	t.Parallel()
+	b := bed.New(t, bed.Options{})
+	n := b.Launch("a")
+	onHost := func(code int, environment string) diagnosis {
+		result, d := n.Run("HOME="+t.TempDir(), environment, "doctor", "--output", "json"), diagnosis{t: t}
+		b.Must(errors.Join(bed.Equal(result.Code, code), bed.Contains(result.Stderr, "there is no kubeconfig"), json.Unmarshal([]byte(result.Stdout), &d.Report)))
+		return d
+	}
+	onHost(0, "NODE_AGENT_NODE_IP=IPv6,IPv4").has("pair", doctor.LevelOK, pairOf(n.IPv6(), n.IPv4()))
+	onHost(1, "NODE_AGENT_NODE_IP=192.0.2.0/24").has("pair", doctor.LevelProblem, "192.0.2.0/24 cannot be met")
 }
 
 func TestDoctorOnAWellSetUpCluster(t *testing.T) {

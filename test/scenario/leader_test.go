@@ -1,6 +1,7 @@
 package scenario
 
 import (
+	"slices"
 	"syscall"
 	"testing"
 	"time"
@@ -40,6 +41,25 @@ func TestLeaderHandsOverOnSIGTERM(t *testing.T) {
 	})
 	s.Consistently(time.Second, "the new leader has nothing to write", func() error { return bed.None(s.AWS.Calls().To(awssim.ELB).Writes()) })
 	s.awaitMembers(a, b, s.AddPlainNode("c"))
+}
+
+func TestLeaderHandsOverUnderARoleThatMayNotWatchTheLease(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, bed.Options{ExpectRefusals: true, OwnAPIServer: true})
+	roles := s.Kube.RbacV1().Roles(bed.AgentNamespace)
+	role, err := roles.Get(t.Context(), "node-agent-leader", metav1.GetOptions{})
+	s.Must(err)
+	for i, rule := range role.Rules {
+		role.Rules[i].Verbs = slices.DeleteFunc(rule.Verbs, func(verb string) bool { return verb == "watch" })
+	}
+	_, err = roles.Update(t.Context(), role, metav1.UpdateOptions{})
+	s.Must(err)
+
+	a, b := s.twoCandidates()
+	b.Agent.AwaitLog("Polling the Lease")
+	a.Agent.Stop()
+	s.awaitMembers(a, b, s.AddPlainNode("c"))
+	s.Must(bed.Equal(len(s.Requests().Where(func(r bed.Request) bool { return r.Refusal != "" })), 1))
 }
 
 func TestLeaderCutOffFromKubernetesStopsWriting(t *testing.T) {

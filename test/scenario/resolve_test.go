@@ -62,6 +62,7 @@ func TestResolve(t *testing.T) {
 	b.Must(json.Unmarshal([]byte(explained.Stdout), &result))
 	b.Must(bed.Equal(pairOf(result.NodeIPs...), pair))
 	b.Must(bed.Equal(result.Addresses[2], corev1.NodeAddress{Type: corev1.NodeInternalDNS, Address: n.Hostname}))
+	mustPrint(b, n.Run("resolve", "--output", "json"), explained.Stdout)
 	b.Must(bed.Contains(explained.Stderr, "won", "first candidate for IPv6", second.ID, "not on the primary interface", "10.0.64.200", "does not list it"))
 
 	mustRefuse(b, n.Run("resolve", "--node-ip", "IPv4,eth0"), 2, `"eth0"`, "a term is IPv4, IPv6, a CIDR or an address")

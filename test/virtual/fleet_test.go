@@ -50,6 +50,28 @@ func (s site) expectNoThrottling() {
 	}
 }
 
+func TestANodeWithoutPodsCausesNoPlanningUnderEndpoints(t *testing.T) {
+	virtual.Run(t, awssim.Options{}, func(c *virtual.Cluster) {
+		s := newSite(c)
+		s.bind("web", []string{"web"}, annotated(keys.TargetNodes, "endpoints"))
+		s.SetPods("web", "a", "e")
+		s.Start()
+		s.expect(time.Second, "web", "a")
+		s.Sleep(10 * time.Minute)
+
+		const plans = "node_agent_target_plans_total"
+		before := s.Metric(plans)
+		s.AddNode("d")
+		s.Sleep(time.Second)
+		s.DeleteNode("b")
+		if s.Sleep(time.Second); s.Metric(plans) != before {
+			t.Errorf("the group was planned %v times", s.Metric(plans)-before)
+		}
+		s.AddNode("e")
+		s.expect(time.Second, "web", "a e")
+	})
+}
+
 func TestANodeChangeCostsOneWriteAGroup(t *testing.T) {
 	withGroups(t, 20, func(s site) {
 		check := func(want map[string]int) {
