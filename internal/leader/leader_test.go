@@ -138,6 +138,22 @@ func TestAStoppedLeaderHandsOverAtOnceToACandidateThatDoesNotPoll(t *testing.T) 
 	})
 }
 
+func TestDeletingTheLeaseMakesNoSecondLeader(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := &server{}
+		a, b := stand(t, s, "a"), stand(t, s, "b")
+		b.expect(t, time.Minute, false)
+		s.mu.Lock()
+		for _, w := range s.watches {
+			w.Delete(s.lease)
+		}
+		s.lease = nil
+		s.mu.Unlock()
+		b.expect(t, 0, false)
+		a.expect(t, time.Minute, true)
+	})
+}
+
 func TestACandidateThatMayNotWatchPolls(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := &server{forbidsWatches: true}

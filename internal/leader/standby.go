@@ -8,7 +8,6 @@ import (
 	coordinationv1 "k8s.io/api/coordination/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/watch"
 	coordination "k8s.io/client-go/kubernetes/typed/coordination/v1"
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
 	"k8s.io/klog/v2"
@@ -65,8 +64,9 @@ func (s *standby) follow(ctx context.Context) bool {
 		case <-watching.Done():
 			return ctx.Err() == nil
 		case event := <-changes.ResultChan():
+			// A deletion frees nothing: the holder works on, and makes the Lease again at its next renewal.
 			lease, ok := event.Object.(*coordinationv1.Lease)
-			if !ok || event.Type == watch.Deleted || ptr.Deref(lease.Spec.HolderIdentity, "") == "" {
+			if !ok || ptr.Deref(lease.Spec.HolderIdentity, "") == "" {
 				return ctx.Err() == nil
 			}
 			silent.Reset(silence)
