@@ -14,6 +14,8 @@ type plan struct {
 	wanted int
 	// capped is true if the quota keeps members out.
 	capped bool
+	// moving is true if a target stays on a former node port for now.
+	moving bool
 
 	members          int
 	leftOut          map[Reason]int
@@ -37,8 +39,20 @@ func (s *situation) plan(w wish, room room, doubt []Target) plan {
 			p.register = append(p.register, t)
 		}
 	}
+	spare := room.total + w.foreign - len(s.have)
+	if len(room.perZone) > 0 {
+		spare = 0
+	}
 	drop := func(t Target) {
-		if _, wanted := want[t]; !wanted && s.ours(t) {
+		if _, wanted := want[t]; wanted || !s.ours(t) {
+			return
+		}
+		// A node that is held over is wanted only while it has a target. So that on a
+		// former port stays until the new one is in, if there is room for both.
+		moved := Target{Instance: t.Instance, Addr: t.Addr, Port: s.binding.NodePort}
+		if c := want[moved]; c.heldOver && !c.registered && slices.Contains(p.register, moved) && len(p.register) <= spare {
+			p.moving = true
+		} else {
 			p.deregister = append(p.deregister, t)
 		}
 	}
@@ -53,10 +67,6 @@ func (s *situation) plan(w wish, room room, doubt []Target) plan {
 	p.deregister = slices.Compact(p.deregister)
 
 	// Where the quota forbids adding before removing, add what fits and the rest afterwards.
-	spare := room.total + w.foreign - len(s.have)
-	if len(room.perZone) > 0 {
-		spare = 0
-	}
 	if len(p.deregister) > 0 && len(p.register) > spare {
 		p.register = p.register[:max(spare, 0)]
 	}

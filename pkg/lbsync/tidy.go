@@ -14,7 +14,7 @@ func (s *Syncer) canTidy(g *group) bool {
 	if g.gone || g.Retired {
 		return g.gone && g.Unbound
 	}
-	if !g.planned || slices.ContainsFunc(g.plan.deregister, func(t Target) bool { return g.Unbound || t.Port != g.NodePort }) {
+	if !g.planned || g.plan.moving || slices.ContainsFunc(g.plan.deregister, func(t Target) bool { return g.Unbound || t.Port != g.NodePort }) {
 		return false
 	}
 	if !g.view.trusted() {

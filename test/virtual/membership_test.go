@@ -110,6 +110,22 @@ func TestUnderLocalALeavingNodeGoesWithItsPodAndFollowsThePort(t *testing.T) {
 	})
 }
 
+func TestAHeldNodeOutlastsAFailedMoveToANewPort(t *testing.T) {
+	onSite(t, func(s site) {
+		s.SetPods("web", "a")
+		s.serve(virtual.Local)
+		s.UpdateNode("a", excluded)
+		allow := s.AWS.Inject(awssim.Fault{Action: "RegisterTargets", Fail: awssim.Denied})
+		s.UpdateService("web", onPort(31001))
+		s.expectAfter(time.Minute, "web", "a")
+		s.Start()
+		s.expectAfter(time.Minute, "web", "a")
+		allow()
+		on := func(node string) awssim.Target { return s.target("web", node, 31001) }
+		s.expectAfter(time.Minute, "web", "", on("a"), on("b"), on("c"))
+	})
+}
+
 func TestNodeLabelsChooseTheMembers(t *testing.T) {
 	const key = keys.AWSPrefix + "target-node-labels"
 	onSite(t, func(s site) {
