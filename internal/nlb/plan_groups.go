@@ -17,13 +17,21 @@ func (d *desired) retired(have *state, name string) bool {
 	return !d.wantsGroup(name) && !slices.ContainsFunc(have.listeners(), func(l *listener) bool { return l.uses(name) })
 }
 
-// coldGroups returns the groups that l's listener is to move to.
-func (d *desired) coldGroups(have *state, l listenerSpec) []string {
+// coldGroups returns the groups that the clients of either family on l's listener are to move to.
+func (d *desired) coldGroups(have *state, l listenerSpec) (cold []string) {
 	current := have.listener(l.port.Number)
 	if current == nil {
 		return nil
 	}
-	return slices.DeleteFunc(d.groupNames(l), current.uses)
+	// The first group has the IPv4 clients, and the last the IPv6 ones.
+	from, to := current.groups(), d.groupNames(l)
+	if from[0] != to[0] {
+		cold = append(cold, to[0])
+	}
+	if last := to[len(to)-1]; from[len(from)-1] != last {
+		cold = append(cold, last)
+	}
+	return slices.Compact(cold)
 }
 
 // targetGroups keeps up the wanted groups, and also those that still serve a wanted port.

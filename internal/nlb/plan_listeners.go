@@ -70,7 +70,7 @@ func (p *planner) listener(l listenerSpec, warming map[int32]bool) {
 			moveAwaits = cmp.Or(moveAwaits, p.coldness(name, have))
 		}
 		if moveAwaits != "" {
-			for _, name := range p.want.coldGroups(p.have, l) {
+			for _, name := range slices.DeleteFunc(p.want.coldGroups(p.have, l), have.uses) {
 				warming[p.warm(l, name, awaits, warming)] = true
 			}
 		}
@@ -92,12 +92,13 @@ func (p *planner) coldness(name string, from *listener) string {
 		}
 		current.targets += h.targets
 		current.healthy += h.healthy
+		current.pending += h.pending
 	}
 	if current.targets == 0 {
 		return ""
 	}
 	if g := p.have.groups[name]; g != nil && g.health != nil {
-		if h := g.health; h.targets > 0 && h.pending == 0 && (h.healthy > 0 || current.healthy == 0) {
+		if h := g.health; h.targets > 0 && h.pending == 0 && (h.healthy > 0 || current.healthy+current.pending == 0) {
 			return ""
 		}
 	}

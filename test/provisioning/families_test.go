@@ -43,6 +43,24 @@ func TestOneAnnotationBringsIPv6ClientsToAnIPv4Cluster(t *testing.T) {
 	})
 }
 
+func TestClientsMoveToTheOtherFamilysGroupOnlyOnceItIsHealthy(t *testing.T) {
+	run(t, func(s site) {
+		s.provision(annotations{keys.TargetIPFamily: "both"})
+		ipv4Group, ipv6Group := s.listener(80).TargetGroup, s.listener(80).Rules[0].TargetGroup
+		allow := s.AWS.Inject(awssim.Fault{Action: "RegisterTargets", Fail: awssim.Denied})
+		s.AWS.Deregister(ipv6Group, s.AWS.Targets(ipv6Group)...)
+		s.Annotate("web", keys.TargetIPFamily, "ipv6")
+		s.Sleep(3 * time.Minute)
+		s.equal("the group of IPv4 clients", s.listener(80).TargetGroup, ipv4Group)
+		s.reaches(s.flow(awssim.IPv4, 80))
+
+		allow()
+		s.awaitReady("web")
+		s.equal("the group of IPv4 clients", s.listener(80).TargetGroup, ipv6Group)
+		s.reaches(s.flow(awssim.IPv4, 80), s.flow(awssim.IPv6, 80))
+	})
+}
+
 func TestFamiliesFollowTheService(t *testing.T) {
 	const v4, v6 = v1.IPv4Protocol, v1.IPv6Protocol
 	for name, tc := range map[string]struct {
