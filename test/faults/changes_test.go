@@ -3,6 +3,7 @@ package faults
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	v1 "k8s.io/api/core/v1"
 
@@ -100,8 +101,8 @@ var serviceSteps = []step{
 	onService((*history).remove),
 	onService((*history).movePods),
 	onService((*history).movePods),
-	edit(func(_ *history, s *service) { s.local = !s.local }),
-	edit(func(_ *history, s *service) { s.endpointsOnly = !s.endpointsOnly }),
+	edit(func(_ *history, s *service) { s.local, s.policySince = !s.local, time.Now() }),
+	edit(func(_ *history, s *service) { s.endpointsOnly, s.policySince = !s.endpointsOnly, time.Now() }),
 	edit(func(h *history, s *service) { s.delay = pick(h.random, "", "10", "120") }),
 	edit(func(h *history, s *service) { s.ports[pick(h.random, s.portNumbers()...)] = h.nodePort() }),
 	edit(func(h *history, s *service) {

@@ -66,9 +66,7 @@ func (h *history) serviceConverged(s *service) error {
 		}
 		return errors.Join(errs...)
 	}
-	// A listener moves only to a healthy group, so with no member a change rightly waits.
-	waiting := len(h.members(s)) == 0 && strings.Contains(h.Condition(s.name, keys.LoadBalancerReady).Message, "are healthy")
-	if s.kind == provisioned && !s.released && !waiting {
+	if s.kind == provisioned && !s.released && !h.awaitsMembers(s) {
 		errs = append(errs, h.balancerConverged(s), h.condition(s, keys.LoadBalancerReady))
 	}
 	if len(h.members(s)) > 0 {
@@ -82,6 +80,11 @@ func (h *history) serviceConverged(s *service) error {
 		errs = append(errs, fmt.Errorf("the finalizer is held: %t, want %t", held, want))
 	}
 	return errors.Join(errs...)
+}
+
+// awaitsMembers reports whether a change rightly waits: a listener moves only to a healthy group.
+func (h *history) awaitsMembers(s *service) bool {
+	return len(h.members(s)) == 0 && strings.Contains(h.Condition(s.name, keys.LoadBalancerReady).Message, "are healthy")
 }
 
 func (h *history) condition(s *service, kind string) error {

@@ -167,8 +167,16 @@ func (h *history) pass(d time.Duration) {
 
 func (h *history) converge() {
 	h.do((*history).endFaults)
-	for deadline := time.Now().Add(convergence); h.converged() != nil && time.Now().Before(deadline); {
-		h.pass(30 * time.Second)
+	deadline := time.Now().Add(convergence)
+	settle := func() {
+		for h.converged() != nil && time.Now().Before(deadline) {
+			h.pass(30 * time.Second)
+		}
+	}
+	// A wait for members also ends when the old group's last node has lingered and gone.
+	if settle(); slices.ContainsFunc(h.liveServices(), h.awaitsMembers) {
+		h.pass(slowResync)
+		settle()
 	}
 	h.check(h.converged())
 	h.do(func(*history) string { return "converged" })

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	v1 "k8s.io/api/core/v1"
 
@@ -92,8 +93,10 @@ type service struct {
 	balancer awssim.LoadBalancer
 
 	local, endpointsOnly bool
-	delay                string
-	malformed            bool
+	// policySince is when either of those last changed.
+	policySince time.Time
+	delay       string
+	malformed   bool
 	// released says that the Service asks for nothing: it is unbound, a ClusterIP or deleted.
 	released, everReleased, deleted bool
 
@@ -172,7 +175,8 @@ func (m *model) members(s *service) []*node {
 // because the Service would be cut off without it.
 func (m *model) indispensable(s *service, n *node) bool {
 	staying := where(m.nodes, func(n *node) bool { return (!n.gone || n.terminated) && !n.leaving })
-	if s.released || n.gone || !n.leaving || !n.registered {
+	// A leader may see the node leave before it has taken in the policy that would keep it.
+	if s.released || n.gone || !n.leaving || !n.registered || time.Since(s.policySince) < grace {
 		return false
 	}
 	if s.local {

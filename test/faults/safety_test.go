@@ -132,6 +132,8 @@ func (h *history) checkTraffic() {
 	for _, s := range h.liveServices() {
 		lb, _ := h.balancerOf(s)
 		for port, nodePort := range s.ports {
+			// The simulator checks a target's health only when somebody looks, so look at the IPv6 clients' group too.
+			_, _ = h.AWS.Routes(awssim.Flow{LoadBalancer: lb.ARN, Client: awssim.Client(awssim.IPv6), Port: port})
 			routes, err := h.AWS.Routes(awssim.Flow{LoadBalancer: lb.ARN, Client: awssim.Client(awssim.IPv4), Port: port})
 			var now []servedBy
 			for _, r := range routes {
@@ -142,7 +144,7 @@ func (h *history) checkTraffic() {
 				err = errors.Join(err, r.Err)
 			}
 			p := promise{s, port, nil}
-			if now == nil && slices.ContainsFunc(w.served[p], func(by servedBy) bool {
+			if now == nil && w.inForce(p) && slices.ContainsFunc(w.served[p], func(by servedBy) bool {
 				return by.nodePort == nodePort && w.inForce(promise{s, port, by.node})
 			}) {
 				h.T.Errorf("cut off port %d of %s at %s: %v", port, s.name, time.Now().Format("15:04:05.000"), err)
