@@ -4,12 +4,14 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 
 	"github.com/dualstack-agent/node-agent/internal/keys"
 	"github.com/dualstack-agent/node-agent/internal/report"
+	"github.com/dualstack-agent/node-agent/internal/service/spec"
 	"github.com/dualstack-agent/node-agent/pkg/lbsync"
 )
 
@@ -30,7 +32,7 @@ func (p *pass) follow(ctx context.Context) error {
 		return nil
 	}
 	bound.Policy.Local = p.object.Spec.ExternalTrafficPolicy == v1.ServiceExternalTrafficPolicyLocal
-	err, accepted := p.hold(ctx), bound.Bindings
+	err, accepted := p.hold(ctx), append(bound.Bindings, p.namedAgain(bound.Bindings)...)
 	bound.Bindings = nil
 	for _, b := range accepted {
 		if nodePort := p.nodePortOf(b.Port); nodePort != 0 {
@@ -47,6 +49,20 @@ func (p *pass) follow(ctx context.Context) error {
 	}
 	p.failed = p.failed || err != nil
 	return err
+}
+
+// namedAgain returns the groups that are being unbound although the Service asks
+// for them once more. Were they to wait for a look at AWS, which may be failing,
+// they could be emptied long after the annotation was rolled back.
+func (p *pass) namedAgain(bound []lbsync.Binding) []lbsync.Binding {
+	return slices.DeleteFunc(p.cfg.Targets.Unbinding(p.name), func(b lbsync.Binding) bool {
+		named := slices.ContainsFunc(p.spec.Groups, func(ref spec.GroupRef) bool {
+			return ref.Port == b.Port && (ref.Group == b.Group.ARN || strings.EqualFold(ref.Group, b.Group.Name()))
+		})
+		replaced := slices.ContainsFunc(bound, func(other lbsync.Binding) bool { return other.Group.Name() == b.Group.Name() })
+		wanted := named && !replaced || p.spec.Auto && len(bound) == 0
+		return !wanted || p.deleting() || p.nodePortOf(b.Port) == 0
+	})
 }
 
 // nodePortOf finds a port again after its name or its number has changed.

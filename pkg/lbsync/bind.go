@@ -186,6 +186,20 @@ func (s *Syncer) Bound(name types.NamespacedName) (Service, bool) {
 	return bound, true
 }
 
+// Unbinding returns a Service's former bindings from which our targets have yet to be taken out.
+func (s *Syncer) Unbinding(name types.NamespacedName) (bindings []Binding) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if svc := s.services[name]; svc != nil {
+		for _, g := range svc.groups {
+			if g.Unbound && !g.Retired && !g.gone {
+				bindings = append(bindings, g.Binding)
+			}
+		}
+	}
+	return bindings
+}
+
 // Services lists the Services that have records.
 func (s *Syncer) Services() []types.NamespacedName {
 	s.mu.Lock()

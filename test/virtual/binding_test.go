@@ -63,6 +63,24 @@ func TestUnbindingAndDeletionTakeOutOnlyOurTargets(t *testing.T) {
 	}
 }
 
+func TestARollbackStopsAnUnbindingThatAWSHasHeldUp(t *testing.T) {
+	onSite(t, func(s site) {
+		s.serve()
+		binding := s.Service("web").Annotations[keys.TargetGroups]
+		allowReads := s.AWS.Inject(awssim.Fault{Action: "DescribeTargetGroups", Fail: awssim.Internal})
+		allowWrites := s.AWS.Inject(awssim.Fault{Action: "DeregisterTargets", Fail: awssim.Denied})
+		s.UpdateService("web", func(service *v1.Service) { delete(service.Annotations, keys.TargetGroups) })
+		s.Sleep(10 * time.Second)
+		s.Annotate("web", keys.TargetGroups, binding)
+		s.Sleep(time.Second)
+		allowWrites()
+		s.expectAfter(90*time.Second, "web", "a b c")
+		allowReads()
+		s.Sleep(time.Minute)
+		s.awaitSynced("web")
+	})
+}
+
 func TestAGroupThatHeldOurNodesKeepsThemOnRollback(t *testing.T) {
 	onSite(t, func(s site) {
 		s.addGroup("web")
