@@ -235,6 +235,7 @@ func (h *history) movePods(s *service) string {
 		names = append(names, n.name)
 	}
 	h.SetPods(s.name, names...)
+	s.podsSince = time.Now()
 	return fmt.Sprint("the pods of ", s.name, " are on ", names)
 }
 

@@ -93,10 +93,10 @@ type service struct {
 	balancer awssim.LoadBalancer
 
 	local, endpointsOnly bool
-	// policySince is when either of those last changed.
-	policySince time.Time
-	delay       string
-	malformed   bool
+	// policySince is when either of those last changed, and podsSince when the pods moved.
+	policySince, podsSince time.Time
+	delay                  string
+	malformed              bool
 	// released says that the Service asks for nothing: it is unbound, a ClusterIP or deleted.
 	released, everReleased, deleted bool
 
@@ -205,6 +205,10 @@ func (m *model) promises() map[promise]bool {
 	for _, s := range m.services {
 		all[promise{service: s}] = s.accelerated && !s.deleted && (s.kind != provisioned || !s.released)
 		members := m.members(s)
+		// The two come by different watches, so a leader may see the new policy with the old pods.
+		if s.endpointsOnly && time.Since(s.policySince) < grace && s.podsSince.Sub(s.policySince).Abs() < grace {
+			members = nil
+		}
 		for _, port := range []int32{80, 443} {
 			open := s.ports[port] != 0 && !s.released
 			all[promise{s, port, nil}] = open
