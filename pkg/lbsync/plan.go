@@ -25,9 +25,8 @@ type plan struct {
 
 func (p plan) done() bool { return len(p.register) == 0 && len(p.deregister) == 0 }
 
-// plan compares w, cut to fit room, with the group. A target in doubt, whose
-// last write has an unknown outcome, is written again either way.
-func (s *situation) plan(w wish, room room, doubt []Target) plan {
+// plan compares w, cut to fit room, with the group. A target in doubt is written again either way.
+func (s *situation) plan(w wish, room room) plan {
 	want := room.fit(w, s.policy.Local)
 	p := plan{
 		wanted: len(want), capped: len(want) < len(w.targets),
@@ -35,7 +34,7 @@ func (s *situation) plan(w wish, room room, doubt []Target) plan {
 	}
 	for t, c := range want {
 		unregistrable := c.stopped && s.binding.Group.Type == Instances
-		if (!c.registered || slices.Contains(doubt, t)) && !unregistrable {
+		if (!c.registered || slices.Contains(s.doubt, t)) && !unregistrable {
 			p.register = append(p.register, t)
 		}
 	}
@@ -59,7 +58,7 @@ func (s *situation) plan(w wish, room room, doubt []Target) plan {
 	for t := range s.have {
 		drop(t)
 	}
-	for _, t := range doubt {
+	for _, t := range s.doubt {
 		drop(t)
 	}
 	slices.SortFunc(p.register, compareTargets)
@@ -82,7 +81,7 @@ func (s *Syncer) situation(g *group) *situation {
 	return &situation{
 		now: time.Now(), fleet: &s.fleet,
 		policy: g.service.policy, pods: g.service.pods, blindUntil: g.service.blindUntil,
-		binding: g.Binding, ports: g.ports(), unbound: g.Unbound, have: g.view.have,
+		binding: g.Binding, ports: g.ports(), unbound: g.Unbound, have: g.view.have, doubt: g.view.inDoubt(),
 	}
 }
 
@@ -97,7 +96,7 @@ func (s *Syncer) wishOf(g *group) *wish {
 // planGroup brings g.plan up to date.
 func (s *Syncer) planGroup(g *group) {
 	s.metrics.plans.Inc()
-	g.plan = s.situation(g).plan(*s.wishOf(g), s.roomOf(g), g.view.inDoubt())
+	g.plan = s.situation(g).plan(*s.wishOf(g), s.roomOf(g))
 	g.planned = true
 }
 

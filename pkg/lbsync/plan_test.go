@@ -71,7 +71,7 @@ func TestPlansSettleAndKeepTheRules(t *testing.T) {
 		r := rand.New(rand.NewPCG(seed, 0))
 		s, room := randomSituation(r, r.IntN(12)), room{total: []int{3, perGroup}[r.IntN(2)]}
 		for round := 0; ; round++ {
-			p := s.plan(s.wish(), room, nil)
+			p := s.plan(s.wish(), room)
 			if p.done() {
 				break
 			} else if round == 5 {
@@ -147,7 +147,7 @@ func BenchmarkPlan(b *testing.B) {
 			s := randomSituation(rand.New(rand.NewPCG(1, 0)), nodes)
 			s.policy = Policy{}
 			for b.Loop() {
-				s.plan(s.wish(), room{total: perZone}, nil)
+				s.plan(s.wish(), room{total: perZone})
 			}
 		})
 	}

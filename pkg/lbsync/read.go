@@ -129,7 +129,8 @@ func (s *Syncer) read(ctx context.Context, g *group) error {
 		g.readDue = s.firstResync(arn)
 	}
 	if first || len(drifted) > 0 || doubts > 0 || !trusted || g.reads.err != nil || g.gone || g.balancer.crowded || g.plan.warming {
-		g.drifted += len(slices.DeleteFunc(drifted, func(t Target) bool { return !s.situation(g).ours(t) }))
+		ours := s.situation(g).ours
+		g.drifted += len(slices.DeleteFunc(drifted, func(t Target) bool { return !ours(t) }))
 		g.gone, g.reads = false, backoff{}
 		g.replan()
 	}

@@ -31,6 +31,8 @@ type situation struct {
 	unbound bool
 	// have is as in [view].
 	have map[Target]time.Time
+	// doubt holds the targets whose last write has an unknown outcome.
+	doubt []Target
 }
 
 // candidate is a target that belongs in the group, quota permitting.
@@ -129,7 +131,7 @@ func (s *situation) wish() wish {
 	}
 	w.members = len(w.targets)
 
-	for held, since := range s.have {
+	for held, since := range s.mayHave {
 		if !s.ours(held) {
 			w.foreign++
 			continue
@@ -155,6 +157,16 @@ func (s *situation) wish() wish {
 		}
 	}
 	return w
+}
+
+// mayHave yields the registered targets, and ours that a write may have registered.
+func (s *situation) mayHave(yield func(Target, time.Time) bool) {
+	for _, t := range s.doubt {
+		if _, known := s.have[t]; !known && s.ours(t) && !yield(t, s.now) {
+			return
+		}
+	}
+	maps.All(s.have)(yield)
 }
 
 // considered yields the Nodes that can be members.

@@ -126,6 +126,20 @@ func TestAHeldNodeOutlastsAFailedMoveToANewPort(t *testing.T) {
 	})
 }
 
+func TestANodeWhoseRegistrationIsInDoubtIsHeldLikeAnyOther(t *testing.T) {
+	onSite(t, func(s site) {
+		s.SetPods("web", "d")
+		s.serve(virtual.Local)
+		answer := s.AWS.Inject(awssim.Fault{Action: "RegisterTargets", LoseReply: true})
+		s.AddNode("d")
+		s.Sleep(10 * time.Second)
+		s.UpdateNode("d", excluded)
+		s.expectAfter(10*time.Second, "web", "a b c d")
+		answer()
+		s.expectAfter(2*time.Minute, "web", "a b c d")
+	})
+}
+
 func TestNodeLabelsChooseTheMembers(t *testing.T) {
 	const key = keys.AWSPrefix + "target-node-labels"
 	onSite(t, func(s site) {
