@@ -32,7 +32,7 @@ func (p *pass) follow(ctx context.Context) error {
 		return nil
 	}
 	bound.Policy.Local = p.object.Spec.ExternalTrafficPolicy == v1.ServiceExternalTrafficPolicyLocal
-	err, accepted := p.hold(ctx), append(bound.Bindings, p.namedAgain(bound.Bindings)...)
+	err, accepted := p.hold(ctx), slices.Concat(bound.Bindings, p.namedAgain(bound.Bindings))
 	bound.Bindings = nil
 	for _, b := range accepted {
 		if nodePort := p.nodePortOf(b.Port); nodePort != 0 {

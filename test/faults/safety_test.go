@@ -15,6 +15,9 @@ import (
 // grace is how long a call that was right when it was decided may be under way.
 const grace = 2 * time.Minute
 
+// justOpened is how long a listener's move may rest on a read from before its group had any target.
+const justOpened = 30 * time.Second
+
 // watchdog knows which promises hold now.
 type watchdog struct {
 	// from says when each promise comes into force. One that lapsed and was
@@ -23,6 +26,8 @@ type watchdog struct {
 	seen map[promise]bool
 	// served holds the nodes that could answer each port when it was last tried.
 	served map[promise][]servedBy
+	// openedAt holds when each port last began to answer.
+	openedAt map[promise]time.Time
 }
 
 type servedBy struct {
@@ -33,6 +38,7 @@ type servedBy struct {
 func (w *watchdog) promise(now map[promise]bool) {
 	if w.from == nil {
 		w.from, w.seen, w.served = map[promise]time.Time{}, map[promise]bool{}, map[promise][]servedBy{}
+		w.openedAt = map[promise]time.Time{}
 	}
 	for p, holds := range now {
 		switch _, held := w.from[p]; {
@@ -144,7 +150,10 @@ func (h *history) checkTraffic() {
 				err = errors.Join(err, r.Err)
 			}
 			p := promise{s, port, nil}
-			if now == nil && w.inForce(p) && slices.ContainsFunc(w.served[p], func(by servedBy) bool {
+			if w.served[p] == nil {
+				w.openedAt[p] = time.Now()
+			}
+			if now == nil && w.inForce(p) && time.Since(w.openedAt[p]) >= justOpened && slices.ContainsFunc(w.served[p], func(by servedBy) bool {
 				return by.nodePort == nodePort && w.inForce(promise{s, port, by.node})
 			}) {
 				h.T.Errorf("cut off port %d of %s at %s: %v", port, s.name, time.Now().Format("15:04:05.000"), err)
