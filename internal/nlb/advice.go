@@ -41,6 +41,16 @@ func (s Spec) Warnings() []report.Warning {
 		keys.AWSPrefix)
 	warn(func(l listenerSpec) bool { return s.ClientIPAffinity && l.protocol == TLS }, "AffinityUnsupported",
 		"AWS has no stickiness behind a TLS listener, so sessionAffinity: ClientIP holds only within each node; terminate TLS in the pods instead")
+	warn(func(l listenerSpec) bool {
+		named := slices.ContainsFunc(s.Ports, func(p Port) bool { return p.Number == l.port.Number && len(p.ListenerAttributes) > 0 })
+		return named && !l.protocol.hasListenerAttributes()
+	}, "AttributeIgnored",
+		"%slistener-attributes is ignored, since AWS fixes the idle timeout of TLS and UDP listeners; remove it, and have the clients send keepalives",
+		keys.AWSPrefix)
+	if value, named := s.Attributes[denyGatewayTraffic]; named && s.AddressType == IPv4 {
+		warnings = append(warnings, report.Warn("AttributeIgnored",
+			"%s=%s is ignored, since AWS takes it only on a dualstack NLB and this one is ipv4; remove it from %sattributes", denyGatewayTraffic, value, keys.AWSPrefix))
+	}
 	if s.AddressType == IPv4 && len(s.Access.PrefixLists) == 0 && !slices.ContainsFunc(s.sourceRanges(), isIPv4) {
 		warnings = append(warnings, report.Warn("NoClientAdmitted",
 			"the source ranges are all IPv6 and the NLB is ipv4, so no client can reach it; add an IPv4 range, or set %sip-address-type to dualstack", keys.AWSPrefix))

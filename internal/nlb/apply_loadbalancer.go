@@ -43,7 +43,7 @@ func (a createLoadBalancer) apply(ctx context.Context, r *run) error {
 	}
 	out, err := r.ELB.CreateLoadBalancer(ctx, in)
 	if err != nil {
-		return err
+		return r.markIfGroupIsNew(err, a.securityGroups)
 	}
 	if len(out.LoadBalancers) == 0 {
 		return errEmptyAnswer
@@ -135,6 +135,25 @@ func (a setSecurityGroups) apply(ctx context.Context, r *run) error {
 	})
 	if err == nil {
 		lb.firewall = a.firewall
+	}
+	return r.markIfGroupIsNew(err, a.securityGroups)
+}
+
+// newGroupError is a refusal that may only mean that ELB has yet to learn of a security group.
+type newGroupError struct{ error }
+
+func (e newGroupError) Unwrap() error { return e.error }
+
+// markIfGroupIsNew returns err as a [newGroupError] if one of the security groups
+// ids has only just been made. At any other time the same code means a lasting fault.
+func (r *run) markIfGroupIsNew(err error, ids []string) error {
+	if !awsapi.HasCode(err, "InvalidConfigurationRequest") {
+		return err
+	}
+	for _, name := range []string{r.names().securityGroup(), r.names().sharedGroup()} {
+		if g := r.securityGroup(name); g != nil && g.justMade && slices.Contains(ids, g.id) {
+			return newGroupError{err}
+		}
 	}
 	return err
 }

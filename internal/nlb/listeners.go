@@ -33,6 +33,10 @@ type termination struct{ certificate, policy, alpn string }
 
 func (p Protocol) carriesUDP() bool { return p == UDP || p == TCPUDP }
 
+// hasListenerAttributes is false where the only one, the idle timeout, is fixed.
+// https://docs.aws.amazon.com/elasticloadbalancing/latest/network/update-idle-timeout.html
+func (p Protocol) hasListenerAttributes() bool { return p == TCP || p == TCPUDP }
+
 func (p Port) proxied() bool { return p.Attributes[attributes.ProxyProtocol] == "true" }
 
 // listeners returns one listener for each port number, in order.
@@ -56,6 +60,9 @@ func (s Spec) listeners() []listenerSpec {
 	}
 	for i := range all {
 		all[i].groups = s.shapes(all[i].protocol)
+		if !all[i].protocol.hasListenerAttributes() {
+			all[i].port.ListenerAttributes = nil
+		}
 	}
 	return all
 }

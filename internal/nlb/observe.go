@@ -157,7 +157,7 @@ func (r *run) readCertificates(ctx context.Context, l *listener) error {
 
 func (r *run) readListenerAttributes(ctx context.Context, l *listener) error {
 	want, _ := r.want.listener(l.port)
-	if l.attributes != nil || len(want.port.ListenerAttributes)+len(r.want.recorded.listenerAttributes(l.port)) == 0 {
+	if l.attributes != nil || !l.protocol.hasListenerAttributes() || len(want.port.ListenerAttributes)+len(r.want.recorded.listenerAttributes(l.port)) == 0 {
 		return nil
 	}
 	out, err := r.ELB.DescribeListenerAttributes(ctx, &elb.DescribeListenerAttributesInput{ListenerArn: &l.arn})

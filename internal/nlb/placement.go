@@ -39,6 +39,9 @@ func (s Spec) place(cluster string, vpc []subnet, live []mapping) ([]mapping, er
 			return nil, badSubnets("%ssubnets names %s and %s, which are both in %s, but an NLB takes one subnet a zone; remove one",
 				keys.AWSPrefix, all[twin].subnet, n.id, n.zone)
 		}
+		if err := checkNoSwap(n, live); err != nil {
+			return nil, err
+		}
 		if s.AddressType == DualStack && len(n.ipv6) == 0 {
 			return nil, badSubnets("subnet %s has no IPv6 range, which a dualstack NLB needs in each of its own subnets (the nodes' need none); give it one, or name other subnets in %ssubnets",
 				n.id, keys.AWSPrefix)
@@ -66,6 +69,23 @@ func (s Spec) place(cluster string, vpc []subnet, live []mapping) ([]mapping, er
 	}
 	slices.SortFunc(all, byZone)
 	return all, nil
+}
+
+// checkNoSwap refuses n if the load balancer has another subnet in its zone. AWS
+// needs two calls for that, and the first ends connections, so it is the user's to ask for.
+// https://docs.aws.amazon.com/elasticloadbalancing/latest/network/availability-zones.html
+func checkNoSwap(n subnet, live []mapping) error {
+	i := slices.IndexFunc(live, func(m mapping) bool { return m.zone == n.zone && m.subnet != n.id })
+	if i < 0 {
+		return nil
+	}
+	first := ""
+	if len(live) == 1 {
+		first = "add a subnet of another zone beside " + live[i].subnet + ", since an NLB needs one; then "
+	}
+	return report.Refuse("NeedsReplacement",
+		"%[1]ssubnets names %[2]s, but the NLB has %[3]s in %[4]s, and AWS cannot swap the subnet of a zone; %[5]stake %[3]s out without naming %[2]s, which ends the connections in that zone, and three minutes later add %[2]s",
+		keys.AWSPrefix, n.id, live[i].subnet, n.zone, first)
 }
 
 func (s Spec) namedSubnets(vpc []subnet) ([]subnet, error) {

@@ -8,6 +8,15 @@ import (
 	"github.com/dualstack-agent/node-agent/internal/drift"
 )
 
+const (
+	// accessLogBucket cannot be emptied again, so it stays when logging is turned off.
+	// https://github.com/iann0036/former2/issues/55
+	accessLogBucket = "access_logs.s3.bucket"
+	// denyGatewayTraffic can be set on a dual-stack load balancer only.
+	// https://github.com/aws/aws-cdk/issues/30247
+	denyGatewayTraffic = "ipv6.deny_all_igw_traffic"
+)
+
 func (p *planner) lbSetting(name string) drift.Setting {
 	return drift.Setting{Kind: drift.LoadBalancer, Resource: "load balancer " + p.want.name, Name: name}
 }
@@ -30,7 +39,23 @@ func (p *planner) loadBalancer() {
 		p.addAfter(awaits, setSecurityGroups{want})
 	}
 
-	if set := p.attributeChanges(p.lbSetting, p.want.Attributes, lb.attributes, p.want.recorded.Attributes, loadBalancerDefaults(p.want.Scheme)); len(set) > 0 {
+	p.loadBalancerAttributes(lb)
+}
+
+// loadBalancerAttributes leaves out what AWS would refuse, since one such value fails the whole call.
+func (p *planner) loadBalancerAttributes(lb *loadBalancer) {
+	want, defaults := maps.Clone(p.want.Attributes), loadBalancerDefaults(p.want.Scheme)
+	if want[accessLogBucket] == "" {
+		delete(want, accessLogBucket)
+	}
+	if lb.addressType != DualStack {
+		if value, named := want[denyGatewayTraffic]; named && p.want.AddressType == DualStack {
+			p.addAfter(switched, setLoadBalancerAttributes{map[string]string{denyGatewayTraffic: value}})
+		}
+		delete(want, denyGatewayTraffic)
+		delete(defaults, denyGatewayTraffic)
+	}
+	if set := p.attributeChanges(p.lbSetting, want, lb.attributes, p.want.recorded.Attributes, defaults); len(set) > 0 {
 		p.add(setLoadBalancerAttributes{set})
 	}
 }
@@ -58,9 +83,8 @@ func loadBalancerDefaults(scheme Scheme) map[string]string {
 		deletionProtection:                  "false",
 		"load_balancing.cross_zone.enabled": "false",
 		"access_logs.s3.enabled":            "false",
-		"access_logs.s3.bucket":             "",
 		"access_logs.s3.prefix":             "",
-		"ipv6.deny_all_igw_traffic":         fmt.Sprint(scheme == Internal),
+		denyGatewayTraffic:                  fmt.Sprint(scheme == Internal),
 		"zonal_shift.config.enabled":        "false",
 		"dns_record.client_routing_policy":  "any_availability_zone",
 	}

@@ -143,7 +143,8 @@ func contradicts(err error) bool {
 }
 
 func (r *run) fail(err error) {
-	missing := awsapi.HasCode(err, "InvalidSecurityGroup", "InvalidGroup.NotFound", "LoadBalancerNotFound", "TargetGroupNotFound", "ListenerNotFound", "RuleNotFound")
+	_, groupIsNew := errors.AsType[newGroupError](err)
+	missing := groupIsNew || awsapi.HasCode(err, "InvalidSecurityGroup", "InvalidGroup.NotFound", "LoadBalancerNotFound", "TargetGroupNotFound", "ListenerNotFound", "RuleNotFound")
 	switch refusal, refused := errors.AsType[*report.Refusal](err); {
 	case errors.Is(err, errStopped):
 	case refused:

@@ -42,6 +42,7 @@ const (
 	unhealthyDraining    = "target_health_state.unhealthy.draining_interval_seconds"
 	terminateAfterDrain  = "deregistration_delay.connection_termination.enabled"
 	minimumHealthyCount  = "target_group_health.unhealthy_state_routing.minimum_healthy_targets.count"
+	denyIGWTraffic       = "ipv6.deny_all_igw_traffic"
 	secondaryIPsOfSubnet = "secondary_ips.auto_assigned.per_subnet"
 )
 
@@ -74,9 +75,9 @@ func loadBalancerAttributes(lb LoadBalancer) schema {
 		"deletion_protection.enabled":       {"false", boolean},
 		"load_balancing.cross_zone.enabled": {"false", boolean},
 		"access_logs.s3.enabled":            {"false", boolean},
-		"access_logs.s3.bucket":             {"", anyText},
+		"access_logs.s3.bucket":             {"", func(v string) bool { return v != "" && anyText(v) }},
 		"access_logs.s3.prefix":             {"", anyText},
-		"ipv6.deny_all_igw_traffic":         {strconv.FormatBool(lb.Internal), boolean},
+		denyIGWTraffic:                      {strconv.FormatBool(lb.Internal), boolean},
 		"zonal_shift.config.enabled":        {"false", boolean},
 		"dns_record.client_routing_policy": {
 			"any_availability_zone",
@@ -172,6 +173,9 @@ func (w *world) modifyLoadBalancerAttributes(in *elb.ModifyLoadBalancerAttribute
 	switch {
 	case err != nil:
 		return nil, err
+	case !lb.DualStack && slices.ContainsFunc(in.Attributes, func(a types.LoadBalancerAttribute) bool { return aws.ToString(a.Key) == denyIGWTraffic }):
+		// https://github.com/aws/aws-cdk/issues/30247
+		return nil, invalid("Load balancer attribute key '%s' is not supported on load balancers with IP address type 'ipv4'", denyIGWTraffic)
 	case next.on("access_logs.s3.enabled") && next["access_logs.s3.bucket"] == "":
 		return nil, invalid("The value of 'access_logs.s3.bucket' cannot be empty while access logs are enabled")
 	case next[secondaryIPsOfSubnet] < lb.Attributes[secondaryIPsOfSubnet]:
@@ -185,6 +189,9 @@ func (w *world) describeListenerAttributes(in *elb.DescribeListenerAttributesInp
 	l, err := w.listener(in.ListenerArn)
 	if err != nil {
 		return nil, err
+	}
+	if l.Protocol == types.ProtocolEnumTls {
+		return nil, invalid("Listener attributes are not supported for TLS listeners")
 	}
 	return &elb.DescribeListenerAttributesOutput{Attributes: attributesOnWire[types.ListenerAttribute](l.Attributes)}, nil
 }

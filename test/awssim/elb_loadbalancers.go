@@ -139,8 +139,13 @@ func (w *world) checkSecurityGroups(vpc string, ids []string) error {
 		return refuse("InvalidConfigurationRequest", "A load balancer can have at most 5 security groups")
 	}
 	for _, id := range ids {
-		if g, err := w.securityGroup(&id); err != nil || g.VPC != vpc {
-			return refuse("InvalidSecurityGroup", "The security group '%s' does not exist in VPC '%s'", id, vpc)
+		// ELB learns of a new group later than EC2 does. AWS does not document which
+		// of the two codes it gives until then, so a caller meets one after the other.
+		switch g, err := w.securityGroup(&id); {
+		case err != nil:
+			return refuse("InvalidSecurityGroup", "The security group '%s' does not exist", id)
+		case g.VPC != vpc || !w.known(g.created.Add(w.timing().Visibility)):
+			return refuse("InvalidConfigurationRequest", "One or more security groups are invalid")
 		}
 	}
 	return nil

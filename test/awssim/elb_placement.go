@@ -62,6 +62,9 @@ func (w *world) checkPlacement(lb *loadBalancer, want placement) error {
 			return refuse("InvalidConfigurationRequest", "All subnets must belong to the same VPC")
 		case zones[subnet.Zone]:
 			return refuse("InvalidConfigurationRequest", "A load balancer cannot be attached to multiple subnets in the same Availability Zone")
+		case !attached && slices.ContainsFunc(lb.Zones, func(z Zone) bool { return z.Name == subnet.Zone }):
+			// https://docs.aws.amazon.com/elasticloadbalancing/latest/network/availability-zones.html
+			return invalid("Subnet '%s' is in an Availability Zone in which the load balancer has another subnet", subnet.ID)
 		case !subnet.IPv4.IsValid():
 			return refuse("InvalidSubnet", "Subnet '%s' has no IPv4 CIDR block", subnet.ID)
 		case want.dualStack && !subnet.IPv6.IsValid():
