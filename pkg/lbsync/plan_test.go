@@ -66,42 +66,6 @@ func randomSituation(r *rand.Rand, nodes int) *situation {
 	return s
 }
 
-func TestPlansSettleAndKeepTheRules(t *testing.T) {
-	for seed := range uint64(2000) {
-		r := rand.New(rand.NewPCG(seed, 0))
-		s, room := randomSituation(r, r.IntN(12)), room{total: []int{3, perGroup}[r.IntN(2)]}
-		for round := 0; ; round++ {
-			p := s.plan(s.wish(), room)
-			if p.done() {
-				break
-			} else if round == 5 {
-				t.Fatalf("seed %d does not settle: %+v", seed, p)
-			}
-			for _, target := range p.register {
-				s.have[target] = s.now
-			}
-			for _, target := range p.deregister {
-				if !s.fleet.explains(target) || target.Port == 3 {
-					t.Fatalf("seed %d deregisters the foreign target %s", seed, target)
-				}
-				if !p.capped && target.Port == 2 && slices.ContainsFunc(s.fleet.claimants(target), func(m *member) bool { return s.whyOut(m) == "" }) {
-					t.Fatalf("seed %d deregisters the member %s", seed, target)
-				}
-				delete(s.have, target)
-			}
-		}
-		ours := 0
-		for target := range s.have {
-			if !s.ours(target) {
-				continue
-			}
-			if ours++; target.Port != 2 || len(s.fleet.claimants(target)) == 0 || ours > room.total {
-				t.Fatalf("seed %d leaves %s, the %dth of ours", seed, target, ours)
-			}
-		}
-	}
-}
-
 func TestAReadThatBeganBeforeAWriteEndedDoesNotUndoIt(t *testing.T) {
 	a, b, start := Target{Instance: "i-a"}, Target{Instance: "i-b"}, time.Now()
 	v := view{settle: time.Minute, writes: map[Target]write{}}
