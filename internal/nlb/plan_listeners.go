@@ -82,22 +82,19 @@ func (p *planner) listener(l listenerSpec, warming map[int32]bool) {
 }
 
 // coldness returns why traffic cannot yet move from a listener's groups to the group name, or "".
+// The move waits even if the old groups read as empty: reads lag, and a first target may arrive at any moment.
 func (p *planner) coldness(name string, from *listener) string {
-	// A group with nothing to lose need not wait for a successor that may never be healthy.
 	var current health
 	for _, old := range from.groups() {
 		h := health{targets: 1, healthy: 1} // of a group that is not ours, assume the best
 		if g := p.have.groups[old]; g != nil && g.health != nil {
 			h = *g.health
 		}
-		current.targets += h.targets
 		current.healthy += h.healthy
 		current.pending += h.pending
 	}
-	if current.targets == 0 {
-		return ""
-	}
 	if g := p.have.groups[name]; g != nil && g.health != nil {
+		// Old groups that fail their checks too need not wait for a successor that may never be healthy.
 		if h := g.health; h.targets > 0 && h.pending == 0 && (h.healthy > 0 || current.healthy+current.pending == 0) {
 			return ""
 		}

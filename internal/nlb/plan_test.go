@@ -164,6 +164,14 @@ func TestPlanSync(t *testing.T) {
 			update listener TCP:80: TCP to 80/TCP/node-ip/ipv4
 			delete listener TCP:65535
 			(delete target group 80/TCP/instance/ipv4)`},
+		"an old group that reads as empty may have its first target by now": {from: web(), to: web(nodeIPs), then: []func(*situation){func(s *situation) {
+			for _, g := range s.have.groups {
+				g.health = &health{}
+			}
+		}, warming(health{})}, want: `
+			(update listener TCP:80: TCP to 80/TCP/node-ip/ipv4)
+			(delete listener TCP:65535)
+			(delete target group 80/TCP/instance/ipv4)`},
 		"the move": {from: web(), to: web(nodeIPs), then: []func(*situation){warming(healthy)}, want: `
 			update listener TCP:80: TCP to 80/TCP/node-ip/ipv4
 			delete listener TCP:65535
