@@ -31,6 +31,13 @@ func (n names) targetGroup(port int32, g shape) string {
 		n.cluster, n.service, fmt.Sprint(port), string(g.protocol), string(g.target), string(g.family))
 }
 
+// NamedAfter reports whether a DNS name starts as that of an NLB whose name the
+// agent derived for service, in whichever cluster.
+func NamedAfter(service, hostname string) bool {
+	name := names{service: service}.loadBalancer()
+	return strings.HasPrefix(hostname, name[:len(name)-hashLength])
+}
+
 // derive returns a valid name that shows as much of hint as fits, then suffix, then a hash of identity.
 func derive(hint, suffix string, identity ...string) string {
 	sum := sha256.Sum256([]byte(strings.Join(identity, "\x00")))

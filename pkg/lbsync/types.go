@@ -68,6 +68,19 @@ type Binding struct {
 	// Provisioned marks a group that the caller made and will delete. Unbinding
 	// it leaves its targets in place.
 	Provisioned bool `json:"provisioned,omitempty"`
+	// HandOver is stored for the caller.
+	HandOver HandOver `json:"handOver,omitzero"`
+}
+
+// HandOver is what a caller must remember of a group that another controller
+// kept before, so that binding it changes nothing for clients.
+type HandOver struct {
+	// Settings sums up what the Service said of its load balancer at that time.
+	Settings string `json:"settings,omitempty"`
+	// KeepsProxyProtocol is set if the group did not have the proxy protocol that the Service's annotations implied.
+	KeepsProxyProtocol bool `json:"keepsProxyProtocol,omitempty"`
+	// KeepsStatus is set if the Service's status named another load balancer than the group's.
+	KeepsStatus bool `json:"keepsStatus,omitempty"`
 }
 
 // Policy says which nodes serve a Service.
