@@ -135,7 +135,7 @@ func (s *Syncer) readNewGroups(ctx context.Context, svc Service) (map[string]*gr
 		if known {
 			continue
 		}
-		g, start := s.newGroup(bindingRecord{}), time.Now()
+		g, start := newGroup(bindingRecord{}), time.Now()
 		targets, err := readTargets(ctx, s.cfg.ELB, b.Group.ARN)
 		if err != nil {
 			return nil, fmt.Errorf("target group %s: %w", b.Group.Name(), err)

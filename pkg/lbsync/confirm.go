@@ -53,7 +53,7 @@ func (s *Syncer) keepConfirming(ctx context.Context) {
 			retry = backoff{}
 		} else if ctx.Err() == nil {
 			klog.FromContext(ctx).Error(err, "Could not confirm nodes", "instances", len(ids))
-			retry.fail(err, s.settle)
+			retry.fail(err, s.retryGap())
 			next = retry.due
 		}
 		s.mu.Lock()

@@ -108,7 +108,10 @@ type group struct {
 
 	reads, tidying backoff
 	writes         [2]writeState // by direction
-	gone           bool
+	// gone is true while AWS says that there is no such group, which it also does of a new one.
+	// goneSince is when a read first said so, and surelyGone is true once that has lasted too long to be lag.
+	gone, surelyGone bool
+	goneSince        time.Time
 	// readDue is when the next resync is due, and urgentDue a read that something waits for.
 	readDue, urgentDue time.Time
 	readGap            time.Duration
@@ -122,10 +125,10 @@ type group struct {
 	stop                 context.CancelFunc
 }
 
-func (s *Syncer) newGroup(r bindingRecord) *group {
+func newGroup(r bindingRecord) *group {
 	return &group{
 		bindingRecord: r,
-		view:          view{settle: s.settle, writes: map[Target]write{}},
+		view:          view{writes: map[Target]write{}},
 		wakeReader:    wake.NewSignal(), wakeWriter: wake.NewSignal(),
 		hurryRead: func() {},
 	}

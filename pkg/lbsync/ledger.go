@@ -27,7 +27,7 @@ func (s *Syncer) keepLedger(ctx context.Context) {
 			retry = backoff{}
 		} else if ctx.Err() == nil {
 			klog.FromContext(ctx).Error(err, "Could not write the ledger of nodes")
-			retry.fail(err, s.settle)
+			retry.fail(err, s.retryGap())
 		}
 		s.mu.Lock()
 		s.ledgerErr = retry.lasting()
@@ -123,14 +123,14 @@ func (s *Syncer) warnNode(name string, n *node, reason, message string) {
 }
 
 // released reports whether the ledger may forget one of a Node's IDs: either
-// another Node has it now, or every group has let go of it.
+// another Node has it now, or every group that still exists has let go of it.
 func (s *Syncer) released(id string) bool {
 	t := targetOf(id, 0)
 	if len(s.fleet.claimants(t)) > 0 {
 		return true
 	}
 	for _, g := range s.groups {
-		if !g.takes(t) {
+		if g.surelyGone || !g.takes(t) {
 			continue
 		}
 		for _, t.Port = range g.ports() {

@@ -68,7 +68,7 @@ func randomSituation(r *rand.Rand, nodes int) *situation {
 
 func TestAReadThatBeganBeforeAWriteEndedDoesNotUndoIt(t *testing.T) {
 	a, b, start := Target{Instance: "i-a"}, Target{Instance: "i-b"}, time.Now()
-	v := view{settle: time.Minute, writes: map[Target]write{}}
+	v := view{writes: map[Target]write{}}
 	v.observe([]registration{{Target: a}}, start)
 	v.end([]Target{a}, removed)
 	v.end([]Target{b}, added)

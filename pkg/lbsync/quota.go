@@ -46,9 +46,13 @@ type balancer struct {
 
 func (b *balancer) wakeIfCrowded() {
 	if b.crowded {
-		for _, g := range b.groups {
-			g.wakeWriter.Kick()
-		}
+		b.wake()
+	}
+}
+
+func (b *balancer) wake() {
+	for _, g := range b.groups {
+		g.wakeWriter.Kick()
 	}
 }
 
@@ -97,7 +101,10 @@ func (s *Syncer) roomOf(g *group) room {
 	if time.Since(b.ceilingAt) < ceilingLife {
 		limit = min(limit, b.ceiling)
 	}
-	b.crowded = sum+foreign > min(limit, perZone)
+	if crowded := sum+foreign > min(limit, perZone); crowded != b.crowded {
+		b.crowded = crowded
+		b.wake() // the other groups' shares change too, and nothing else may tell them
+	}
 	r := room{total: max(perGroup-g.wish.foreign, 1)}
 	if sum+foreign > limit {
 		r.total = min(r.total, level(limit-foreign, demands))
@@ -159,7 +166,7 @@ func (s *Syncer) refreshQuota(ctx context.Context, b *balancer) error {
 		b.quota = q
 	}
 	b.reading, b.readAt = false, time.Now()
-	b.wakeIfCrowded()
+	b.wake() // they wait for the first reading, even if the quota has ceased to matter
 	return err
 }
 

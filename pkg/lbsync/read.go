@@ -109,7 +109,9 @@ func (s *Syncer) read(ctx context.Context, g *group) error {
 	if g.requeueRead = nil; err != nil && ctx.Err() != nil {
 		return err
 	} else if err != nil {
-		g.gone = g.gone || awsapi.IsNotFound(err)
+		if awsapi.IsNotFound(err) {
+			s.noteGone(g, sent.At())
+		}
 		g.reads.fail(err, s.cfg.ResyncPeriod)
 		g.readDue = g.reads.due
 		g.wakeWriter.Kick()
@@ -128,14 +130,27 @@ func (s *Syncer) read(ctx context.Context, g *group) error {
 	if first {
 		g.readDue = s.firstResync(arn)
 	}
+	if !g.view.trusted() {
+		// This read may have missed the last leader's writes, and the next resync may be a day away.
+		g.readDue = earliest(g.readDue, now.Add(awsapi.ConsistencyWindow))
+	}
 	if first || len(drifted) > 0 || doubts > 0 || !trusted || g.reads.err != nil || g.gone || g.balancer.crowded || g.plan.warming {
 		ours := s.situation(g).ours
 		g.drifted += len(slices.DeleteFunc(drifted, func(t Target) bool { return !ours(t) }))
-		g.gone, g.reads = false, backoff{}
+		g.gone, g.surelyGone, g.goneSince, g.reads = false, false, time.Time{}, backoff{}
 		g.replan()
 	}
 	if len(drifted) > 0 || doubts > 0 || !trusted {
 		s.mayPrune()
 	}
 	return nil
+}
+
+// noteGone takes in a read, begun at start, that did not find g.
+func (s *Syncer) noteGone(g *group, start time.Time) {
+	g.gone, g.goneSince = true, earliest(g.goneSince, start)
+	if !g.surelyGone && start.Sub(g.goneSince) >= awsapi.ConsistencyWindow {
+		g.surelyGone = true
+		s.mayPrune()
+	}
 }

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"slices"
 	"time"
+
+	"github.com/dualstack-agent/node-agent/internal/awsapi"
 )
 
 // changeRecords stores the records, by ARN, that plan returns, and only then
@@ -96,8 +98,8 @@ func (s *Syncer) removeGroup(g *group) {
 func (s *Syncer) restoreBindings() {
 	now := time.Now()
 	for _, r := range s.bindings.All() {
-		g := s.newGroup(r)
-		g.view.trustFrom, g.readDue = now.Add(s.settle), now
+		g := newGroup(r)
+		g.view.trustFrom, g.readDue = now.Add(awsapi.ConsistencyWindow), now
 		s.setGroup(g, r)
 		g.service.dormant = true
 		if r.EndpointsOnly {

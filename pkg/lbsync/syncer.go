@@ -24,8 +24,8 @@ import (
 )
 
 const (
-	// maxSettle bounds how long a read may lag a write and still be distrusted.
-	maxSettle = 30 * time.Second
+	// maxRetryGap bounds the back-off of what holds up every group: EC2 and the records.
+	maxRetryGap = 30 * time.Second
 	// slowPeriods is how many resync periods pass between reads of what seldom changes.
 	slowPeriods = 5
 )
@@ -82,9 +82,7 @@ type Config struct {
 // Syncer keeps bound target groups in step with the Nodes. Its methods are
 // safe for concurrent use.
 type Syncer struct {
-	cfg Config
-	// settle is how long a read that contradicts a write is distrusted.
-	settle   time.Duration
+	cfg      Config
 	ledger   *records.Table[entry]
 	bindings *records.Table[bindingRecord]
 	metrics  *metrics
@@ -118,7 +116,6 @@ func New(ctx context.Context, cfg Config) (*Syncer, error) {
 	cfg.ResyncPeriod = cmp.Or(cfg.ResyncPeriod, time.Minute)
 	s := &Syncer{
 		cfg:        cfg,
-		settle:     min(cfg.ResyncPeriod, maxSettle),
 		recordTurn: semaphore.NewWeighted(1),
 		wakeLedger: wake.NewSignal(), wakeConfirm: wake.NewSignal(), wakeStart: wake.NewSignal(),
 		nodes:       map[string]*node{},
@@ -179,6 +176,8 @@ func (s *Syncer) Run(ctx context.Context) error {
 	}
 	return nil
 }
+
+func (s *Syncer) retryGap() time.Duration { return min(s.cfg.ResyncPeriod, maxRetryGap) }
 
 func (s *Syncer) awaitCaches(ctx context.Context) error {
 	for _, c := range s.synced {

@@ -41,7 +41,7 @@ func (s *Syncer) tidy(ctx context.Context, g *group) error {
 	if err != nil {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		g.tidying.fail(err, s.settle)
+		g.tidying.fail(err, s.retryGap())
 	}
 	return err
 }

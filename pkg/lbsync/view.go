@@ -1,6 +1,10 @@
 package lbsync
 
-import "time"
+import (
+	"time"
+
+	"github.com/dualstack-agent/node-agent/internal/awsapi"
+)
 
 // outcome is what a write did to a target.
 type outcome int
@@ -24,9 +28,8 @@ type registration struct {
 }
 
 // view is a group's targets as last read, corrected by our own recent writes,
-// which a read can lag.
+// which a read can lag by up to [awsapi.ConsistencyWindow].
 type view struct {
-	settle time.Duration
 	// have holds the registered targets, and is nil until the first read. A
 	// target's value is when it was registered or first seen, until a read shows
 	// it past AWS's state "initial"; then it is zero.
@@ -53,7 +56,7 @@ func (v *view) observe(found []registration, start time.Time) (drifted []Target,
 		have[r.Target] = since
 	}
 	for t, w := range v.writes {
-		expiry := w.at.Add(v.settle)
+		expiry := w.at.Add(awsapi.ConsistencyWindow)
 		if w.outcome != underWay && !start.Before(expiry) {
 			delete(v.writes, t)
 			if w.outcome == unknown {

@@ -184,7 +184,9 @@ func (s *Syncer) noteWrite(g *group, sent step, err error) {
 		return
 	}
 	s.metrics.errors.WithLabelValues(sent.direction.String()).Inc()
-	invalid, full := awsapi.HasCode(err, "InvalidTarget", "TooManyRegistrationsForTargetId"), awsapi.HasCode(err, "TooManyTargets")
+	// For an address that is in no subnet of the group's VPC, the code is ValidationError.
+	invalid := awsapi.HasCode(err, "InvalidTarget", "ValidationError", "TooManyRegistrationsForTargetId")
+	full := awsapi.HasCode(err, "TooManyTargets")
 	if invalid && sent.direction == deregister {
 		g.readBy(time.Now()) // they may be gone already
 	}
@@ -213,7 +215,7 @@ func (s *Syncer) noteWrite(g *group, sent step, err error) {
 // doubtInstance has EC2 asked about the instance behind a target that AWS
 // refused, unless it was just now: a Node can outlive its instance.
 func (s *Syncer) doubtInstance(t Target) {
-	if f := s.facts[t.Instance]; f != nil && time.Since(f.askedAt) > s.settle {
+	if f := s.facts[t.Instance]; f != nil && time.Since(f.askedAt) > s.retryGap() {
 		f.askedAt, s.staleAt = time.Time{}, time.Now()
 		s.wakeConfirm.Kick()
 	}

@@ -7,7 +7,6 @@ import (
 	"net/netip"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -54,27 +53,42 @@ func (g *targetGroup) targetOf(d types.TargetDescription) Target {
 // privateRanges may be registered although they are outside the VPC.
 var privateRanges = convert([]string{"10.0.0.0/8", "100.64.0.0/10", "172.16.0.0/12", "192.168.0.0/16"}, netip.MustParsePrefix)
 
-// zoneOf returns the zone of a target that may be registered, or else "".
-func (w *world) zoneOf(g *targetGroup, t Target, claimed string) string {
-	if g.TargetType == types.TargetTypeEnumInstance {
-		i, ok := w.instances[t.ID]
-		if !ok || !w.known(i.launched) || i.State != ec2types.InstanceStateNameRunning ||
-			w.subnets[i.ENIs[0].Subnet].VPC != g.VPC || !i.address(g.Family).IsValid() {
-			return ""
-		}
-		return i.Zone
+// zoneOfInstance returns the zone of an instance that may be registered.
+func (w *world) zoneOfInstance(g *targetGroup, id string) (string, error) {
+	i, ok := w.instances[id]
+	if !ok || !w.known(i.launched) || i.State != ec2types.InstanceStateNameRunning ||
+		w.subnets[i.ENIs[0].Subnet].VPC != g.VPC || !i.address(g.Family).IsValid() {
+		return "", refuse("InvalidTarget", "The following targets are not valid: '%s'", id)
 	}
-	addr, err := netip.ParseAddr(t.ID)
+	return i.Zone, nil
+}
+
+// zoneOfAddress returns the zone of an address that may be registered. To ELB,
+// an address is inside the VPC only if one of its subnets holds it.
+func (w *world) zoneOfAddress(g *targetGroup, id, claimed string) (string, error) {
+	addr, err := netip.ParseAddr(id)
 	if err != nil || familyOf(addr) != g.Family {
-		return ""
+		return "", invalid("The IP address '%s' is not a valid %s address", id, g.Family)
 	}
-	if subnet, ok := w.subnetOf(g.VPC, addr); ok {
-		return subnet.Zone
+	switch subnet, inside := w.subnetOf(g.VPC, addr); {
+	case inside && claimed != "" && claimed != subnet.Zone:
+		return "", invalid("The IP address '%s' is inside the VPC, so its Availability Zone cannot be '%s'", id, claimed)
+	case inside:
+		return subnet.Zone, nil
+	case claimed != anyZone:
+		return "", invalid("The IP address '%s' is outside the VPC, so it needs an Availability Zone", id)
+	case !containsAddr(privateRanges, addr):
+		return "", invalid("The IP address '%s' is in no subnet of the VPC and in no private range", id)
+	default:
+		return anyZone, nil
 	}
-	if claimed == anyZone && containsAddr(privateRanges, addr) && !containsAddr(w.vpcs[g.VPC].CIDRs, addr) {
-		return anyZone
+}
+
+func (w *world) zoneOf(g *targetGroup, t Target, claimed string) (string, error) {
+	if g.TargetType == types.TargetTypeEnumInstance {
+		return w.zoneOfInstance(g, t.ID)
 	}
-	return ""
+	return w.zoneOfAddress(g, t.ID, claimed)
 }
 
 // address is where a group of instances sends this one's traffic.
@@ -99,21 +113,18 @@ func (w *world) registerTargets(in *elb.RegisterTargetsInput) (*elb.RegisterTarg
 	}
 	next := g.clone()
 	maps.DeleteFunc(next.targets, func(_ Target, r registration) bool { return r.gone() })
-	var bad []string
 	for _, d := range in.Targets {
 		t := g.targetOf(d)
 		if !validPort(t.Port) {
 			return nil, invalid("Port '%d' is not valid", t.Port)
 		}
-		zone := w.zoneOf(g, t, aws.ToString(d.AvailabilityZone))
-		if zone == "" {
-			bad = append(bad, t.ID)
-		} else if r, ok := next.targets[t]; !ok || !r.present() {
+		zone, err := w.zoneOf(g, t, aws.ToString(d.AvailabilityZone))
+		if err != nil {
+			return nil, err
+		}
+		if r, ok := next.targets[t]; !ok || !r.present() {
 			next.targets[t] = registration{zone: zone, since: time.Now(), health: &health{}}
 		}
-	}
-	if bad != nil {
-		return nil, refuse("InvalidTarget", "The following targets are not valid: '%s'", strings.Join(bad, "', '"))
 	}
 	if len(next.present()) > w.quotas().TargetsPerGroup {
 		return nil, refuse("TooManyTargets", "Target group '%s' cannot have more than %d targets", g.ARN, w.quotas().TargetsPerGroup)

@@ -127,7 +127,7 @@ func (s *Sim) Health(group string) map[Target]types.TargetHealthStateEnum {
 }
 
 func (t Target) onWire() types.TargetDescription {
-	return types.TargetDescription{Id: &t.ID, Port: &t.Port, AvailabilityZone: new(anyZone)}
+	return types.TargetDescription{Id: &t.ID, Port: &t.Port}
 }
 
 // Register adds targets to a group, by ARN or name. A private IPv4 address outside
@@ -135,7 +135,14 @@ func (t Target) onWire() types.TargetDescription {
 func (s *Sim) Register(group string, targets ...Target) {
 	w, done := s.write()
 	defer done()
-	must(w.registerTargets(&elb.RegisterTargetsInput{TargetGroupArn: &w.groupCalled(group).ARN, Targets: convert(targets, Target.onWire)}))
+	g := w.groupCalled(group)
+	must(w.registerTargets(&elb.RegisterTargetsInput{TargetGroupArn: &g.ARN, Targets: convert(targets, func(t Target) types.TargetDescription {
+		d := t.onWire()
+		if _, err := w.zoneOf(g, t, ""); err != nil {
+			d.AvailabilityZone = new(anyZone)
+		}
+		return d
+	})}))
 }
 
 // Deregister starts to drain targets of a group, by ARN or name.

@@ -19,18 +19,41 @@ func TestOneInvalidTargetFailsItsBatch(t *testing.T) {
 	node, stopped := a.cluster.AddNode(0), a.cluster.AddNode(1)
 	a.UpdateInstance(stopped.ID, func(i *awssim.Instance) { i.State = ec2types.InstanceStateNameStopped })
 	instances := a.group(awssim.TargetGroup{Name: "instances"})
-	ipv4 := a.group(awssim.TargetGroup{Name: "ipv4", TargetType: "ip"})
 	for name, row := range map[string][]string{
 		"unknown instance":      {instances, node.ID, "i-0000000000000dead"},
 		"stopped instance":      {instances, node.ID, stopped.ID},
 		"address for instances": {instances, node.ID, node.IPv4().String()},
-		"other family":          {ipv4, node.IPv4().String(), node.IPv6().String()},
-		"outside the VPC":       {ipv4, node.IPv4().String(), "192.168.0.1"},
 		"no primary IPv6":       {a.group(awssim.TargetGroup{Name: "instances6", Family: awssim.IPv6}), node.ID},
 	} {
 		t.Run(name, func(t *testing.T) {
 			wantCode(t, "InvalidTarget", a.register(t, row[0], row[1:]...))
 			equal(t, nil, a.Targets(row[0]))
+		})
+	}
+}
+
+func TestOneAddressOutsideTheSubnetsFailsItsBatch(t *testing.T) {
+	a := newAccount(awssim.Options{})
+	node := a.cluster.AddNode(0)
+	inside := node.IPv4().String()
+	for i, tc := range []struct{ name, address, zone, code string }{
+		{"other family", node.IPv6().String(), "", "ValidationError"},
+		{"outside the VPC", "192.168.0.1", "", "ValidationError"},
+		{"outside the VPC, in all zones", "192.168.0.1", "all", ""},
+		{"public", "198.51.100.1", "all", "ValidationError"},
+		{"in the VPC but in no subnet", "10.0.9.1", "", "ValidationError"},
+		{"in no subnet, in all zones", "10.0.9.1", "all", ""},
+		{"in a subnet, in all zones", "10.0.1.9", "all", "ValidationError"},
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			group := a.group(awssim.TargetGroup{Name: fmt.Sprint("g", i), TargetType: "ip"})
+			odd := types.TargetDescription{Id: &tc.address}
+			if tc.zone != "" {
+				odd.AvailabilityZone = &tc.zone
+			}
+			in := &elb.RegisterTargetsInput{TargetGroupArn: &group, Targets: []types.TargetDescription{{Id: &inside}, odd}}
+			wantCode(t, tc.code, errOf(a.elb.RegisterTargets(t.Context(), in)))
+			equal(t, tc.code != "", len(a.Targets(group)) == 0)
 		})
 	}
 }

@@ -77,6 +77,8 @@ func TestChangesBehindItsBackAreRepaired(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, quickResync())
 	a := s.AddNode("a")
+	// The agent would doubt for a minute a read that lacks a target which it has just registered.
+	s.AWS.Register(s.addresses.ARN, s.addresses.Targets(s.nodePort, a)...)
 	s.bind(a)
 
 	s.addForeignTarget()

@@ -115,6 +115,7 @@ func TestAHeldNodeOutlastsAFailedMoveToANewPort(t *testing.T) {
 		s.SetPods("web", "a")
 		s.serve(virtual.Local)
 		s.UpdateNode("a", excluded)
+		s.Sleep(moment) // the watches of Nodes and of Services keep no order between them
 		allow := s.AWS.Inject(awssim.Fault{Action: "RegisterTargets", Fail: awssim.Denied})
 		s.UpdateService("web", onPort(31001))
 		s.expectAfter(time.Minute, "web", "a")
