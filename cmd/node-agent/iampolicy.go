@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/dualstack-agent/node-agent/internal/awsapi"
 	"github.com/dualstack-agent/node-agent/internal/iam"
 )
 
@@ -17,6 +18,7 @@ type iamPolicyOptions struct {
 	roles             roleList
 	features          string
 	globalAccelerator bool
+	split             bool
 }
 
 func newIAMPolicyCommand() *cobra.Command {
@@ -36,6 +38,9 @@ each name that you give narrows them further. The command calls nothing.`,
   node-agent iam-policy --roles node
   node-agent iam-policy --roles leader --cluster-name prod --global-accelerator
 
+  # Managed policies, one for each feature
+  node-agent iam-policy --cluster-name prod --global-accelerator --split | jq '."load-balancers"'
+
   # A leader in China that only fills groups which Terraform made
   node-agent iam-policy --roles leader --features bound-groups --region cn-north-1`,
 		Args: cobra.NoArgs,
@@ -46,9 +51,13 @@ each name that you give narrows them further. The command calls nothing.`,
 			if o.Leader && o.Cluster == "" {
 				cmd.PrintErrln("node-agent: without --cluster-name, this policy also covers other clusters' agents' resources in the account")
 			}
+			if o.split {
+				return writeJSON(cmd.OutOrStdout(), iam.Split(o.Options))
+			}
 			policy := iam.New(o.Options)
-			if policy.Size() > iam.MaxManagedSize {
-				cmd.PrintErrln("node-agent: this is too long for a managed policy: attach it inline with `aws iam put-role-policy`, or print two with --features")
+			if size := policy.Size(); size > iam.MaxManagedSize {
+				cmd.PrintErrf("node-agent: with %d characters of the %d allowed, this is too long for a managed policy: "+
+					"attach it inline with `aws iam put-role-policy`, or print one for each feature with --split\n", size, iam.MaxManagedSize)
 			}
 			return writeJSON(cmd.OutOrStdout(), policy)
 		},
@@ -57,6 +66,7 @@ each name that you give narrows them further. The command calls nothing.`,
 	flags.Var(&o.roles, "roles", "whose policy: node, leader or both")
 	flags.StringVar(&o.features, "features", "", "list of source-dest-check, bound-groups, load-balancers, accelerators (default: those of the roles, but for accelerators)")
 	flags.BoolVar(&o.globalAccelerator, "global-accelerator", false, "add the feature accelerators")
+	flags.BoolVar(&o.split, "split", false, "print an object with one policy for each feature, each small enough to be a managed policy")
 	flags.StringVar(&o.Cluster, "cluster-name", "", "confine writes to resources that are tagged for this cluster")
 	flags.StringVar(&o.VPC, "vpc", "", "confine security groups to this VPC")
 	flags.StringVar(&o.Region, "region", "", "confine writes to this region")
@@ -66,7 +76,7 @@ each name that you give narrows them further. The command calls nothing.`,
 	choiceVar(cmd, &output, "output", "o", "form of the result", "json")
 	completeWith(cmd, "roles", "node", "leader", "node,leader")
 	completeWith(cmd, "features", string(iam.SourceDestCheck), string(iam.BoundGroups), string(iam.LoadBalancers), string(iam.Accelerators))
-	completeWith(cmd, "partition", iam.Partitions()...)
+	completeWith(cmd, "partition", awsapi.Partitions()...)
 	return cmd
 }
 
@@ -87,9 +97,9 @@ func (o *iamPolicyOptions) completeNames() error {
 			return usagef("--%s %q: %s", name.flag, name.value, name.fix)
 		}
 	}
-	ofRegion := iam.PartitionOf(o.Region)
+	ofRegion := awsapi.PartitionOf(o.Region)
 	o.Partition = cmp.Or(o.Partition, ofRegion)
-	if o.Region != "" && o.Partition != ofRegion && slices.Contains(iam.Partitions(), o.Partition) {
+	if o.Region != "" && o.Partition != ofRegion && slices.Contains(awsapi.Partitions(), o.Partition) {
 		return usagef("--region %s is in the partition %s, not %s: leave out --partition", o.Region, ofRegion, o.Partition)
 	}
 	return nil
@@ -123,7 +133,7 @@ func (o *iamPolicyOptions) completeFeatures() error {
 		if !o.roles.has(role) {
 			return usagef("the feature %s is the %s role's, and --roles is %s: add the role, or leave out the feature", feature, role, &o.roles)
 		}
-		if feature == iam.Accelerators && o.Partition != iam.Commercial {
+		if feature == iam.Accelerators && o.Partition != awsapi.Commercial {
 			return usagef("the partition %s has no Global Accelerator: leave out that feature", o.Partition)
 		}
 	}

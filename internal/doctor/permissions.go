@@ -41,6 +41,7 @@ func errorOf[T any](_ T, err error) error { return err }
 func (c *cluster) checkPermissions(ctx context.Context, aws *awsapi.Clients) ([]Finding, error) {
 	tried := c.tryReads(ctx, aws)
 	maps.Copy(tried, c.tryDryRuns(ctx, aws.EC2))
+	maps.Copy(tried, c.tryWhatELBUses(ctx, aws.EC2))
 
 	var denied []string
 	var failed error
@@ -82,9 +83,24 @@ func (c *cluster) tryReads(ctx context.Context, aws *awsapi.Clients) probes {
 		tried["elasticloadbalancing:DescribeTargetHealth"] = errorOf(aws.ELB.DescribeTargetHealth(ctx, &elb.DescribeTargetHealthInput{TargetGroupArn: arn}))
 		tried["elasticloadbalancing:DescribeTargetGroupAttributes"] = errorOf(aws.ELB.DescribeTargetGroupAttributes(ctx, &elb.DescribeTargetGroupAttributesInput{TargetGroupArn: arn}))
 	}
-	if c.UsesAccelerators() {
+	if c.UsesAccelerators() && aws.HasAccelerators() {
 		tried["globalaccelerator:ListAccelerators"] = errorOf(aws.Accelerator.ListAccelerators(ctx, &ga.ListAcceleratorsInput{MaxResults: few}))
-		tried["ec2:DescribeInternetGateways"] = errorOf(aws.EC2.DescribeInternetGateways(ctx, &ec2.DescribeInternetGatewaysInput{MaxResults: few}))
+	}
+	return tried
+}
+
+// tryWhatELBUses covers the actions that ELB calls with its caller's rights. Without
+// them a registration or a create is denied, though every call of the agent's own passes.
+func (c *cluster) tryWhatELBUses(ctx context.Context, api *ec2.Client) probes {
+	dry := new(true)
+	tried := probes{
+		"ec2:DescribeAccountAttributes": errorOf(api.DescribeAccountAttributes(ctx, &ec2.DescribeAccountAttributesInput{DryRun: dry})),
+		"ec2:DescribeAddresses":         errorOf(api.DescribeAddresses(ctx, &ec2.DescribeAddressesInput{DryRun: dry})),
+		"ec2:DescribeInternetGateways":  errorOf(api.DescribeInternetGateways(ctx, &ec2.DescribeInternetGatewaysInput{DryRun: dry})),
+		"ec2:DescribeVpcs":              errorOf(api.DescribeVpcs(ctx, &ec2.DescribeVpcsInput{DryRun: dry})),
+	}
+	if identity, err := c.Identity(); err == nil {
+		tried["ec2:GetSecurityGroupsForVpc"] = errorOf(api.GetSecurityGroupsForVpc(ctx, &ec2.GetSecurityGroupsForVpcInput{DryRun: dry, VpcId: &identity.VPC}))
 	}
 	return tried
 }

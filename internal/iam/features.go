@@ -13,16 +13,22 @@ func leaderReads() []string {
 		elb("DescribeLoadBalancers", "DescribeTags", "DescribeTargetGroups"))
 }
 
-// readsOf returns the further actions with which a feature looks at the account.
+// readsOf returns the further actions with which a feature looks at the account. The agent
+// itself never calls some of EC2's: ELB does, with the rights of whoever calls it.
+// https://docs.aws.amazon.com/elasticloadbalancing/latest/userguide/elb-api-permissions.html
 func readsOf(feature Feature) []string {
-	groups := elb("DescribeAccountLimits", "DescribeListeners", "DescribeLoadBalancerAttributes", "DescribeTargetGroupAttributes", "DescribeTargetHealth")
+	usedByRegisterTargets := ec2("DescribeInternetGateways", "DescribeVpcs")
+	usedByCreateLoadBalancer := ec2("DescribeAccountAttributes", "DescribeAddresses", "GetSecurityGroupsForVpc")
+	groups := slices.Concat(usedByRegisterTargets,
+		elb("DescribeAccountLimits", "DescribeListeners", "DescribeLoadBalancerAttributes", "DescribeTargetGroupAttributes", "DescribeTargetHealth"))
 	switch feature {
 	case SourceDestCheck:
 		return ec2("DescribeNetworkInterfaceAttribute")
 	case BoundGroups:
 		return groups
 	case LoadBalancers:
-		return slices.Concat(groups, elb("DescribeListenerAttributes", "DescribeListenerCertificates", "DescribeRules"), ec2("DescribeSecurityGroupRules"))
+		return slices.Concat(groups, usedByCreateLoadBalancer,
+			elb("DescribeListenerAttributes", "DescribeListenerCertificates", "DescribeRules"), ec2("DescribeSecurityGroupRules"))
 	case Accelerators:
 		return slices.Concat(
 			accelerator("DescribeAccelerator", "ListAccelerators", "ListEndpointGroups", "ListListeners", "ListTagsForResource"),
@@ -118,8 +124,14 @@ func (o Options) securityGroups() []Statement {
 }
 
 func (o Options) accelerators() []Statement {
+	// A create with tags needs TagResource, and no condition key tells that from the retagging
+	// of an accelerator that exists. So the statement keeps off those of other clusters.
+	var notAnothers clause
+	if o.Cluster != "" {
+		notAnothers = clause{"StringEqualsIfExists", "aws:ResourceTag/" + keys.ClusterTag, []string{o.Cluster}}
+	}
 	return []Statement{
-		allow("CreateAccelerator", accelerator("CreateAccelerator", "TagResource"), []string{"*"}, o.madeAsOurs()),
+		allow("CreateAccelerator", accelerator("CreateAccelerator", "TagResource"), []string{"*"}, o.madeAsOurs(), notAnothers),
 		// Listeners and endpoint groups are judged by their accelerator's tags.
 		allow("ChangeOwnAccelerators", accelerator(
 			"TagResource", "UpdateAccelerator", "DeleteAccelerator",

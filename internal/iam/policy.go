@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"slices"
 	"unicode/utf8"
+
+	"github.com/dualstack-agent/node-agent/internal/awsapi"
 )
 
 // Feature is a job that needs permissions of its own.
@@ -76,7 +78,7 @@ func allow(sid string, actions, resources []string, clauses ...clause) Statement
 
 // New returns the policy for the options.
 func New(o Options) Policy {
-	o.Partition = cmp.Or(o.Partition, Commercial)
+	o.Partition = cmp.Or(o.Partition, awsapi.Commercial)
 	var reads []string
 	var writes []Statement
 	if o.Leader {
@@ -89,6 +91,27 @@ func New(o Options) Policy {
 	}
 	// AWS can confine none of the Describe calls to a resource.
 	return Policy{Version: "2012-10-17", Statement: slices.Concat([]Statement{allow("Read", reads, []string{"*"})}, writes, o.serviceLinkedRoles())}
+}
+
+// anyLeader names the policy of a leader that has none of the leader's features.
+const anyLeader Feature = "leader"
+
+// Split returns one policy for each feature. Each is enough for its feature
+// alone, and together they allow what [New] does.
+func Split(o Options) map[Feature]Policy {
+	policies := map[Feature]Policy{}
+	leaderServed := false
+	for _, feature := range o.Features {
+		one := o
+		one.Leader, one.Features = o.Leader && feature != SourceDestCheck, []Feature{feature}
+		policies[feature] = New(one)
+		leaderServed = leaderServed || one.Leader
+	}
+	if o.Leader && !leaderServed {
+		o.Features = nil
+		policies[anyLeader] = New(o)
+	}
+	return policies
 }
 
 // MaxManagedSize is the greatest [Policy.Size] of a managed policy. A role's inline policies may have 10,240.

@@ -50,10 +50,12 @@ func throttled(service Service) *Error {
 }
 
 // Denied fails a call as a missing IAM permission does.
-func Denied(c Call) *Error {
+func Denied(c Call) *Error { return notAuthorized(c.Service, string(c.Service)+":"+c.Action) }
+
+func notAuthorized(service Service, what string) *Error {
 	code := map[Service]string{EC2: "UnauthorizedOperation", ELB: "AccessDenied", Accelerator: "AccessDeniedException"}
-	return &Error{http.StatusForbidden, code[c.Service], fmt.Sprintf(
-		"User: arn:aws:sts::%s:assumed-role/%s is not authorized to perform: %s:%s", Account, roleName, c.Service, c.Action)}
+	return &Error{http.StatusForbidden, code[service], fmt.Sprintf(
+		"User: arn:aws:sts::%s:assumed-role/%s is not authorized to perform: %s", Account, roleName, what)}
 }
 
 // Expired fails a call as expired credentials do.

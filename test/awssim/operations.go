@@ -1,5 +1,12 @@
 package awssim
 
+import "github.com/aws/aws-sdk-go-v2/service/ec2"
+
+// dryRunOnly stands for an action that callers only ask their right to.
+func dryRunOnly[In any](*world, *In) (*struct{}, error) {
+	return nil, refuse("InvalidAction", "the simulator has only the dry run of this action")
+}
+
 func ec2Operations() map[string]operation {
 	return map[string]operation{
 		"AuthorizeSecurityGroupEgress":      query((*world).authorizeEgress),
@@ -8,6 +15,8 @@ func ec2Operations() map[string]operation {
 		"CreateTags":                        query((*world).createTags),
 		"DeleteSecurityGroup":               query((*world).deleteSecurityGroup),
 		"DeleteTags":                        query((*world).deleteTags),
+		"DescribeAccountAttributes":         query(dryRunOnly[ec2.DescribeAccountAttributesInput]),
+		"DescribeAddresses":                 query(dryRunOnly[ec2.DescribeAddressesInput]),
 		"DescribeAvailabilityZones":         query((*world).describeAvailabilityZones),
 		"DescribeInstances":                 query((*world).describeInstances),
 		"DescribeInternetGateways":          query((*world).describeInternetGateways),
@@ -18,6 +27,7 @@ func ec2Operations() map[string]operation {
 		"DescribeSecurityGroups":            query((*world).describeSecurityGroups),
 		"DescribeSubnets":                   query((*world).describeSubnets),
 		"DescribeVpcs":                      query((*world).describeVpcs),
+		"GetSecurityGroupsForVpc":           query(dryRunOnly[ec2.GetSecurityGroupsForVpcInput]),
 		"ModifyNetworkInterfaceAttribute":   query((*world).modifyNetworkInterfaceAttribute),
 		"RevokeSecurityGroupEgress":         query((*world).revokeEgress),
 		"RevokeSecurityGroupIngress":        query((*world).revokeIngress),

@@ -64,6 +64,10 @@ func (s *Sim) parse(r *http.Request) (Call, error) {
 	region := s.region
 	if c.Service == Accelerator {
 		region = "us-west-2"
+		if strings.HasPrefix(s.region, "cn-") || strings.HasPrefix(s.region, "us-gov-") {
+			// That region is in the commercial partition, which does not know other partitions' credentials.
+			return c, refuse("UnrecognizedClientException", "The security token included in the request is invalid")
+		}
 		_, c.Action, _ = strings.Cut(r.Header.Get("X-Amz-Target"), ".")
 		c.Body = body
 	} else {
@@ -80,7 +84,7 @@ func (s *Sim) parse(r *http.Request) (Call, error) {
 	return c, nil
 }
 
-// serve takes a call through hooks, faults, buckets and the log.
+// serve takes a call through hooks, faults, buckets, its IAM policy and the log.
 func (s *Sim) serve(ctx context.Context, c Call) (body []byte, err error) {
 	s.mu.Lock()
 	fate, latency, before := s.fate(c), s.opts.Latency, s.before
@@ -100,7 +104,9 @@ func (s *Sim) serve(ctx context.Context, c Call) (body []byte, err error) {
 	case s.opts.Throttle && !s.admit(c):
 		err = Throttled(c)
 	default:
-		body, err = s.execute(c, fate.Stale)
+		if err = s.authorize(c); err == nil {
+			body, err = s.execute(c, fate.Stale)
+		}
 	}
 	if err != nil {
 		c.Code = asError(err).Code

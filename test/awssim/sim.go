@@ -6,6 +6,8 @@
 // Nothing but [Sim.RunDataPlane] starts a goroutine, and whatever takes time in
 // AWS is derived from the clock, so a Sim works inside testing/synctest.
 //
+// Calls that are signed with a key given to [Sim.Attach] are judged by its IAM policy.
+//
 // Methods such as [Sim.AddInstance], and the clients [Sim.ELB] and [Sim.EC2],
 // act as somebody else in the account would: they are not logged, delayed or
 // failed. The methods panic on input that AWS would refuse, since that is a
@@ -124,6 +126,9 @@ type Sim struct {
 	buckets map[string]*rate.Limiter
 	serves  func(Probe) bool
 	plane   *dataPlane
+	// policies are by access key.
+	policies map[string]Policy
+	denials  []Request
 	// settingUp spares a test's own changes the wait for visibility.
 	settingUp bool
 }
@@ -138,9 +143,10 @@ func New(opts Options) *Sim {
 			ELB:         elbOperations(),
 			Accelerator: acceleratorOperations(),
 		},
-		opts:    opts,
-		random:  rand.New(rand.NewPCG(opts.Seed, 0)),
-		buckets: map[string]*rate.Limiter{},
+		opts:     opts,
+		random:   rand.New(rand.NewPCG(opts.Seed, 0)),
+		buckets:  map[string]*rate.Limiter{},
+		policies: map[string]Policy{},
 	}
 	s.world = newWorld(s)
 	return s

@@ -76,7 +76,9 @@ func (n *Node) start(pod *corev1.Pod, awsEnv, flags []string) *Agent {
 	env, err := environment(pod)
 	b.Must(err)
 
-	cmd := exec.Command(Binary(), slices.Concat(container.Args, []string{"--kubeconfig=" + kubeconfig}, b.options.Flags, flags)...)
+	args := slices.Concat(container.Args, []string{"--kubeconfig=" + kubeconfig}, b.options.Flags, flags)
+	b.AWS.Attach(a.AccessKey, b.policyFor(args))
+	cmd := exec.Command(Binary(), args...)
 	cmd.Env = slices.Concat(env, awsEnv, []string{"AWS_ACCESS_KEY_ID=" + a.AccessKey})
 	b.Must(n.Host.Do(func() (err error) {
 		a.Started = time.Now()
@@ -197,6 +199,9 @@ func (b *Bed) endAgents() {
 	}
 	if refused := b.Requests().Where(func(r Request) bool { return r.Refusal != "" }); len(refused) > 0 && !b.options.ExpectRefusals {
 		b.T.Errorf("Kubernetes refused %d requests, first %s: %q", len(refused), refused[0], refused[0].Refusal)
+	}
+	if denied := b.AWS.Denials(); len(denied) > 0 && !b.options.ExpectRefusals {
+		b.T.Errorf("an agent's IAM policy denied %d requests, first %+v", len(denied), denied[0])
 	}
 	if b.T.Failed() {
 		for _, a := range b.Agents() {

@@ -2,9 +2,9 @@
 // that are network namespaces, in a simulated AWS account.
 //
 // The agent runs with the arguments, ServiceAccount, roles and admission policy
-// of the shipped manifests. Whatever else a scenario checks, it fails if
-// Kubernetes refuses the agent a request, if the agent ends by itself, or if
-// the race detector reports on it.
+// of the shipped manifests, and with the IAM policy that it prints. Whatever else
+// a scenario checks, it fails if Kubernetes or that policy refuses the agent a
+// request, if the agent ends by itself, or if the race detector reports on it.
 //
 // Methods end the test when they cannot do what they are asked.
 package bed
@@ -52,7 +52,7 @@ type Options struct {
 	// OwnAPIServer is for a scenario that leaves an API server unfit for the
 	// next one, such as by changing roles. It costs seconds.
 	OwnAPIServer bool
-	// ExpectRefusals lets Kubernetes refuse requests of the agent.
+	// ExpectRefusals lets Kubernetes and the IAM policy refuse requests of the agent.
 	ExpectRefusals bool
 }
 

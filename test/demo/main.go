@@ -33,6 +33,7 @@ func main() {
 		d.step("Start etcd, kube-apiserver and a simulated AWS account, with no route out")
 		d.Bed = bed.New(t, bed.Options{Flags: []string{"--global-accelerator"}})
 		say("deploy/daemonset is applied: the agent will run with its roles and admission policy")
+		say("AWS judges each of its calls by the policy that `node-agent iam-policy` prints")
 
 		d.resolvePairs()
 		d.initializeNodes()

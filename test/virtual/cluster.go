@@ -1,6 +1,7 @@
 // Package virtual runs the whole leader in virtual time, on client-go's fake
 // and the AWS simulator, so that a test can live through hours in milliseconds
-// and kill the leader at any call. The SDK is the real one.
+// and kill the leader at any call. The SDK is the real one, and the leader has
+// only the rights that `node-agent iam-policy` gives it.
 package virtual
 
 import (
@@ -24,6 +25,7 @@ import (
 
 	"github.com/dualstack-agent/node-agent/internal/awsapi"
 	"github.com/dualstack-agent/node-agent/internal/controller"
+	"github.com/dualstack-agent/node-agent/internal/iam"
 	"github.com/dualstack-agent/node-agent/test/awssim"
 )
 
@@ -46,6 +48,10 @@ type Cluster struct {
 	Kube kubernetes.Interface
 	// Config holds the flags for the next [Cluster.Start].
 	Config controller.Config
+	// EditPolicy changes the options of the next leader's IAM policy, which are otherwise [Cluster.PolicyOptions].
+	EditPolicy func(*iam.Options)
+	// ExpectDenials lets that policy deny the leader a request. Without it the test then fails.
+	ExpectDenials bool
 
 	ctx   context.Context // that of the test
 	store *store
@@ -85,6 +91,7 @@ func Run(t *testing.T, aws awssim.Options, test func(*Cluster)) {
 		c.Config.Namespace, c.Config.ResyncPeriod = metav1.NamespaceSystem, time.Minute
 		_, err := c.Kube.CoreV1().Namespaces().Create(c.ctx, &v1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: metav1.NamespaceSystem}}, metav1.CreateOptions{})
 		c.must(err)
+		defer c.checkDenials()
 		defer c.Stop()
 		test(c)
 	})
@@ -99,6 +106,7 @@ func (c *Cluster) must(err error) {
 
 // LeaderConfig returns [Cluster.Config] with new clients, which work until ctx ends.
 func (c *Cluster) LeaderConfig(ctx context.Context) controller.Config {
+	c.attachPolicy()
 	cfg := c.Config
 	cfg.Kube = c.store.client(c.leaderGate(ctx))
 	cfg.AWS = awsapi.FromConfig(c.AWS.Config(LeaderKey), awsapi.Options{Registerer: cfg.Metrics})

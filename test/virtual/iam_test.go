@@ -25,10 +25,9 @@ import (
 
 // iamUnconfined matches what no condition ties to one cluster. ENIs carry no tag
 // of it, a service's role is the account's, and a rule is judged with its group.
-var iamUnconfined = regexp.MustCompile(`:(Describe|List|ModifyNetwork|CreateServiceLinked)|Ingress .*-rule/`)
+var iamUnconfined = regexp.MustCompile(`:(Describe|Get|List|ModifyNetwork|CreateServiceLinked)|Ingress .*-rule/`)
 
-// TestIAMPolicy runs each feature through all that it can do, and holds every
-// call against that feature's policy alone.
+// TestIAMPolicy runs each feature through all that it can do, under that feature's policy alone.
 func TestIAMPolicy(t *testing.T) {
 	for feature, history := range map[iam.Feature]func(*virtual.Cluster){
 		iam.SourceDestCheck: iamSourceDestCheck,
@@ -38,14 +37,19 @@ func TestIAMPolicy(t *testing.T) {
 	} {
 		t.Run(string(feature), func(t *testing.T) {
 			virtual.Run(t, awssim.Options{Timing: awssim.Timing{Draining: time.Second}, Quotas: awssim.Quotas{TargetsPerZone: 1000}}, func(c *virtual.Cluster) {
+				broad := iam.Options{Leader: feature != iam.SourceDestCheck, Features: []iam.Feature{feature}}
+				narrow := c.PolicyOptions()
+				narrow.Leader, narrow.Features = broad.Leader, broad.Features
+				c.EditPolicy = func(o *iam.Options) { *o = narrow }
+
 				var mu sync.Mutex
-				var requests []iamRequest
+				var requests []awssim.Request
 				c.AWS.Before(func(call awssim.Call) {
-					made := iamRequests(c.AWS, c.VPC.VPC, call)
+					made := c.AWS.Requests(call)
 					mu.Lock()
 					defer mu.Unlock()
-					if call.IsWrite() || !slices.ContainsFunc(requests, func(r iamRequest) bool { return r.action == made[0].action }) {
-						requests = append(requests, made...)
+					if call.IsWrite() || !slices.ContainsFunc(requests, func(r awssim.Request) bool { return r.Action == made[0].Action }) {
+						requests = append(requests, slices.DeleteFunc(made, func(r awssim.Request) bool { return r.Missing })...)
 					}
 				})
 				// With no tag to go by, the search for subnets reads the routes.
@@ -55,38 +59,55 @@ func TestIAMPolicy(t *testing.T) {
 				history(c)
 				c.Stop()
 
-				broad := iam.Options{Leader: feature != iam.SourceDestCheck, Features: []iam.Feature{feature}}
-				narrow := broad
-				narrow.Cluster, narrow.VPC, narrow.Region, narrow.Account = virtual.ClusterName, c.VPC.VPC, c.AWS.Region(), awssim.Account
-				wantExactFit(t, iam.New(broad), requests)
-				wantExactFit(t, iam.New(narrow), requests)
-				for _, r := range requests {
-					confined := !iamUnconfined.MatchString(r.action + " " + r.resource)
-					if sids := r.ofAnotherCluster(virtual.ClusterName).allowedBy(iam.New(narrow)); confined && len(sids) > 0 {
-						t.Fatalf("%v allows %s on another cluster's %s", sids, r.action, r.resource)
-					}
-				}
+				wantExactFit(c, iam.New(broad), requests)
+				wantExactFit(c, iam.New(narrow), requests)
+				wantConfined(c, iam.New(narrow), requests)
 			})
 		})
 	}
 }
 
-func wantExactFit(t *testing.T, policy iam.Policy, requests []iamRequest) {
-	t.Helper()
-	used, denied := map[string]bool{}, map[string]bool{}
+func wantExactFit(c *virtual.Cluster, policy iam.Policy, requests []awssim.Request) {
+	c.T.Helper()
+	judge, used, denied := c.ReadPolicy(policy), map[string]bool{}, map[string]bool{}
 	for _, r := range requests {
-		sids := r.allowedBy(policy)
-		if len(sids) == 0 && !denied[r.action] {
-			denied[r.action] = true
-			t.Errorf("used and not granted: %v", r)
+		sids := judge.Allowing(r)
+		if len(sids) == 0 && !denied[r.Action] {
+			denied[r.Action] = true
+			c.T.Errorf("used and not granted: %+v", r)
 		}
 		for _, sid := range sids {
-			used[sid+" "+r.action] = true
+			used[sid+" "+r.Action] = true
 		}
 	}
 	for _, s := range policy.Statement {
 		if unused := slices.DeleteFunc(slices.Clone(s.Action), func(action string) bool { return used[s.Sid+" "+action] }); len(unused) > 0 {
-			t.Errorf("granted by %s and never used: %v", s.Sid, unused)
+			c.T.Errorf("granted by %s and never used: %v", s.Sid, unused)
+		}
+	}
+}
+
+// wantConfined checks that policy denies each write when it is aimed at another
+// cluster's resource, whichever cluster's tag the write itself carries.
+func wantConfined(c *virtual.Cluster, policy iam.Policy, requests []awssim.Request) {
+	c.T.Helper()
+	judge, rename := c.ReadPolicy(policy), strings.NewReplacer(virtual.ClusterName, "other", "vpc-", "vpc-f")
+	for _, r := range requests {
+		if iamUnconfined.MatchString(r.Action + " " + r.Resource) {
+			continue
+		}
+		other := awssim.Request{Action: r.Action, Resource: strings.Replace(r.Resource, "vpc-", "vpc-f", 1), Context: map[string]string{}}
+		for key, value := range r.Context {
+			other.Context[rename.Replace(key)] = rename.Replace(value)
+		}
+		if sids := judge.Allowing(other); len(sids) > 0 {
+			c.T.Fatalf("%v allows %s on another cluster's %s", sids, r.Action, r.Resource)
+		}
+		if _, exists := r.Context["aws:ResourceTag/"+keys.ClusterTag]; exists {
+			other.Context["aws:RequestTag/"+keys.ClusterTag] = virtual.ClusterName
+			if sids := judge.Allowing(other); len(sids) > 0 {
+				c.T.Fatalf("%v allows %s to put our tag on another cluster's %s", sids, r.Action, r.Resource)
+			}
 		}
 	}
 }

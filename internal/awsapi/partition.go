@@ -1,4 +1,4 @@
-package iam
+package awsapi
 
 import (
 	"maps"
@@ -29,3 +29,7 @@ func PartitionOf(region string) string {
 	}
 	return Commercial
 }
+
+// HasAccelerators reports whether Global Accelerator exists where c works. No other partition
+// has it, and its one endpoint takes no other partition's credentials.
+func (c *Clients) HasAccelerators() bool { return PartitionOf(c.Region) == Commercial }
