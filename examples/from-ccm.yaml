@@ -1,5 +1,6 @@
 # The agent takes over the targets of an NLB that the cloud controller manager made.
 # Add the second annotation to the Service that you have; its DNS name stays.
+# Then change the first from nlb to external, and that controller lets go of it.
 apiVersion: v1
 kind: Service
 metadata:

@@ -82,7 +82,7 @@ func (c *cluster) checkWaiting(ctx context.Context) []Finding {
 }
 
 func (c *cluster) waitingFor(other controller) (findings []Finding) {
-	var stuck, pending, frozen, held []string
+	var stuck, pending, frozen, stranded, held []string
 	for i := range c.Services {
 		s, claim := &c.Services[i], c.specs[i].Claim
 		holds := slices.Contains(s.Finalizers, other.finalizer)
@@ -92,7 +92,9 @@ func (c *cluster) waitingFor(other controller) (findings []Finding) {
 			stuck = append(stuck, name)
 		case served && len(s.Status.LoadBalancer.Ingress) == 0:
 			pending = append(pending, name)
-		case served && holds && !claim.Binds:
+		case served && (spec.IsClassic(s.Status.LoadBalancer.Ingress[0].Hostname) || spec.AsksForPodTargets(s)):
+			stranded = append(stranded, name)
+		case served && !claim.Binds && (holds || spec.IsNLB(s.Status.LoadBalancer.Ingress[0].Hostname)):
 			frozen = append(frozen, name)
 		case holds:
 			held = append(held, name)
@@ -107,6 +109,8 @@ func (c *cluster) waitingFor(other controller) (findings []Finding) {
 	add(stuck, LevelProblem, "the deletion of these Services hangs", byHand)
 	add(pending, LevelProblem, "these Services get no load balancer", "create each again with loadBalancerClass: "+keys.LoadBalancerClass+", or start that controller")
 	add(frozen, LevelProblem, "the targets of these Services no longer follow the nodes", "hand each to the agent with the annotation "+keys.TargetGroups+": auto, or start that controller")
+	add(stranded, LevelProblem, "nothing keeps the targets of these Services, and a Classic load balancer or an NLB of pod addresses cannot be handed over",
+		"start that controller; or, for each, "+spec.ReplaceAdvice)
 	add(held, LevelWarning, "deleting one of these Services will hang", "when you delete one, "+byHand)
 	return findings
 }

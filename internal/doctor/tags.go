@@ -3,6 +3,7 @@ package doctor
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 
 	"al.essio.dev/pkg/shellescape"
@@ -43,7 +44,7 @@ func (c *cluster) checkClusterTags(context.Context, *awsapi.Clients) (findings [
 	return orOK(findings, "the cluster is %q, in %s", identity.Name, identity.VPC), nil
 }
 
-func (c *cluster) checkOrphans(ctx context.Context, _ *awsapi.Clients) (findings []Finding, err error) {
+func (c *cluster) checkOrphans(ctx context.Context, aws *awsapi.Clients) (findings []Finding, err error) {
 	resources, err := c.Resources(ctx)
 	for _, r := range nlb.Orphans(resources, func(service string) bool { return c.Service(service) != nil }) {
 		findings = append(findings, Problem("%s %s was made for Service %s, which is gone", r.Kind, r.Name, r.Service).
@@ -52,7 +53,31 @@ func (c *cluster) checkOrphans(ctx context.Context, _ *awsapi.Clients) (findings
 	if err != nil {
 		return findings, err
 	}
+	left, err := c.leftByPeers(ctx, aws)
+	if findings = append(findings, left...); err != nil {
+		return findings, err
+	}
 	return orOK(findings, "everything that carries the cluster's tags has its Service"), nil
+}
+
+// leftByPeers finds other controllers' NLBs whose Service is gone, as is that of one that was handed over and then deleted.
+func (c *cluster) leftByPeers(ctx context.Context, aws *awsapi.Clients) (findings []Finding, err error) {
+	identity, err := c.Identity()
+	if err != nil {
+		return nil, err
+	}
+	nlbs, err := awsapi.PeerNLBs(ctx, aws.ELB, identity)
+	for _, service := range slices.Sorted(maps.Keys(nlbs)) {
+		if c.Service(service) != nil {
+			continue
+		}
+		for _, lb := range nlbs[service] {
+			findings = append(findings, Warning("another controller made the NLB %s for Service %q, which is gone", *lb.DNSName, service).
+				Fixed("create the Service again with loadBalancerClass: %s, the annotation %s: auto and its former node ports; or, if the NLB is not in use: %s",
+					keys.LoadBalancerClass, keys.TargetGroups, deleteCommand(inspect.Resource{Kind: nlb.LoadBalancer, ID: *lb.LoadBalancerArn})))
+		}
+	}
+	return findings, err
 }
 
 func deleteCommand(r inspect.Resource) string {

@@ -3,7 +3,11 @@ package nlb
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strconv"
+
+	"github.com/dualstack-agent/node-agent/internal/keys"
+	"github.com/dualstack-agent/node-agent/internal/report"
 )
 
 const (
@@ -49,6 +53,37 @@ func (s Spec) healthCheck(l listenerSpec) HealthCheck {
 	c.HealthyThreshold = cmp.Or(c.HealthyThreshold, defaultThreshold)
 	c.UnhealthyThreshold = cmp.Or(c.UnhealthyThreshold, defaultThreshold)
 	return c
+}
+
+// UnansweredChecks warns of health checks of a port on which the nodes may not listen.
+func (s Spec) UnansweredChecks() []report.Warning {
+	const (
+		reason = "HealthCheckUnanswered"
+		effect = "every target fails its check, and the NLB then sends clients to dead nodes too"
+	)
+	port := s.HealthCheck.Port
+	if port == "" {
+		ports := s.portsWhere(func(l listenerSpec) bool { return s.healthCheck(l).Port == kubeProxyPort })
+		if ports == "" {
+			return nil
+		}
+		return []report.Warning{report.Warn(reason,
+			"%s: UDP cannot be checked, so the health check asks kube-proxy on port %s, which k3s and RKE2 bind to loopback and Cilium does not serve by default; there %s; set %shealthcheck-port to a TCP node port, or to %[2]s if the nodes do answer on it",
+			ports, kubeProxyPort, effect, keys.AWSPrefix)}
+	}
+	isNodePort := slices.ContainsFunc(s.Ports, func(p Port) bool { return p.Protocol == TCP && strconv.Itoa(int(p.NodePort)) == port })
+	if isNodePort || port == TrafficPort || s.isKubeProxy(port) {
+		return nil
+	}
+	fix := "add that port to the Service over TCP, and give its name in the annotation"
+	for _, p := range s.Ports {
+		if p.Protocol == TCP && strconv.Itoa(int(p.Number)) == port {
+			fix = fmt.Sprintf("for the Service's port %d, give its name or its node port, %d", p.Number, p.NodePort)
+		}
+	}
+	return []report.Warning{report.Warn(reason,
+		"%shealthcheck-port means port %s of each node, not of the pods, and that is no TCP node port of the Service; unless something else listens there, %s; %s",
+		keys.AWSPrefix, port, effect, fix)}
 }
 
 func (s Spec) isKubeProxy(port string) bool { return port == kubeProxyPort || s.isLocalCheck(port) }

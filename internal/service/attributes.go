@@ -32,14 +32,18 @@ func (p *pass) syncAttributes(ctx context.Context) error {
 	return errors.Join(errs...)
 }
 
+// droppedBindings returns the Service's bindings whose groups are not among kept.
+func (p *pass) droppedBindings(kept []lbsync.Binding) []lbsync.Binding {
+	bound, _ := p.cfg.Targets.Bound(p.name)
+	return slices.DeleteFunc(bound.Bindings, func(b lbsync.Binding) bool {
+		return slices.ContainsFunc(kept, func(k lbsync.Binding) bool { return k.Group.ARN == b.Group.ARN })
+	})
+}
+
 // restoreAttributes gives back what they had to the bound groups that are not
 // among kept. One that AWS will not change holds up no unbinding.
 func (p *pass) restoreAttributes(ctx context.Context, kept []lbsync.Binding) error {
-	bound, _ := p.cfg.Targets.Bound(p.name)
-	for _, b := range bound.Bindings {
-		if slices.ContainsFunc(kept, func(k lbsync.Binding) bool { return k.Group.ARN == b.Group.ARN }) {
-			continue
-		}
+	for _, b := range p.droppedBindings(kept) {
 		var err error
 		if !b.Provisioned {
 			err = p.setAttributes(ctx, b, nil)
@@ -54,20 +58,29 @@ func (p *pass) restoreAttributes(ctx context.Context, kept []lbsync.Binding) err
 	return nil
 }
 
+func (p *pass) readAttributes(ctx context.Context, group lbsync.Group) (map[string]string, error) {
+	out, err := p.cfg.AWS.ELB.DescribeTargetGroupAttributes(ctx, &elb.DescribeTargetGroupAttributesInput{TargetGroupArn: &group.ARN})
+	if err != nil {
+		return nil, fmt.Errorf("target group %s: %w", group.Name(), err)
+	}
+	have := map[string]string{}
+	for _, a := range out.Attributes {
+		have[aws.ToString(a.Key)] = aws.ToString(a.Value)
+	}
+	p.memory.written.correct(group.ARN, have)
+	return have, nil
+}
+
 func (p *pass) setAttributes(ctx context.Context, b lbsync.Binding, want map[string]string) error {
 	arn, resource := b.Group.ARN, "target group "+b.Group.Name()
-	state := attributes.State{Want: want, Found: p.cfg.Targets.Found(arn), Have: map[string]string{}, Provisioned: b.Provisioned}
+	state := attributes.State{Want: want, Found: p.cfg.Targets.Found(arn), Provisioned: b.Provisioned}
 	if len(state.Want) == 0 && len(state.Found) == 0 {
 		return nil
 	}
-	out, err := p.cfg.AWS.ELB.DescribeTargetGroupAttributes(ctx, &elb.DescribeTargetGroupAttributesInput{TargetGroupArn: &arn})
-	if err != nil {
-		return fmt.Errorf("%s: %w", resource, err)
+	var err error
+	if state.Have, err = p.readAttributes(ctx, b.Group); err != nil {
+		return err
 	}
-	for _, a := range out.Attributes {
-		state.Have[aws.ToString(a.Key)] = aws.ToString(a.Value)
-	}
-	p.memory.written.correct(arn, state.Have)
 
 	plan := state.Plan()
 	setting := func(key string) drift.Setting {

@@ -19,6 +19,8 @@ import (
 type wantedGroup struct {
 	lbsync.Binding
 	attributes map[string]string
+	// proxied is true if the group has proxy protocol, or is to get it.
+	proxied bool
 }
 
 // follow keeps the groups that were last accepted on their ports' present node
@@ -99,18 +101,35 @@ func (p *pass) bind(ctx context.Context, groups []wantedGroup) error {
 		svc.Bindings = append(svc.Bindings, g.Binding)
 		attributes[g.Group.ARN] = g.attributes
 	}
-	if err := p.restoreAttributes(ctx, svc.Bindings); err != nil {
-		return err
-	}
 	var attributesErr error
 	svc.Prepare = func(ctx context.Context) {
 		p.memory.attributes = attributes
 		attributesErr = p.syncAttributes(ctx)
 	}
+	// Unbinding a group forgets what its attributes were, so they are restored
+	// first. But if the new groups are refused, the old ones go on serving and
+	// must keep theirs. So the new ones are first bound beside the old.
+	dropped := p.droppedBindings(svc.Bindings)
+	changed := func(b lbsync.Binding) bool { return !b.Provisioned && len(p.cfg.Targets.Found(b.Group.ARN)) > 0 }
+	if len(groups) > 0 && slices.ContainsFunc(dropped, changed) {
+		both := svc
+		both.Bindings, svc.Prepare = slices.Concat(svc.Bindings, dropped), nil
+		if err := p.recordBindings(ctx, both); err != nil {
+			return err
+		}
+	}
+	if err := p.restoreAttributes(ctx, svc.Bindings); err != nil {
+		return err
+	}
+	err := p.recordBindings(ctx, svc)
+	return errors.Join(err, attributesErr)
+}
+
+func (p *pass) recordBindings(ctx context.Context, svc lbsync.Service) error {
 	err := p.cfg.Targets.Bind(ctx, svc)
 	if conflict, ok := errors.AsType[*lbsync.ConflictError](err); ok && !conflict.Unbinding {
 		return report.Refuse("TargetGroupInUse", "annotation %s of Service %s: %v; a group serves one Service, so unbind it there or name another",
 			keys.TargetGroups, p.name, conflict)
 	}
-	return errors.Join(err, attributesErr)
+	return err
 }

@@ -12,22 +12,20 @@ import (
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/dualstack-agent/node-agent/internal/attributes"
 	"github.com/dualstack-agent/node-agent/internal/keys"
 	"github.com/dualstack-agent/node-agent/internal/report"
 	"github.com/dualstack-agent/node-agent/internal/service/spec"
 	"github.com/dualstack-agent/node-agent/pkg/lbsync"
 )
 
-// kubeProxyHealthPort answers /healthz on every node that runs kube-proxy.
+// kubeProxyHealthPort is where kube-proxy answers /healthz.
 const kubeProxyHealthPort = "10256"
 
 // boundGroup is an existing target group that a Service names.
 type boundGroup struct {
 	elbtypes.TargetGroup
-	ref        spec.GroupRef
-	tags       map[string]string
-	attributes map[string]string
+	ref  spec.GroupRef
+	tags map[string]string
 }
 
 func (g boundGroup) identity() lbsync.Group {
@@ -96,7 +94,7 @@ func (g boundGroup) consentFix(cluster keys.Cluster, service types.NamespacedNam
 }
 
 // advice says where g does not fit the Service, though it can be bound.
-func (g boundGroup) advice(service *v1.Service) []report.Warning {
+func (g boundGroup) advice(service *v1.Service, proxied bool) []report.Warning {
 	var warnings []report.Warning
 	name, family := aws.ToString(g.TargetGroupName), g.identity().Family
 	served := func(f v1.IPFamily) bool { return strings.EqualFold(string(f), string(family)) }
@@ -104,26 +102,25 @@ func (g boundGroup) advice(service *v1.Service) []report.Warning {
 		warnings = append(warnings, report.Warn("FamilyMismatch",
 			"target group %s is %s, but the Service's node ports answer only over %s; set ipFamilyPolicy: PreferDualStack, or bind another group", name, family, families[0]))
 	}
-	if misfit := g.healthCheckMisfit(service); misfit != "" {
+	if misfit := g.healthCheckMisfit(service, proxied); misfit != "" {
 		warnings = append(warnings, report.Warn("HealthCheckMismatch", "target group %s: %s", name, misfit))
 	}
 	return warnings
 }
 
-func (g boundGroup) healthCheckMisfit(service *v1.Service) string {
+func (g boundGroup) healthCheckMisfit(service *v1.Service, proxied bool) string {
 	port, nodePort := aws.ToString(g.HealthCheckPort), strconv.Itoa(int(g.ref.NodePort))
 	if port == "" || port == "traffic-port" {
 		port = nodePort
 	}
 	local, localPort := service.Spec.HealthCheckNodePort != 0, strconv.Itoa(int(service.Spec.HealthCheckNodePort))
 	http := g.HealthCheckProtocol == elbtypes.ProtocolEnumHttp
-	proxied := g.attributes[attributes.ProxyProtocol] == "true"
 	fit := "TCP on the traffic port"
 	switch {
 	case local && !proxied:
 		fit = "HTTP /healthz on port " + localPort
 	case g.ref.Port.Protocol == v1.ProtocolUDP:
-		fit = "HTTP /healthz on port " + kubeProxyHealthPort
+		fit = "a TCP node port, or HTTP /healthz on port " + kubeProxyHealthPort + " if the nodes answer there, which by default they do not under k3s, RKE2 and Cilium"
 	}
 
 	switch kubeProxy := port == kubeProxyHealthPort || port == localPort; {

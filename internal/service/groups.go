@@ -1,6 +1,7 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -10,6 +11,7 @@ import (
 	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
 	elbtypes "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
 
+	"github.com/dualstack-agent/node-agent/internal/attributes"
 	"github.com/dualstack-agent/node-agent/internal/awsapi"
 	"github.com/dualstack-agent/node-agent/internal/keys"
 	"github.com/dualstack-agent/node-agent/internal/report"
@@ -28,7 +30,7 @@ func (p *pass) bindGroups(ctx context.Context) error {
 	}
 	refs := p.spec.Groups
 	if p.spec.Auto {
-		if refs, err = p.groupsOfPublishedNLB(ctx); err != nil {
+		if refs, err = p.groupsOfPublishedNLB(ctx, cluster); err != nil {
 			return err
 		}
 	}
@@ -42,29 +44,63 @@ func (p *pass) bindGroups(ctx context.Context) error {
 	}
 
 	var groups []wantedGroup
+	handedOver := p.spec.Auto
 	for i, ref := range refs {
-		g := boundGroup{TargetGroup: described[i], ref: ref, tags: tags[aws.ToString(described[i].TargetGroupArn)], attributes: p.spec.Attributes[ref.Port]}
-		binding := lbsync.Binding{Group: g.identity(), Port: ref.Port, NodePort: ref.NodePort}
-		if err := g.check(cluster, p.name); err != nil {
-			return p.refuseGroups(err.Reason, "%s", err.Message)
-		}
-		if at := slices.IndexFunc(groups, func(o wantedGroup) bool { return o.Group == binding.Group }); at >= 0 {
-			if groups[at].NodePort != binding.NodePort {
-				return p.refuseGroups("InvalidAnnotation", "target group %s is named for two ports; give each port a group of its own", binding.Group.Name())
+		g := boundGroup{TargetGroup: described[i], ref: ref, tags: tags[aws.ToString(described[i].TargetGroupArn)]}
+		if at := slices.IndexFunc(groups, func(o wantedGroup) bool { return o.Group == g.identity() }); at >= 0 {
+			if groups[at].NodePort != ref.NodePort {
+				return p.refuseGroups("InvalidAnnotation", "target group %s is named for two ports; give each port a group of its own", groups[at].Group.Name())
 			}
 			continue
 		}
-		groups = append(groups, wantedGroup{Binding: binding, attributes: g.attributes})
-		p.warn(g.advice(p.object)...)
+		wanted, err := p.acceptGroup(ctx, cluster, g)
+		if err != nil {
+			return err
+		}
+		groups = append(groups, wanted)
+		handedOver = handedOver || cluster.PeerService(g.tags) == p.name.String()
 	}
 	p.memory.tags = tags
+	// Where the agent owns the status, parsing has warned of every such setting.
+	if handedOver && !p.spec.OwnsStatus {
+		p.warnOfEdits(groups)
+	}
+	hostname, hostnameErr := p.hostnameToPublish(ctx, groups)
 	if err := p.bind(ctx, groups); err != nil {
 		return err
 	}
-	if p.spec.OwnsStatus && !p.spec.Auto {
-		return p.publishNLBOf(ctx, groups)
+	if hostname != "" {
+		p.hostname = hostname
+		p.publish(hostname)
 	}
-	return nil
+	return hostnameErr
+}
+
+// acceptGroup returns how g is to be bound, or why it cannot be.
+func (p *pass) acceptGroup(ctx context.Context, cluster keys.Cluster, g boundGroup) (wantedGroup, error) {
+	wanted := wantedGroup{
+		Binding:    lbsync.Binding{Group: g.identity(), Port: g.ref.Port, NodePort: g.ref.NodePort},
+		attributes: p.spec.Attributes[g.ref.Port],
+	}
+	wanted.proxied = wanted.attributes[attributes.ProxyProtocol] == "true"
+	// This comes first, so that nobody is told to tag a group which would then be refused.
+	if err := p.checkForPods(ctx, g); err != nil {
+		return wanted, err
+	}
+	if err := g.check(cluster, p.name); err != nil {
+		return wanted, p.refuseGroups(err.Reason, "%s", err.Message)
+	}
+	madeByPeer := cluster.PeerService(g.tags) == p.name.String()
+	if madeByPeer {
+		p.warnOfNodePort(g)
+	}
+	if madeByPeer || p.spec.Auto {
+		if err := p.keepProxyProtocol(ctx, &wanted); err != nil {
+			return wanted, err
+		}
+	}
+	p.warn(g.advice(p.object, wanted.proxied)...)
+	return wanted, nil
 }
 
 func (p *pass) refuseGroups(reason, format string, args ...any) error {
@@ -142,21 +178,48 @@ func (p *pass) tagsOf(ctx context.Context, groups []elbtypes.TargetGroup) (map[s
 	return awsapi.Tags(ctx, p.cfg.AWS.ELB, slices.Compact(slices.Sorted(slices.Values(arns)))...)
 }
 
-// publishNLBOf puts the name of the groups' load balancer into the Service's status.
-func (p *pass) publishNLBOf(ctx context.Context, groups []wantedGroup) error {
+// hostnameToPublish returns that of the groups' load balancer, or "" if the
+// Service's status is to stay as it is. It notes in groups if that is because the
+// Service has no class, and came with another load balancer in its status.
+func (p *pass) hostnameToPublish(ctx context.Context, groups []wantedGroup) (string, error) {
+	ingress := p.object.Status.LoadBalancer.Ingress
+	switch {
+	case !p.spec.OwnsStatus, p.spec.Auto && len(ingress) > 0:
+		return "", nil
+	case p.spec.Auto:
+		return p.memory.balancer.hostname, nil
+	}
+	hostname, err := p.hostnameOf(ctx, groups)
+	recorded := p.recordedBindings()
+	neverPublished := len(recorded) == 0 || slices.ContainsFunc(recorded, func(b lbsync.Binding) bool { return b.HandOver.KeepsStatus })
+	foreign := len(ingress) > 0 && (hostname == "" || !strings.EqualFold(hostname, p.published()))
+	if p.object.Spec.LoadBalancerClass != nil || !neverPublished || !foreign {
+		return hostname, err
+	}
+	for i := range groups {
+		groups[i].HandOver.KeepsStatus = true
+	}
+	if hostname != "" {
+		p.warn(report.Warn("NotClaimed",
+			"the status of Service %s goes on naming %q, which clients may be using; once they have moved to %s, empty status.loadBalancer, and the agent will publish that",
+			p.name, cmp.Or(ingress[0].Hostname, ingress[0].IP), hostname))
+	}
+	return "", err
+}
+
+// hostnameOf returns the DNS name of the groups' load balancer, if they have one.
+func (p *pass) hostnameOf(ctx context.Context, groups []wantedGroup) (string, error) {
 	at := slices.IndexFunc(groups, func(g wantedGroup) bool { return g.Group.LoadBalancer != "" })
 	if at < 0 {
 		p.warn(report.Warn("NoLoadBalancer", "no listener uses the target groups of Service %s, so there is no hostname for its status; point a listener at one", p.name))
-		return nil
+		return "", nil
 	}
 	if arn := groups[at].Group.LoadBalancer; p.memory.balancer.arn != arn {
 		out, err := p.cfg.AWS.ELB.DescribeLoadBalancers(ctx, &elb.DescribeLoadBalancersInput{LoadBalancerArns: []string{arn}})
 		if err != nil || len(out.LoadBalancers) == 0 {
-			return err
+			return "", err
 		}
-		p.memory.balancer = namedBalancer{arn: arn, hostname: aws.ToString(out.LoadBalancers[0].DNSName)}
+		p.memory.balancer = balancerOf(out.LoadBalancers[0])
 	}
-	p.hostname = p.memory.balancer.hostname
-	p.publish(p.hostname)
-	return nil
+	return p.memory.balancer.hostname, nil
 }

@@ -160,6 +160,7 @@ func (p *pass) deleteResources(ctx context.Context) (done bool) {
 
 // tearDown goes by what was made, not by the annotations, which may be malformed by now.
 func (p *pass) tearDown(ctx context.Context) {
+	p.warnOfLeftNLB()
 	if p.deleteResources(ctx) {
 		err := p.restoreAttributes(ctx, nil)
 		if err == nil {

@@ -135,6 +135,7 @@ func TestDoctorFindsEachFault(t *testing.T) {
 	system, err := b.Kube.CoreV1().Namespaces().Get(ctx, metav1.NamespaceSystem, metav1.GetOptions{})
 	b.Must(err)
 	orphan := b.AWS.AddTargetGroup(awssim.TargetGroup{Name: "na-left", VPC: b.VPC.VPC, Tags: keys.Cluster{Name: bed.ClusterName, UID: string(system.UID)}.Tags("shop/gone")})
+	left := b.VPC.AddCCMNLB("shop/handed-over", map[int32]int32{80: 31000})
 	b.AWS.UpdateSubnet(b.VPC.Public[0].ID, func(s *awssim.Subnet) { s.Tags = nil })
 	b.AWS.UpdateSubnet(b.VPC.Public[1].ID, func(s *awssim.Subnet) { s.EgressOnlyIPv6 = true })
 	for _, subnet := range b.VPC.Private {
@@ -154,6 +155,7 @@ func TestDoctorFindsEachFault(t *testing.T) {
 	d.has("ipv6-subnets", doctor.LevelProblem, "dual-stack internal", b.VPC.Private[0].ID)
 	d.has("ipv6-routes", doctor.LevelProblem, b.VPC.Public[1].ID, "replace-route")
 	d.has("orphans", doctor.LevelProblem, "shop/gone", "delete-target-group --target-group-arn "+orphan.ARN)
+	d.has("orphans", doctor.LevelWarning, "shop/handed-over", left.DNSName, "target-groups: auto", left.ARN)
 
 	for _, subnet := range b.VPC.Private {
 		b.AWS.UpdateSubnet(subnet.ID, func(s *awssim.Subnet) { s.FreeAddresses = new(int32(1)) })

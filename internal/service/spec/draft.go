@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	v1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/meta"
 
 	"github.com/dualstack-agent/node-agent/internal/accelerator"
 	"github.com/dualstack-agent/node-agent/internal/keys"
@@ -34,8 +33,10 @@ type draft struct {
 	policy lbsync.Policy
 	// general and perPort hold target group attributes, by index of port.
 	general, perPort []map[string]string
-	lb               nlb.Spec
-	ga               accelerator.Spec
+	// explicit is general without what the proxy protocol annotations add.
+	explicit []map[string]string
+	lb       nlb.Spec
+	ga       accelerator.Spec
 
 	problems []problem
 	warnings []report.Warning
@@ -55,6 +56,7 @@ func newDraft(service *v1.Service, options Options, ownsStatus bool) *draft {
 		port := &d.ports[i]
 		port.Protocol = cmp.Or(port.Protocol, v1.ProtocolTCP)
 		d.general, d.perPort = append(d.general, map[string]string{}), append(d.perPort, map[string]string{})
+		d.explicit = append(d.explicit, map[string]string{})
 		d.lb.Ports = append(d.lb.Ports, nlb.Port{Name: port.Name, Number: port.Port, Protocol: nlb.Protocol(port.Protocol), NodePort: port.NodePort})
 	}
 	d.claim.Binds, d.claim.Accelerates = d.has(keys.TargetGroups), d.has(keys.Accelerator)
@@ -62,23 +64,7 @@ func newDraft(service *v1.Service, options Options, ownsStatus bool) *draft {
 	return d
 }
 
-func hasOurClass(service *v1.Service) bool {
-	class := service.Spec.LoadBalancerClass
-	return service.Spec.Type == v1.ServiceTypeLoadBalancer && class != nil && *class == keys.LoadBalancerClass
-}
-
-// unclaimed reports whether a Service wants a load balancer and no other controller has taken it.
-func unclaimed(service *v1.Service) bool {
-	if service.Spec.Type != v1.ServiceTypeLoadBalancer || service.Spec.LoadBalancerClass != nil ||
-		slices.Contains([]string{"external", "nlbip"}, fold(service.Annotations[aws+"type"])) {
-		return false
-	}
-	// A finalizer that comes after the agent's claim must not cost the Service its NLB.
-	return meta.FindStatusCondition(service.Status.Conditions, keys.LoadBalancerReady) != nil ||
-		!slices.Contains(service.Finalizers, CCMFinalizer) && !slices.Contains(service.Finalizers, LBCFinalizer)
-}
-
-func (d *draft) name() string { return d.service.Namespace + "/" + d.service.Name }
+func (d *draft) name() string { return nameOf(d.service) }
 
 // read reads, in the table's order, the annotations whose rows pick accepts.
 func (d *draft) read(pick func(Annotation) bool) {
@@ -144,6 +130,7 @@ func (d *draft) applies(row Annotation) bool {
 func (d *draft) completeLoadBalancer() {
 	service := d.service.Spec
 	d.lb.Service = d.name()
+	d.checkDefaultScheme()
 	d.lb.Scheme = cmp.Or(d.lb.Scheme, d.options.DefaultScheme, nlb.Internal)
 	d.lb.Local, d.lb.HealthCheckNodePort = d.policy.Local, service.HealthCheckNodePort
 	d.lb.ClientIPAffinity = service.SessionAffinity == v1.ServiceAffinityClientIP

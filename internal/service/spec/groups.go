@@ -19,8 +19,10 @@ import (
 
 var groupARN = regexp.MustCompile(`^arn:[a-z-]+:elasticloadbalancing:[a-z0-9-]+:\d{12}:targetgroup/[A-Za-z0-9-]{1,32}/[0-9a-z]+$`)
 
+func isAuto(value string) bool { return fold(value) == "auto" }
+
 func (d *draft) readBindings(value string) error {
-	if fold(value) == "auto" {
+	if isAuto(value) {
 		d.auto = true
 		return nil
 	}
@@ -51,7 +53,7 @@ func (d *draft) readBinding(item string) (port v1.ServicePort, group string, err
 		group = item
 	}
 	switch {
-	case !named && fold(group) == "auto":
+	case !named && isAuto(group):
 		return port, "", errors.New("auto cannot be mixed with other groups: use it alone, or name every group")
 	case strings.HasPrefix(strings.ToLower(group), "arn:") && !groupARN.MatchString(group):
 		return port, "", errors.New("that is not a target group's ARN: use one of the form arn:aws:elasticloadbalancing:<region>:<account>:targetgroup/<name>/<id>")
@@ -110,6 +112,9 @@ func (d *draft) readGroupAttributes(value string) error {
 	values, err := pairs(settings(value), attributes.Check)
 	if err != nil {
 		return err
+	}
+	for _, explicit := range d.explicit {
+		maps.Copy(explicit, values)
 	}
 	return d.setGeneral(d.everyPort(), values)
 }
@@ -174,10 +179,15 @@ func merge(into, values map[string]string) error {
 
 // groupAttributes returns the attributes that are named for a port's groups, or nil.
 func (d *draft) groupAttributes(port int) map[string]string {
-	if len(d.general[port])+len(d.perPort[port]) == 0 {
+	return overlay(d.general[port], d.perPort[port])
+}
+
+// overlay returns the entries of base and over, of which those of over win, or nil if there are none.
+func overlay(base, over map[string]string) map[string]string {
+	if len(base)+len(over) == 0 {
 		return nil
 	}
-	values := maps.Clone(d.general[port])
-	maps.Copy(values, d.perPort[port])
+	values := maps.Clone(base)
+	maps.Copy(values, over)
 	return values
 }

@@ -16,17 +16,19 @@ import (
 // its Check. Whether AWS allows the accelerator also depends on the one that
 // exists, so that check is the caller's.
 func Parse(service *v1.Service, options Options) Spec {
-	ownsStatus := hasOurClass(service) || options.ClaimUnclassed && unclaimed(service)
-	if !ownsStatus && !hasOurKeys(service) {
-		return Spec{}
+	owned, unclaimed := ownsStatus(service, options)
+	if !owned && !hasOurKeys(service) {
+		return Spec{Warnings: unclaimed}
 	}
-	d := newDraft(service, options, ownsStatus)
+	d := newDraft(service, options, owned)
+	d.warnings = unclaimed
 	if d.read(func(row Annotation) bool { return row.Key == keys.Managed }); d.claim.Released {
 		return Spec{Claim: Claim{Released: true}}
 	}
 	d.read(func(row Annotation) bool { return row.Scope == AnyService && row.Key != keys.Managed })
 	d.read(d.applies)
 	d.checkKeys()
+	d.checkFields()
 	d.readSpecRanges()
 	if d.claim.Provisions {
 		d.completeLoadBalancer()
@@ -37,15 +39,16 @@ func Parse(service *v1.Service, options Options) Spec {
 		return s
 	}
 	s.Auto, s.Groups, s.Policy = d.auto, d.groups, d.policy
-	s.Attributes = map[lbsync.Port]map[string]string{}
+	s.Attributes, s.ExplicitAttributes = map[lbsync.Port]map[string]string{}, map[lbsync.Port]map[string]string{}
 	for i, port := range d.ports {
 		if values := d.groupAttributes(i); values != nil {
 			s.Attributes[lbsync.PortOf(port)] = values
+			s.ExplicitAttributes[lbsync.PortOf(port)] = overlay(d.explicit[i], d.perPort[i])
 		}
 	}
 	if s.Provisions {
 		s.NLB = &d.lb
-		for _, w := range d.lb.Warnings() {
+		for _, w := range append(d.lb.Warnings(), d.lb.UnansweredChecks()...) {
 			s.Warnings = append(s.Warnings, report.Warn(w.Reason, "Service %s: %s", d.name(), w.Message))
 		}
 	}

@@ -36,7 +36,7 @@ type Spec struct {
 	Claim
 
 	// Warnings are set even if the Service is refused. A Service that is not
-	// the agent's gets only those about keys under the agent's own prefix.
+	// the agent's gets only those about the agent's own prefix and about why it is not claimed.
 	Warnings []report.Warning
 	// Refused, if set, freezes the Service's configuration, and the fields
 	// below it mean nothing.
@@ -49,6 +49,8 @@ type Spec struct {
 	// Attributes are the user's target group attributes by port, with the
 	// proxy protocol annotation folded in.
 	Attributes map[lbsync.Port]map[string]string
+	// ExplicitAttributes are the same without the proxy protocol annotations.
+	ExplicitAttributes map[lbsync.Port]map[string]string
 
 	// NLB is set if Claim.Provisions is, and Accelerator if Claim.Accelerates is.
 	NLB         *nlb.Spec

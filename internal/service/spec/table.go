@@ -38,7 +38,7 @@ var table = []Annotation{
 		Doc:  "Sets attributes on every target group of the Service. A key that the agent does not know goes to AWS as it is.",
 		read: (*draft).readGroupAttributes},
 	{Key: aws + "proxy-protocol", Scope: AnyGroup, Values: "`*`, " + trueOrFalse,
-		Doc:  "Sets `proxy_protocol_v2.enabled` on every target group.",
+		Doc:  "Sets `proxy_protocol_v2.enabled` on every target group. A group that is handed over by another controller keeps the value that it has.",
 		read: (*draft).readProxyProtocol},
 	{Key: aws + "proxy-protocol-per-target-group", Scope: AnyGroup, Values: "ports",
 		Doc:  "Turns proxy protocol on for these ports' groups.",
