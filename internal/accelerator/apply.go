@@ -136,7 +136,7 @@ func (deleteAccelerator) apply(ctx context.Context, a *applier) error {
 	if err == nil || awsapi.IsNotFound(err) {
 		a.mu.Lock()
 		defer a.mu.Unlock()
-		a.deleted[a.arn] = true
+		a.deleted[a.arn] = time.Now()
 	}
 	return err
 }

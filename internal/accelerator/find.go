@@ -95,6 +95,7 @@ func (m *Manager) list(ctx context.Context, match func(*accelerator) bool) ([]*a
 	if err != nil {
 		return nil, err
 	}
+	m.forgetUnlisted(listed)
 	slices.SortFunc(listed, func(a, b gatypes.Accelerator) int {
 		return cmp.Or(aws.ToTime(a.CreatedTime).Compare(aws.ToTime(b.CreatedTime)), cmp.Compare(aws.ToString(a.AcceleratorArn), aws.ToString(b.AcceleratorArn)))
 	})
@@ -104,7 +105,7 @@ func (m *Manager) list(ctx context.Context, match func(*accelerator) bool) ([]*a
 		acc := acceleratorOf(&listed[i])
 		m.mu.Lock()
 		tags, known := m.owners[acc.ARN]
-		deleted := m.deleted[acc.ARN]
+		_, deleted := m.deleted[acc.ARN]
 		m.mu.Unlock()
 		acc.tags = tags
 		suspect := match(acc)

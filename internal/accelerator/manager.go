@@ -1,10 +1,15 @@
 package accelerator
 
 import (
+	"maps"
 	"net/netip"
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	gatypes "github.com/aws/aws-sdk-go-v2/service/globalaccelerator/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/dualstack-agent/node-agent/internal/awsapi"
 	"github.com/dualstack-agent/node-agent/internal/drift"
@@ -15,6 +20,9 @@ import (
 // createLag is how long a new accelerator may be missing from AWS's answers.
 // It does not shrink with the resync period, since being wrong costs money.
 const createLag = time.Minute
+
+// recallFor is how long what has gone is remembered: far longer than AWS's reads can lag.
+const recallFor = 10 * awsapi.ConsistencyWindow
 
 // Config is what a [Manager] needs. One that only reads needs AWS and Cluster.
 type Config struct {
@@ -36,12 +44,15 @@ type Manager struct {
 	services map[string]*memory
 	// owners holds the tags of the account's accelerators by ARN, since the list has none.
 	owners map[string]map[string]string
-	// deleted holds the ARNs that a stale list may still show.
-	deleted map[string]bool
+	// deleted holds when accelerators were deleted, by ARN, since a stale list may still show them.
+	deleted map[string]time.Time
 }
 
 // memory is what a Manager knows of a Service's accelerator that AWS may not show yet.
 type memory struct {
+	// used, which the Manager's lock guards, is when the last call for the Service began.
+	used time.Time
+
 	arn string
 	// isNew is set while no leader can have sent a create.
 	isNew bool
@@ -70,7 +81,7 @@ func New(cfg Config) *Manager {
 		cfg:      cfg,
 		services: map[string]*memory{},
 		owners:   map[string]map[string]string{},
-		deleted:  map[string]bool{},
+		deleted:  map[string]time.Time{},
 	}
 }
 
@@ -80,7 +91,27 @@ func (m *Manager) memoryOf(service string) *memory {
 	if m.services[service] == nil {
 		m.services[service] = &memory{unseenUntil: m.cfg.Since.Add(createLag), wrote: time.Now(), tried: m.cfg.Since}
 	}
+	m.services[service].used = time.Now()
 	return m.services[service]
+}
+
+// ForgetGone drops what m remembers of Services that do not exist, once AWS must show all that was done for them.
+func (m *Manager) ForgetGone(exists func(service string) bool) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	maps.DeleteFunc(m.services, func(service string, mem *memory) bool { return time.Since(mem.used) > recallFor && !exists(service) })
+}
+
+// forgetUnlisted drops what m remembers of accelerators that are not among listed.
+func (m *Manager) forgetUnlisted(listed []gatypes.Accelerator) {
+	arns := sets.New[string]()
+	for _, acc := range listed {
+		arns.Insert(aws.ToString(acc.AcceleratorArn))
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	maps.DeleteFunc(m.owners, func(arn string, _ map[string]string) bool { return !arns.Has(arn) })
+	maps.DeleteFunc(m.deleted, func(arn string, at time.Time) bool { return !arns.Has(arn) && time.Since(at) > recallFor })
 }
 
 // Begin tells m that no earlier leader can have begun the Service's accelerator.
