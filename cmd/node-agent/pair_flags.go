@@ -7,9 +7,9 @@ import (
 	"os"
 	"strings"
 
-	"github.com/aws/aws-sdk-go-v2/config"
 	"github.com/spf13/cobra"
 
+	"github.com/dualstack-agent/node-agent/internal/awsapi"
 	"github.com/dualstack-agent/node-agent/internal/node"
 	"github.com/dualstack-agent/node-agent/pkg/imds"
 	"github.com/dualstack-agent/node-agent/pkg/nodeip"
@@ -54,9 +54,9 @@ func (o *pairOptions) source(ctx context.Context) (node.Source, error) {
 		// This also keeps the SDK's search for credentials away from IMDS.
 		return node.Source{}, os.Setenv("AWS_EC2_METADATA_DISABLED", "true")
 	}
-	cfg, err := config.LoadDefaultConfig(ctx)
+	cfg, err := awsapi.LoadSettings(ctx)
 	if err != nil {
-		return node.Source{}, fmt.Errorf("load the AWS settings: %w", err)
+		return node.Source{}, err
 	}
 	return node.Source{Metadata: imds.New(cfg)}, nil
 }

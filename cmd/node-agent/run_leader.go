@@ -7,7 +7,6 @@ import (
 	"os"
 	"sync/atomic"
 
-	"github.com/aws/aws-sdk-go-v2/config"
 	"github.com/prometheus/client_golang/prometheus"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/uuid"
@@ -48,9 +47,9 @@ func (in *leaderInputs) locate(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	cfg, err := config.LoadDefaultConfig(ctx)
+	cfg, err := awsapi.LoadSettings(ctx)
 	if err != nil {
-		return fmt.Errorf("load the AWS settings: %w", err)
+		return err
 	}
 	in.region = cfg.Region
 	if in.region != "" && (source.Metadata == nil || !in.options.roles.has(nodeRole)) {

@@ -5,7 +5,6 @@ package awsapi
 import (
 	"context"
 	"errors"
-	"fmt"
 	"net/http"
 	"slices"
 	"time"
@@ -60,11 +59,11 @@ func New(ctx context.Context, o Options) (*Clients, error) {
 	return FromConfig(cfg, o), nil
 }
 
-// LoadConfig reads the SDK's usual settings, with region as the default region.
+// LoadConfig is [LoadSettings] for calls to AWS's APIs, with region as the default region.
 func LoadConfig(ctx context.Context, region string) (aws.Config, error) {
-	cfg, err := config.LoadDefaultConfig(ctx, config.WithDefaultRegion(region))
+	cfg, err := LoadSettings(ctx, config.WithDefaultRegion(region))
 	if err != nil {
-		return aws.Config{}, fmt.Errorf("load the AWS settings: %w", err)
+		return aws.Config{}, err
 	}
 	if cfg.Region == "" {
 		return aws.Config{}, errors.New("no AWS region is known: set AWS_REGION")
