@@ -4,7 +4,7 @@
 // It speaks IMDSv2 only, and never through a proxy. An item that IMDS does not
 // have is a zero value. Any other failure fails the read, so a result is never
 // short of something that merely could not be fetched. Independent items are
-// read together, and each method returns within four seconds.
+// read together. A read fails as soon as one reply takes over four seconds.
 package imds
 
 import (
@@ -12,8 +12,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -25,9 +25,10 @@ import (
 )
 
 const (
-	readTimeout    = 4 * time.Second
-	attemptTimeout = time.Second
-	maxBackoff     = 200 * time.Millisecond
+	// replyTimeout is for one request and not for a whole read, so that an IMDS
+	// which is slow on a busy host is told from one that is not there.
+	replyTimeout = 4 * time.Second
+	maxBackoff   = 200 * time.Millisecond
 
 	// IMDS shares 1024 packets a second with DNS and NTP, so few connections
 	// carry many requests each.
@@ -59,12 +60,8 @@ func WithTransport(transport http.RoundTripper) Option {
 func New(cfg aws.Config, options ...Option) *Client {
 	client := &http.Client{
 		// Unlike the SDK's, this transport ignores HTTP_PROXY.
-		Transport: &http.Transport{
-			DialContext:           (&net.Dialer{Timeout: attemptTimeout}).DialContext,
-			ResponseHeaderTimeout: attemptTimeout,
-			MaxIdleConnsPerHost:   connections,
-			IdleConnTimeout:       10 * time.Second,
-		},
+		Transport: &http.Transport{MaxIdleConnsPerHost: connections, IdleConnTimeout: 10 * time.Second},
+		Timeout:   replyTimeout,
 		// A redirect would carry the token elsewhere.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}
@@ -74,12 +71,23 @@ func New(cfg aws.Config, options ...Option) *Client {
 	return &Client{sdk.NewFromConfig(cfg, func(o *sdk.Options) {
 		o.HTTPClient = boundedClient{client}
 		o.EnableFallback = aws.FalseTernary
+		o.DisableDefaultTimeout = true
 		o.DisableDefaultMaxBackoff = true
 		o.Retryer = retry.NewStandard(func(o *retry.StandardOptions) {
 			o.Backoff = retry.NewExponentialJitterBackoff(maxBackoff)
 			o.RateLimiter = ratelimit.None // an outage must not use up the retries of later reads
+			o.Retryables = slices.Insert(o.Retryables, 0, retry.IsErrorRetryable(retry.IsErrorRetryableFunc(notAfterSilence)))
 		})
 	})}
+}
+
+// notAfterSilence keeps a request that timed out from being sent again. TCP has
+// repeated any lost packet by then.
+func notAfterSilence(err error) aws.Ternary {
+	if errors.Is(err, context.DeadlineExceeded) {
+		return aws.FalseTernary
+	}
+	return aws.UnknownTernary
 }
 
 // boundedClient limits bodies, which the SDK reads whole.

@@ -47,8 +47,6 @@ type ENI struct {
 // Identity reads the instance's identity. Every instance has an ID, a region
 // and a zone, so it is an error if one of those is absent.
 func (c *Client) Identity(ctx context.Context) (Identity, error) {
-	ctx, cancel := context.WithTimeout(ctx, readTimeout)
-	defer cancel()
 	var identity Identity
 	if err := c.read(ctx, identity.items()...); err != nil {
 		return Identity{}, err
@@ -82,8 +80,6 @@ func (c *Client) InstanceWithPrimaryENI(ctx context.Context) (Instance, error) {
 
 // PrimaryENI reads the ENI that the instance was launched with, and nothing else.
 func (c *Client) PrimaryENI(ctx context.Context) (ENI, error) {
-	ctx, cancel := context.WithTimeout(ctx, readTimeout)
-	defer cancel()
 	var mac net.HardwareAddr
 	if err := c.readItem(ctx, into(&mac, "mac", parseMAC)); err != nil {
 		return ENI{}, err
@@ -96,9 +92,6 @@ func (c *Client) PrimaryENI(ctx context.Context) (ENI, error) {
 }
 
 func (c *Client) instance(ctx context.Context, allENIs bool) (Instance, error) {
-	ctx, cancel := context.WithTimeout(ctx, readTimeout)
-	defer cancel()
-
 	var (
 		instance Instance
 		primary  net.HardwareAddr

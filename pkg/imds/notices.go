@@ -44,8 +44,6 @@ func (c *Client) TargetLifecycleState(ctx context.Context) (LifecycleState, erro
 }
 
 func readOne[T any](ctx context.Context, c *Client, path string, parse func(string) (T, error)) (T, error) {
-	ctx, cancel := context.WithTimeout(ctx, readTimeout)
-	defer cancel()
 	var value T
 	err := c.readItem(ctx, into(&value, path, parse))
 	return value, err
