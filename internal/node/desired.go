@@ -89,10 +89,25 @@ func ParseKubeletPair(value string) (nodeip.Pair, error) {
 
 // publishedPair returns the agent's earlier choice or, on a Node that it meets
 // for the first time, the InternalIPs in use, so that installing it renumbers nothing.
+// The family that is first in use stays first, since a choice that was only
+// annotated has not been in force.
 func publishedPair(node *corev1.Node) nodeip.Pair {
-	if pair, err := nodeip.ParsePair(node.Annotations[keys.NodeIPs]); err == nil {
+	inUse := internalIPs(node)
+	pair, err := nodeip.ParsePair(node.Annotations[keys.NodeIPs])
+	switch {
+	case err != nil:
+		return inUse
+	case len(inUse) == 0 || inUse[0].Is4() == pair[0].Is4():
 		return pair
+	case len(pair) == 1:
+		return nodeip.Pair{inUse[0], pair[0]}
+	default:
+		return nodeip.Pair{pair[1], pair[0]}
 	}
+}
+
+// internalIPs returns the Node's first InternalIP of each family.
+func internalIPs(node *corev1.Node) nodeip.Pair {
 	var pair nodeip.Pair
 	for _, address := range node.Status.Addresses {
 		addr, err := netip.ParseAddr(address.Address)

@@ -8,7 +8,7 @@ import (
 )
 
 // Policy says which addresses may be the node's. The zero Policy takes each
-// family of the primary interface, IPv4 first.
+// family of the primary interface, in the order of the earlier pair or else IPv4 first.
 type Policy struct {
 	Spec Spec
 	// Interface narrows every term. Without it a family is looked for on the
@@ -65,7 +65,7 @@ func (p Policy) Choose(view View, previous Pair) (Pair, error) {
 }
 
 func (p Policy) choose(view View, listings []listing, previous Pair) (Pair, *UnavailableError) {
-	terms := p.terms(listings)
+	terms := p.terms(listings, previous)
 	needsInterface := !p.Interface.isZero() || len(terms) == 0
 	if needsInterface && !slices.ContainsFunc(view.Interfaces, func(i Interface) bool { return p.Interface.selects(i, view.Links) }) {
 		return nil, &UnavailableError{Cause: p.noInterface(view)}
@@ -105,12 +105,12 @@ func (p Policy) excludes(addr netip.Addr) bool {
 
 // terms spells out "auto" as the families that the cloud lists. The host has no
 // say, so a family that it does not hold yet is waited for and never dropped.
-func (p Policy) terms(listings []listing) []term {
+func (p Policy) terms(listings []listing, previous Pair) []term {
 	if len(p.Spec.terms) > 0 {
 		return p.Spec.terms
 	}
 	terms := []term{{family: IPv4}, {family: IPv6}}
-	if p.Spec.ipv6First {
+	if p.Spec.first == IPv6 || p.Spec.first == "" && len(previous) > 0 && FamilyOf(previous[0]) == IPv6 {
 		slices.Reverse(terms)
 	}
 	return slices.DeleteFunc(terms, func(t term) bool {

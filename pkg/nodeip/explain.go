@@ -22,7 +22,7 @@ type Verdict struct {
 // met, the winner of the other is still marked as chosen.
 func (p Policy) Explain(view View, previous Pair) []Verdict {
 	listings := p.listings(view)
-	terms := p.terms(listings)
+	terms := p.terms(listings, previous)
 	var verdicts []Verdict
 	for _, l := range listings {
 		v := Verdict{Address: l.addr, Interface: l.iface, Link: l.link}

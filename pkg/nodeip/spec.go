@@ -18,8 +18,9 @@ const maxSpecLength = 1024
 
 // Spec is a parsed --node-ip value. The zero Spec is "auto".
 type Spec struct {
-	terms     []term // none: each family that the interface has
-	ipv6First bool   // with no terms
+	terms []term // none: each family that the interface has
+	// first is the primary family of a Spec with no terms. It is unset for "auto".
+	first Family
 }
 
 // term asks for one address.
@@ -75,7 +76,10 @@ func parseSpec(text string) (Spec, error) {
 			if len(words) > 1 {
 				return Spec{}, fmt.Errorf("term %q must stand alone", word)
 			}
-			return Spec{ipv6First: addr.Is6()}, nil
+			if addr.IsValid() {
+				spec.first = FamilyOf(addr)
+			}
+			return spec, nil
 		}
 		t, err := parseTerm(word)
 		if err != nil {
@@ -147,7 +151,9 @@ func (s Spec) String() string {
 	switch {
 	case len(s.terms) > 0:
 		return join(s.terms, ",")
-	case s.ipv6First:
+	case s.first == IPv4:
+		return "0.0.0.0"
+	case s.first == IPv6:
 		return "::"
 	default:
 		return "auto"
@@ -184,7 +190,7 @@ func (s Spec) WithPrimary(addr netip.Addr) Spec {
 // Admits reports whether s could yield pair on some host.
 func (s Spec) Admits(pair Pair) bool {
 	if len(s.terms) == 0 {
-		return len(pair) == 1 || len(pair) == 2 && pair[0].Is6() == s.ipv6First
+		return len(pair) == 1 || len(pair) == 2 && (s.first == "" || s.first == FamilyOf(pair[0]))
 	}
 	return slices.EqualFunc(s.terms, pair, term.matches)
 }

@@ -19,7 +19,7 @@ func TestSpecIsReadAsPeopleTypeIt(t *testing.T) {
 	for text, want := range map[string]string{
 		"":                           "auto",
 		"' Auto '\n":                 "auto",
-		"0.0.0.0":                    "auto",
+		"0.0.0.0":                    "0.0.0.0",
 		"[0:0::0]":                   "::",
 		`"ipv6","IPV4",`:             "IPv6,IPv4",
 		"10.0.1.4\u00a02001:DB8::04": "10.0.1.4,2001:db8::4",
