@@ -120,6 +120,28 @@ func (f Facts) Addresses(pair nodeip.Pair) []corev1.NodeAddress {
 	return addresses
 }
 
+// OffPrimaryFix is the remedy for what [Facts.OffPrimary] finds.
+const OffPrimaryFix = "use target groups of type ip, or list the subnets in kube-proxy's nodePortAddresses"
+
+// OffPrimary says which address of pair is not the instance's primary one of its
+// family, and why that matters. It returns "" if there is none.
+func (f Facts) OffPrimary(pair nodeip.Pair) string {
+	if len(f.Instance.ENIs) == 0 {
+		return ""
+	}
+	for _, addr := range pair {
+		listed := f.Instance.ENIs[0].IPv4s
+		if addr.Is6() {
+			listed = f.Instance.ENIs[0].IPv6s
+		}
+		if len(listed) > 0 && listed[0] != addr {
+			return fmt.Sprintf("the node's address %s is not the instance's primary one, %s, at which a target group of type instance reaches it; "+
+				"in nftables mode kube-proxy serves node ports only on the node's address", addr, listed[0])
+		}
+	}
+	return ""
+}
+
 // ENIs returns the IDs of the ENIs that hold pair.
 func (f Facts) ENIs(pair nodeip.Pair) []string {
 	var ids []string

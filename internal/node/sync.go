@@ -98,6 +98,8 @@ func (p *Publisher) sync(ctx context.Context) (again time.Duration, err error) {
 		p.Events.Note(ctx, "OnlyAnnotating", onlyAnnotating(p.Mode))
 	}
 
+	warnings = append(warnings, misfits(node, p.observer.facts, pair, p.Mode)...)
+
 	want := desire(node, p.observer.facts, pair, managed)
 	warnings = append(warnings, p.yield(node, &want, managed)...)
 	if pair != nil {

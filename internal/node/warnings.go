@@ -59,6 +59,20 @@ func stillUninitialized(node *corev1.Node) report.Warning {
 		opening, pair, strings.Join(lines, "\n"), alone)
 }
 
+// misfits returns what keeps a Node from working as the user would expect.
+func misfits(node *corev1.Node, facts Facts, pair nodeip.Pair, mode Mode) []report.Warning {
+	var warnings []report.Warning
+	if cause := facts.OffPrimary(pair); cause != "" {
+		warnings = append(warnings, report.Warn("NodeIPNotPrimary", "Load balancers may not reach this node: %s. To fix it, %s", cause, OffPrimaryFix))
+	}
+	if provider, _, _ := strings.Cut(node.Spec.ProviderID, "://"); mode == Manage && (provider == "k3s" || provider == "rke2") {
+		warnings = append(warnings, report.Warn("ForeignProviderID", "The providerID is %.100q, so %s's own cloud controller initialized this Node, and keeps its addresses while it runs. "+
+			"Set disable-cloud-controller: true on every server; a providerID cannot be changed, so then delete the Node and restart %[2]s on it. "+
+			"To keep that controller, use --node-addresses=observe", node.Spec.ProviderID, provider))
+	}
+	return warnings
+}
+
 func gaveWay(node *corev1.Node) report.Warning {
 	writer := "Something else"
 	ownsAddresses := func(entry metav1.ManagedFieldsEntry) bool {
@@ -67,7 +81,7 @@ func gaveWay(node *corev1.Node) report.Warning {
 	if i := slices.IndexFunc(node.ManagedFields, ownsAddresses); i >= 0 {
 		writer += " (probably " + node.ManagedFields[i].Manager + ")"
 	}
-	return report.Warn("AddressesContested", "%s rewrote status.addresses. Each change restarts kube-proxy, so the agent leaves them alone until it is restarted. "+
+	return report.Warn("AddressesContested", "%s rewrote status.addresses. Each change restarts kube-proxy or leaves it out of date, so the agent leaves them alone until it is restarted. "+
 		"Stop the cloud controller manager's node controller and run the kubelet with --cloud-provider=external, or use --node-addresses=observe", writer)
 }
 

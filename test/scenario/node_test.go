@@ -143,7 +143,8 @@ func TestNodeFollowsTheKubeletsPair(t *testing.T) {
 	b.UpdateNode("a", bed.Provided(pairOf(second.IPv4[0])))
 	b.Eventually("the Node has the second ENI's address", hasPair(b, "a", second.IPv4[0]))
 	b.Eventually("that ENI's check is disabled", hasCheckDisabled(b, n, true, true))
-	b.Must(bed.Equal(len(b.Warnings("a")), 1))
+	b.AwaitWarning("a", "not the instance's primary one")
+	b.Must(bed.Equal(len(b.Warnings("a")), 2))
 }
 
 func TestNodeFollowsItsHostAndKeepsAValidPair(t *testing.T) {
