@@ -1,5 +1,7 @@
 package kubelet
 
+import "path"
+
 // Distribution is what starts the kubelet.
 type Distribution string
 
@@ -16,78 +18,66 @@ func Distributions() []Distribution { return []Distribution{Kubeadm, K3s, RKE2, 
 
 // Files are read in the order of their names and the last wins. A number would
 // sort before such names as override.conf.
-const fileStem = "zz-node-agent"
-
 const (
-	kubeletUnit = "kubelet.service"
-	nodeadmUnit = "nodeadm-run.service"
+	fileStem     = "zz-node-agent"
+	dropInName   = fileStem + ".conf"
+	pairName     = fileStem + ".yaml"
+	providerName = fileStem + "-provider.yaml"
 )
 
-// layout is where a distribution keeps things.
-type layout struct {
-	// units get the drop-in. A host has at most one of them running.
-	units []string
-	// pairFile is what resolve writes, in that format.
-	pairFile string
-	format   Format
-	// etcdFile exists on a member of etcd, and holds its address.
-	etcdFile string
+const (
+	dropInRoot  = "/etc/systemd/system"
+	kubeletUnit = "kubelet.service"
+	nodeadmUnit = "nodeadm-run.service"
+	envPairFile = "/var/lib/node-agent/node-ip.env"
+	// nodeadmPairFile is where the first release put the pair, from a drop-in of
+	// nodeadmUnit. A file there makes nodeadm write the kubelet's configuration
+	// again, over what the user's boot script has changed.
+	nodeadmPairFile = "/etc/eks/nodeadm.d/" + pairName
+)
 
-	// configFile is that of k3s or RKE2. More are read from configFile + ".d".
-	configFile string
-	// external is the configuration there that asks for an external cloud provider.
-	external string
-}
+// isRancher reports whether d starts the kubelet itself and takes the pair from
+// a configuration file. The others run the kubelet as a unit.
+func (d Distribution) isRancher() bool { return d == K3s || d == RKE2 }
 
-func (d Distribution) layout() layout {
+// units returns the usual names of the units that start the kubelet.
+func (d Distribution) units() []string {
 	switch d {
 	case K3s:
-		l := rancherLayout("k3s", "k3s.service", "k3s-agent.service")
-		l.external = "kubelet-arg+:\n  - \"cloud-provider=external\"\n"
-		return l
+		return []string{"k3s.service", "k3s-agent.service"}
 	case RKE2:
-		l := rancherLayout("rke2", "rke2-server.service", "rke2-agent.service")
-		l.external = "cloud-provider-name: external\n"
-		return l
-	case Nodeadm:
-		// nodeadm writes the kubelet's arguments anew at each boot, so the pair goes to nodeadm.
-		return layout{units: []string{nodeadmUnit}, pairFile: "/etc/eks/nodeadm.d/" + fileStem + ".yaml", format: NodeConfig}
+		return []string{"rke2-server.service", "rke2-agent.service"}
 	default:
-		return layout{
-			units:    []string{kubeletUnit},
-			pairFile: "/var/lib/node-agent/node-ip.env",
-			format:   Env,
-			etcdFile: "/etc/kubernetes/manifests/etcd.yaml",
-		}
+		return []string{kubeletUnit}
 	}
 }
 
-func rancherLayout(name string, units ...string) layout {
-	config := "/etc/rancher/" + name + "/config.yaml"
-	return layout{
-		units:      units,
-		pairFile:   config + ".d/" + fileStem + ".yaml",
-		format:     K3sConfig,
-		etcdFile:   "/var/lib/rancher/" + name + "/server/db/etcd/config",
-		configFile: config,
+func (d Distribution) format() Format {
+	if d.isRancher() {
+		return K3sConfig
 	}
+	return Env
 }
 
-// providerFile holds [layout.external].
-func (l layout) providerFile() string { return l.configFile + ".d/" + fileStem + "-provider.yaml" }
-
-// installedFiles returns the files that install itself may write.
-func (l layout) installedFiles() []string {
-	var paths []string
-	for _, unit := range l.units {
-		paths = append(paths, dropInPath(unit))
-	}
-	if l.configFile != "" {
-		paths = append(paths, l.providerFile())
-	}
-	return paths
+// defaultConfigFile is that of k3s or RKE2.
+func (d Distribution) defaultConfigFile() string {
+	return "/etc/rancher/" + string(d) + "/config.yaml"
 }
 
-func dropInPath(unit string) string {
-	return "/etc/systemd/system/" + unit + ".d/" + fileStem + ".conf"
+// providerConfig makes k3s or RKE2 leave the Node to an external cloud provider.
+// RKE2's cloud-provider-name would not do: it cannot stand beside node-external-ip,
+// it replaces an "aws" that gives the Node its name, and from 1.36 it leaves
+// RKE2's own controller on. An RKE2 agent skips the key that only servers know.
+func (d Distribution) providerConfig() string {
+	const external = "kubelet-arg+:\n  - \"cloud-provider=external\"\n"
+	if d == RKE2 {
+		return external + "disable-cloud-controller: true\n"
+	}
+	return external
 }
+
+func dropInPath(unit string) string { return path.Join(dropInRoot, unit+".d", dropInName) }
+
+func pairFileOf(configFile string) string { return path.Join(configFile+".d", pairName) }
+
+func providerFileBeside(pairFile string) string { return path.Join(path.Dir(pairFile), providerName) }

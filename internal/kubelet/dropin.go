@@ -1,70 +1,110 @@
 package kubelet
 
 import (
-	"fmt"
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/dualstack-agent/node-agent/pkg/nodeip"
 )
 
 // resolveWait is within the 90 seconds that systemd allows a start by default.
 const resolveWait = "60s"
 
-// pairFlag follows the unit's own command, since the last --node-ip wins.
-const pairFlag = " --node-ip=${" + envVariable + "}"
+// These follow the unit's own command, since the last use of a flag wins.
+const (
+	pairFlag     = " --node-ip=${" + envVariable + "}"
+	externalFlag = " --cloud-provider=external"
+)
 
-// dropIn returns the section that runs resolve before s. As an ExecStartPre it
+// nodeadmMark tells the kubelet's drop-in for nodeadm from that for kubeadm.
+const nodeadmMark = "# It is for nodeadm."
+
+// renderDropIn returns the section that runs resolve before s. As an ExecStartPre it
 // runs at every start, and its failure is the unit's, which systemd shows and retries.
-func dropIn(r Request, l layout, s service) (string, error) {
-	lines := []string{"[Service]"}
+func renderDropIn(r Request, s startup) string {
+	var lines []string
+	if r.Distribution == Nodeadm {
+		lines = append(lines, nodeadmMark)
+	}
+	lines = append(lines, "[Service]")
 	for _, setting := range r.Environment {
 		lines = append(lines, "Environment="+quote(setting))
 	}
 	args := slices.Concat([]string{"resolve"}, r.ResolveArgs,
-		[]string{"--wait=" + resolveWait, "--fallback", "--output=" + string(l.format), "--write=" + l.pairFile})
-	lines = append(lines, "ExecStartPre="+commandLine(r.Binary, args...))
-
-	// k3s and RKE2 may be installed later, and their units restart already.
-	if l.configFile == "" && (s.restart == "" || s.restart == "no") {
-		lines = append(lines, "Restart=on-failure", "RestartSec=5s")
+		[]string{"--wait=" + resolveWait, "--fallback", "--output=" + string(r.Distribution.format()), "--write=" + s.pairFile})
+	lines = append(lines, "ExecStartPre="+quoteCommand(r.Binary, args...))
+	if !r.Distribution.isRancher() {
+		lines = append(lines, kubeletLines(r, s)...)
 	}
-	if r.Distribution == Kubeadm {
-		command, err := kubeletCommand(r, s)
-		if err != nil {
-			return "", err
-		}
-		lines = append(lines,
-			"EnvironmentFile=-"+l.pairFile,
-			"# The command of "+quote(s.source)+", with our flags last.",
-			"# Run node-agent install again if that command changes.",
-			"ExecStart=",
-			"ExecStart="+command)
-	}
-	return strings.Join(lines, "\n") + "\n", nil
+	return strings.Join(lines, "\n") + "\n"
 }
 
-// kubeletCommand returns the unit's command with our flags added. Setting
+// kubeletLines repeat the unit's command with our flags added. Setting
 // KUBELET_EXTRA_ARGS instead would either lose to /etc/default/kubelet or
 // discard what the user has there.
-func kubeletCommand(r Request, s service) (string, error) {
-	if len(s.commands) == 0 {
-		return "", fmt.Errorf("no kubelet.service with an ExecStart is in %s; install the kubelet first", strings.Join(unitDirs(), ", "))
+func kubeletLines(r Request, s startup) []string {
+	var lines []string
+	if restart := s.directives.last("Restart").value; restart == "" || restart == "no" {
+		lines = append(lines, "Restart=on-failure", "RestartSec=5s")
 	}
-	if s.overridesUs {
-		return "", fmt.Errorf("%s sets ExecStart and is read after %s.conf, so the kubelet would not get the pair; give it a name that sorts earlier", s.source, fileStem)
-	}
-	args, err := s.args()
-	if err != nil {
-		return "", err
-	}
-	isKubelet := func(arg string) bool { return path.Base(arg) == "kubelet" }
-	if len(s.commands) > 1 || !slices.ContainsFunc(args, isKubelet) || slices.Contains(args, "-c") {
-		return "", fmt.Errorf("%s starts the kubelet through %q, to which a flag cannot be added safely; "+
-			"start the kubelet directly, or have that command pass --node-ip=\"$(node-agent resolve --wait 1m)\"", s.source, strings.Join(s.commands, "; "))
-	}
-	command := s.commands[0] + pairFlag
+	command := s.command().value + pairFlag
 	if r.ExternalCloudProvider {
-		command += " --cloud-provider=external"
+		command += externalFlag
 	}
-	return command, nil
+	return append(lines,
+		"EnvironmentFile=-"+s.pairFile,
+		"# The command of "+quote(s.command().source)+", with our flags last.",
+		"# Run node-agent install again if that command changes.",
+		"ExecStart=",
+		"ExecStart="+command)
+}
+
+// dropIn is one of ours, read back. It is the record of what was installed, so
+// that uninstall does not depend on a configuration that may have changed since.
+type dropIn struct {
+	service
+	// request lacks ResolveArgs, Environment and Resolve.
+	request  Request
+	pairFile string
+	format   Format
+}
+
+// distributionOf returns the one that a drop-in with that text would be for, or "".
+func distributionOf(unit, text string) Distribution {
+	switch name, _, _ := strings.Cut(strings.TrimSuffix(unit, ".service"), "-"); {
+	case unit == nodeadmUnit || unit == kubeletUnit && strings.Contains(text, nodeadmMark):
+		return Nodeadm
+	case unit == kubeletUnit:
+		return Kubeadm
+	case Distribution(name).isRancher():
+		return Distribution(name)
+	default:
+		return ""
+	}
+}
+
+// parseDropIn takes the defaults for what it cannot read, as a damaged drop-in
+// must still be replaced or removed.
+func parseDropIn(unit, text string) dropIn {
+	d := distributionOf(unit, text)
+	ours := dropIn{service: service{unit: unit}, request: Request{Distribution: d}, pairFile: envPairFile, format: d.format()}
+	ours.directives, _ = parseUnit(text, dropInPath(unit), earlierFile)
+	words, _ := ours.expand(ours.directives.last("ExecStartPre"), nil)
+	if len(words) > 0 {
+		ours.request.Binary = words[0].text
+	}
+	flags := parseFlags(words)
+	ours.request.Spec, _ = nodeip.ParseSpec(flags.last("node-ip").value)
+	ours.request.ExternalCloudProvider = strings.HasSuffix(ours.command().value, pairFlag+externalFlag)
+
+	switch written := flags.last("write").value; {
+	case unit == nodeadmUnit:
+		ours.pairFile, ours.format = nodeadmPairFile, NodeConfig
+	case d.isRancher() && path.IsAbs(written) && path.Base(written) == pairName:
+		ours.pairFile = path.Clean(written)
+	case d.isRancher():
+		ours.pairFile = pairFileOf(d.defaultConfigFile())
+	}
+	return ours
 }

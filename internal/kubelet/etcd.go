@@ -15,24 +15,31 @@ import (
 
 // checkEtcd refuses to give a member of etcd another primary address. Its peers
 // and certificates know it by that one.
-func (h Host) checkEtcd(r Request, l layout) error {
-	member, err := h.etcdAddress(l)
-	if err != nil || !member.IsValid() {
-		return err
+func (h Host) checkEtcd(r Request, startups []startup, previous nodeip.Pair) error {
+	for _, s := range startups {
+		for _, file := range s.etcdFiles {
+			member, err := h.etcdAddress(file)
+			if err != nil {
+				return err
+			}
+			if member.IsValid() {
+				return checkMember(r, member, file, previous)
+			}
+		}
 	}
+	return nil
+}
+
+func checkMember(r Request, member netip.Addr, file string, previous nodeip.Pair) error {
 	refuse := func(problem string) error {
 		return fmt.Errorf("this host is a member of etcd at %s (%s), and --node-ip %s %s; use --node-ip %s to keep that address",
-			member, l.etcdFile, r.Spec, problem, r.Spec.WithPrimary(member))
+			member, file, r.Spec, problem, r.Spec.WithPrimary(member))
 	}
 	if r.Spec.WithPrimary(member).String() == r.Spec.String() {
 		return nil
 	}
-	if r.Spec.Families()[0] != nodeip.FamilyOf(member) {
+	if families := r.Spec.Families(); families != nil && families[0] != nodeip.FamilyOf(member) {
 		return refuse("would make another family primary")
-	}
-	previous, err := h.readPair(l)
-	if err != nil {
-		return err
 	}
 	pair, err := r.Resolve(previous)
 	if err != nil {
@@ -46,27 +53,24 @@ func (h Host) checkEtcd(r Request, l layout) error {
 
 // etcdAddress returns the address that the host's etcd advertises. It is not
 // valid if there is no etcd, or if that goes by a name or by loopback.
-func (h Host) etcdAddress(l layout) (netip.Addr, error) {
-	if l.etcdFile == "" {
-		return netip.Addr{}, nil
-	}
-	text, _, err := h.read(l.etcdFile)
+func (h Host) etcdAddress(file string) (netip.Addr, error) {
+	text, _, err := h.read(file)
 	if err != nil {
 		return netip.Addr{}, err
 	}
 	// It is etcd's configuration file for k3s and RKE2, and a static pod for kubeadm.
-	var file struct {
+	var etcd struct {
 		PeerURLs   string         `json:"initial-advertise-peer-urls"`
 		ClientURLs string         `json:"advertise-client-urls"`
 		Spec       corev1.PodSpec `json:"spec"`
 	}
-	if err := yaml.Unmarshal([]byte(text), &file); err != nil {
-		return netip.Addr{}, fmt.Errorf("cannot tell etcd's address from %s: %w", l.etcdFile, err)
+	if err := yaml.Unmarshal([]byte(text), &etcd); err != nil {
+		return netip.Addr{}, fmt.Errorf("cannot tell etcd's address from %s: %w", file, err)
 	}
-	urls := []string{file.PeerURLs, file.ClientURLs}
-	for _, container := range file.Spec.Containers {
-		args := slices.Concat(container.Command, container.Args)
-		urls = slices.Concat(urls, flagValues(args, "--initial-advertise-peer-urls"), flagValues(args, "--advertise-client-urls"))
+	urls := []string{etcd.PeerURLs, etcd.ClientURLs}
+	for _, container := range etcd.Spec.Containers {
+		flags := parseFlags(wordsOf(slices.Concat(container.Command, container.Args), file))
+		urls = append(urls, flags.last("initial-advertise-peer-urls").value, flags.last("advertise-client-urls").value)
 	}
 	for text := range strings.SplitSeq(strings.Join(urls, ","), ",") {
 		if u, err := url.Parse(strings.TrimSpace(text)); err == nil {

@@ -45,6 +45,18 @@ spec:
       - "--node-ip=%s"
 `
 
+// stringList is a setting of k3s or RKE2, which is a string or a list of them.
+type stringList []string
+
+func (l *stringList) UnmarshalJSON(data []byte) error {
+	var one string
+	if json.Unmarshal(data, &one) == nil {
+		*l = stringList{one}
+		return nil
+	}
+	return json.Unmarshal(data, (*[]string)(l))
+}
+
 type jsonResult struct {
 	NodeIPs   nodeip.Pair          `json:"nodeIPs"`
 	Addresses []corev1.NodeAddress `json:"addresses"`

@@ -8,7 +8,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	securejoin "github.com/cyphar/filepath-securejoin"
@@ -58,8 +57,13 @@ func (h Host) has(path string) bool {
 	return err == nil
 }
 
-// list returns, sorted, the names in dir that end in one of suffixes.
-func (h Host) list(dir string, suffixes ...string) ([]string, error) {
+func (h Host) isDir(path string) bool {
+	info, err := h.stat(path)
+	return err == nil && info.IsDir()
+}
+
+// list returns, sorted, the names in dir that end in suffix.
+func (h Host) list(dir, suffix string) ([]string, error) {
 	located, err := h.locate(dir)
 	if err != nil {
 		return nil, err
@@ -70,11 +74,25 @@ func (h Host) list(dir string, suffixes ...string) ([]string, error) {
 	}
 	var names []string
 	for _, entry := range entries {
-		if slices.ContainsFunc(suffixes, func(s string) bool { return strings.HasSuffix(entry.Name(), s) }) {
+		if strings.HasSuffix(entry.Name(), suffix) {
 			names = append(names, entry.Name())
 		}
 	}
 	return names, nil
+}
+
+// checkLasting refuses a file in a directory that a boot or systemd-tmpfiles empties.
+func (h Host) checkLasting(file string) error {
+	located, err := h.locate(file)
+	if err != nil {
+		return err
+	}
+	for _, dir := range []string{"/tmp/", "/var/tmp/", "/run/", "/var/run/", "/dev/shm/"} {
+		if strings.HasPrefix(filepath.Clean(file), dir) || strings.HasPrefix(located, filepath.Join(h.root, dir)+"/") {
+			return fmt.Errorf("what is under %s does not outlast a boot or a clean-up", dir)
+		}
+	}
+	return nil
 }
 
 // Apply makes one change.
@@ -107,7 +125,7 @@ func (Host) Restart(ctx context.Context, units []string) error {
 	for _, unit := range units {
 		sequence := []string{unit}
 		if unit == nodeadmUnit {
-			// It ends once it has written the kubelet's arguments, and leaves a running kubelet alone.
+			// The first release fed the pair to nodeadm, which must write the kubelet's arguments without it.
 			sequence = append(sequence, kubeletUnit)
 		}
 		if systemctl(ctx, "is-active", sequence[len(sequence)-1]) != nil {

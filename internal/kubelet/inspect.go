@@ -1,9 +1,12 @@
 package kubelet
 
 import (
+	"errors"
+	"fmt"
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/dualstack-agent/node-agent/pkg/nodeip"
@@ -15,40 +18,72 @@ type Installation struct {
 	// Pair is what resolve last wrote to PairFile. It is nil if the unit has not run.
 	Pair     nodeip.Pair
 	PairFile string
-	// Overridden names a file whose ExecStart has changed since our drop-in copied it.
-	Overridden string
+	// Problems say why install would refuse the Host now, or its files no longer fit it.
+	Problems []error
+	// Outdated says what is wrong with files that the first release wrote.
+	Outdated []string
 }
 
 // Installation returns what is installed, or nil.
 func (h Host) Installation() (*Installation, error) {
 	for _, d := range Distributions() {
-		l := d.layout()
-		files, _, err := h.installed(l)
+		have, err := h.installed(d)
 		if err != nil {
 			return nil, err
 		}
-		if len(files) == 0 {
+		if len(have.dropIns) == 0 {
 			continue
 		}
-		found := &Installation{Distribution: d, PairFile: l.pairFile}
-		if found.Pair, err = h.readPair(l); err != nil || d != Kubeadm {
-			return found, err
+		found := &Installation{Distribution: d}
+		if found.Pair, found.PairFile, err = h.lastPair(have); err != nil {
+			return nil, err
 		}
-		s, err := h.readService(l.units[0])
-		if len(s.commands) > 0 && !strings.Contains(files[dropInPath(l.units[0])], "\nExecStart="+s.commands[0]+pairFlag) {
-			found.Overridden = s.source
+		if have.feedsNodeadm() {
+			found.Outdated = append(found.Outdated, nodeadmPairFile+" makes nodeadm write the kubelet's configuration again at each boot, "+
+				"over what a boot script has changed")
+			return found, nil
 		}
-		return found, err
+		if have.namesRKE2sProvider() {
+			found.Outdated = append(found.Outdated, have.providerFiles[0]+" sets cloud-provider-name, "+
+				"which from RKE2 1.36 no longer turns its own cloud controller off")
+		}
+		found.Problems = h.problems(d, have)
+		return found, nil
 	}
 	return nil, nil
 }
 
-func (h Host) readPair(l layout) (nodeip.Pair, error) {
-	file, err := h.locate(l.pairFile)
+// problems judges the Host as install did, since its units and configuration may have changed.
+func (h Host) problems(d Distribution, have installed) []error {
+	startups, err := h.startups(d, have)
 	if err != nil {
-		return nil, err
+		return []error{err}
 	}
-	return l.format.ReadFile(file)
+	var problems []error
+	r := have.dropIns[0].request
+	r.ExternalCloudProvider = r.ExternalCloudProvider || len(have.providerFiles) > 0
+	r.Resolve = func(previous nodeip.Pair) (nodeip.Pair, error) {
+		if previous == nil {
+			return nil, errors.New("the unit has not run")
+		}
+		return previous, nil
+	}
+	if _, err := h.judge(r, startups, have); err != nil {
+		problems = append(problems, err)
+	}
+	for _, s := range startups {
+		i := slices.IndexFunc(have.dropIns, func(ours dropIn) bool { return ours.unit == s.unit })
+		switch {
+		case !s.exists():
+		case i < 0:
+			problems = append(problems, fmt.Errorf("%s has no drop-in of ours, so it starts without resolve", s.unit))
+		case have.dropIns[i].pairFile != s.pairFile:
+			problems = append(problems, fmt.Errorf("%s is configured by %s, so it never reads %s", s.unit, s.configFile, have.dropIns[i].pairFile))
+		case !d.isRancher() && !strings.HasPrefix(have.dropIns[i].command().value, s.command().value+pairFlag):
+			problems = append(problems, fmt.Errorf("the ExecStart of %s has changed since node-agent install copied it", s.command().source))
+		}
+	}
+	return problems
 }
 
 // CommandLine returns that of the running kubelet, or nil if there is no such

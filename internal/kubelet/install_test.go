@@ -131,7 +131,7 @@ func TestInstallIsIdempotentAndUninstallLeavesTheTreeAsItWas(t *testing.T) {
 			external := r
 			external.ExternalCloudProvider = true
 			i.apply(i.PlanInstall(external))
-			if diff := cmp.Diff(plain, i.tree()); d != kubelet.Nodeadm && !strings.Contains(diff, "external") {
+			if diff := cmp.Diff(plain, i.tree()); !strings.Contains(diff, "external") {
 				t.Errorf("asking for an external provider changed only:\n%s", diff)
 			}
 			i.apply(i.PlanInstall(r))

@@ -3,19 +3,9 @@ package kubelet
 import (
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 )
-
-// header starts each file that install writes. A file without it is never touched.
-const header = "# Written by node-agent install, and removed by node-agent uninstall.\n"
-
-// madePrefix starts a line of a drop-in that names a directory which install
-// made, so that uninstall removes no other.
-const madePrefix = "# It made the directory "
-
-var madeLine = regexp.MustCompile(`(?m)^` + madePrefix + `(/\S+)`)
 
 // Action is what a [Change] does.
 type Action string
@@ -57,44 +47,86 @@ type Plan struct {
 	Notes []string
 }
 
-// installed returns the contents of the files that install wrote, and the paths
-// at which somebody else has a file.
-func (h Host) installed(l layout) (ours map[string]string, foreign []string, err error) {
-	ours = map[string]string{}
-	for _, file := range l.installedFiles() {
-		text, exists, err := h.read(file)
-		switch {
-		case err != nil:
-			return nil, nil, err
-		case strings.Contains(text, strings.TrimSpace(header)):
-			ours[file] = text
-		case exists:
-			foreign = append(foreign, file)
+// changesToward returns the changes that turn have into files, which lack the
+// header, for units that write their pair to pairFiles.
+func (h Host) changesToward(have installed, files []Change, pairFiles []string, format Format) ([]Change, error) {
+	keep := slices.Clone(pairFiles)
+	for _, file := range files {
+		keep = append(keep, file.Path)
+	}
+	dirs := directoriesAbove(keep)
+	var changes []Change
+	var preamble strings.Builder
+	preamble.WriteString(header)
+	for _, dir := range dirs {
+		if !h.has(dir) {
+			changes = append(changes, Change{Action: MakeDirectory, Path: dir})
+		}
+		if !h.has(dir) || slices.Contains(have.madeDirectories(), dir) {
+			fmt.Fprintln(&preamble, madePrefix+dir)
 		}
 	}
-	return ours, foreign, nil
+
+	// The pair moves with its file, so that the node is not renumbered.
+	pair, _, err := h.lastPair(have)
+	if err != nil {
+		return nil, err
+	}
+	for _, file := range pairFiles {
+		if pair != nil && !slices.Contains(have.pairFiles(), file) {
+			changes = append(changes, Change{Write, file, string(format.Render(pair, nil))})
+		}
+	}
+	removals, err := h.removals(have, slices.Concat(keep, dirs))
+	if err != nil {
+		return nil, err
+	}
+	changes = append(changes, removals...)
+
+	for _, file := range files {
+		file.Content = preamble.String() + file.Content
+		old, ours := have.files[file.Path]
+		if !ours && h.has(file.Path) {
+			return nil, fmt.Errorf("%s exists, and node-agent did not write it; move it away", file.Path)
+		}
+		if old != file.Content {
+			changes = append(changes, file)
+		}
+	}
+	return changes, nil
 }
 
-// directories returns all that lie above our files, parents first.
-func (l layout) directories() []string {
+// removals returns the changes that remove all of have but the paths in keep.
+func (h Host) removals(have installed, keep []string) ([]Change, error) {
+	// The drop-ins say where the rest is. They go last, so that a run that was cut short can be repeated.
+	doomed := slices.DeleteFunc(slices.Concat(have.pairFiles(), have.providerFiles, have.dropInFiles()),
+		func(file string) bool { return !h.has(file) || slices.Contains(keep, file) })
+	for _, dir := range slices.Backward(have.madeDirectories()) {
+		names, err := h.list(dir, "")
+		if err != nil {
+			return nil, err
+		}
+		stays := func(name string) bool { return !slices.Contains(doomed, path.Join(dir, name)) }
+		if h.has(dir) && !slices.Contains(keep, dir) && !slices.ContainsFunc(names, stays) {
+			doomed = append(doomed, dir)
+		}
+	}
+	var changes []Change
+	for _, file := range doomed {
+		changes = append(changes, Change{Action: Remove, Path: file})
+	}
+	return changes, nil
+}
+
+// directoriesAbove returns all that lie above files, parents first.
+func directoriesAbove(files []string) []string {
 	var dirs []string
-	for _, file := range append(l.installedFiles(), l.pairFile) {
+	for _, file := range files {
 		for dir := path.Dir(file); dir != "/"; dir = path.Dir(dir) {
 			dirs = append(dirs, dir)
 		}
 	}
-	slices.Sort(dirs)
-	return slices.Compact(dirs)
+	return sortedSet(dirs)
 }
 
-func madeDirectories(l layout, files map[string]string) []string {
-	var dirs []string
-	for _, text := range files {
-		for _, match := range madeLine.FindAllStringSubmatch(text, -1) {
-			if slices.Contains(l.directories(), match[1]) {
-				dirs = append(dirs, match[1])
-			}
-		}
-	}
-	return dirs
-}
+func sortedSet(texts []string) []string { return slices.Compact(slices.Sorted(slices.Values(texts))) }

@@ -54,7 +54,6 @@ func TestSystemdAcceptsEveryUnit(t *testing.T) {
 		"k3s-agent.service":   {kubelet.K3s, "--output=k3s --write=/etc/rancher/k3s/config.yaml.d/zz-node-agent.yaml"},
 		"rke2-server.service": {kubelet.RKE2, "--output=k3s --write=/etc/rancher/rke2/config.yaml.d/zz-node-agent.yaml"},
 		"rke2-agent.service":  {kubelet.RKE2, "--output=k3s --write=/etc/rancher/rke2/config.yaml.d/zz-node-agent.yaml"},
-		"nodeadm-run.service": {kubelet.Nodeadm, "--output=nodeadm --write=/etc/eks/nodeadm.d/zz-node-agent.yaml"},
 	} {
 		t.Run(unit, func(t *testing.T) {
 			i := newImage(t, nil)
@@ -88,14 +87,22 @@ func TestOddCharactersReachSystemdAsText(t *testing.T) {
 func TestKubeletsCommandLineCarriesThePairAndTheUsersArguments(t *testing.T) {
 	const ours = " --node-ip=" + examplePair + " --cloud-provider=external"
 	for name, tc := range map[string]struct {
+		d     kubelet.Distribution
 		files files
 		want  string
 	}{
+		"under nodeadm": {
+			kubelet.Nodeadm,
+			eks(files{nodeadmFlags: "NODEADM_KUBELET_ARGS='--node-ip=10.0.1.4 --max-pods=110'\n"}),
+			"--node-ip=10.0.1.4 --max-pods=110" + ours,
+		},
 		"as packaged": {
+			kubelet.Kubeadm,
 			files{"/etc/default/kubelet": "KUBELET_EXTRA_ARGS=\n"},
 			"--config=/var/lib/kubelet/config.yaml" + ours,
 		},
 		"with the user's and kubeadm's arguments": {
+			kubelet.Kubeadm,
 			files{
 				"/etc/default/kubelet":               "KUBELET_EXTRA_ARGS='--max-pods=50 --v=2'\n",
 				"/var/lib/kubelet/kubeadm-flags.env": `KUBELET_KUBEADM_ARGS="--node-ip=10.9.9.9"` + "\n",
@@ -103,17 +110,19 @@ func TestKubeletsCommandLineCarriesThePairAndTheUsersArguments(t *testing.T) {
 			"--config=/var/lib/kubelet/config.yaml --node-ip=10.9.9.9 --max-pods=50 --v=2" + ours,
 		},
 		"with the user's own command": {
+			kubelet.Kubeadm,
 			files{kubeletDir + "override.conf": "[Service]\r\nExecStart=\r\nExecStart = /usr/bin/kubelet \\\r\n# --v=9 \\\r\n  --max-pods=50 \\\r\n\r\n"},
 			"--max-pods=50" + ours,
 		},
 		"with kubeadm's drop-in replaced": {
+			kubelet.Kubeadm,
 			files{kubeletDir + "10-kubeadm.conf": ""},
 			ours[1:],
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			i := newImage(t, tc.files)
-			r := request(kubelet.Kubeadm, "IPv4,IPv6")
+			r := request(tc.d, "IPv4,IPv6")
 			r.ExternalCloudProvider = true
 			i.apply(i.PlanInstall(r))
 			i.boot(kubelet.Env)
@@ -143,7 +152,12 @@ func TestRestartTouchesOnlyUnitsInUse(t *testing.T) {
 	for _, d := range []kubelet.Distribution{kubelet.K3s, kubelet.RKE2, kubelet.Nodeadm} {
 		i.must(i.Restart(t.Context(), must(i.PlanInstall(request(d, "IPv4"))).Units))
 	}
-	const want = "k3s-agent.service\nnodeadm-run.service\nkubelet.service\n"
+	// Only nodeadm can take back a pair that the first release gave it.
+	for path, content := range released(kubelet.Nodeadm) {
+		i.write(path, content)
+	}
+	i.must(i.Restart(t.Context(), must(i.PlanUninstall(kubelet.Nodeadm)).Units))
+	const want = "k3s-agent.service\nkubelet.service\nnodeadm-run.service\nkubelet.service\n"
 	if got := string(must(os.ReadFile(filepath.Join(dir, "systemctl.log")))); got != want {
 		t.Errorf("restarted %q, want %q", got, want)
 	}

@@ -9,94 +9,125 @@ import (
 	"strings"
 
 	"github.com/coreos/go-systemd/v22/unit"
-	"github.com/google/shlex"
 )
 
 // unitDirs returns where systemd looks for units, in its order of precedence.
 func unitDirs() []string {
-	return []string{"/etc/systemd/system", "/run/systemd/system", "/usr/local/lib/systemd/system", "/usr/lib/systemd/system", "/lib/systemd/system"}
+	return []string{
+		"/etc/systemd/system.control", "/run/systemd/system.control", "/run/systemd/generator.early",
+		dropInRoot, "/run/systemd/system", "/run/systemd/generator",
+		"/usr/local/lib/systemd/system", "/usr/lib/systemd/system", "/lib/systemd/system", "/run/systemd/generator.late",
+	}
 }
 
 // service is what a unit and its drop-ins, other than ours, add up to.
 type service struct {
-	// commands are the ExecStart lines in force, as written.
-	commands []string
-	// source is the file with the last ExecStart line.
-	source string
-	// overridesUs is true if that file is read after our drop-in.
-	overridesUs bool
-	restart     string
+	unit string
+	// directives are those of the [Service] sections, as written.
+	directives settings
+}
+
+// inForce returns the values of a directive that is a list. An empty one drops those before it.
+func (s service) inForce(name string) settings {
+	var values settings
+	for _, directive := range s.directives.named(name) {
+		if values = append(values, directive); directive.value == "" {
+			values = nil
+		}
+	}
+	return values
+}
+
+// exists is false for a unit that is not installed, or is masked.
+func (s service) exists() bool { return len(s.inForce("ExecStart")) > 0 }
+
+// command returns the last ExecStart, as written.
+func (s service) command() setting { return s.directives.last("ExecStart") }
+
+func (h Host) readService(name string) (service, error) {
+	s := service{unit: name}
+	files, err := h.unitFiles(name)
+	if err != nil {
+		return s, err
+	}
+	for i, file := range files {
+		text, _, err := h.read(file)
+		if err != nil || i == 0 && text == "" {
+			return s, err
+		}
+		from := earlierFile
+		if i > 0 && path.Base(file) > dropInName {
+			from = laterFile
+		}
+		directives, err := parseUnit(text, file, from)
+		if err != nil {
+			return s, err
+		}
+		s.directives = append(s.directives, directives...)
+	}
+	return s, nil
 }
 
 var (
 	commentLine  = regexp.MustCompile(`(?m)^[ \t]*[#;].*\n`)
 	continuation = regexp.MustCompile(`[ \t]*\\\n[ \t]*`)
+	lineEnds     = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 )
 
-// readService reads a unit. One that is not installed has no commands.
-func (h Host) readService(name string) (service, error) {
-	main, dropIns, err := h.unitFiles(name)
-	if err != nil || main == "" {
-		return service{}, err
+func parseUnit(text, file string, from origin) (settings, error) {
+	// systemd skips a comment between continued lines, which the library would keep.
+	options, err := unit.DeserializeOptions(strings.NewReader(commentLine.ReplaceAllString(lineEnds.Replace(text)+"\n", "")))
+	if err != nil {
+		return nil, fmt.Errorf("%s is not a systemd unit: %w", file, err)
 	}
-	var s service
-	for _, file := range append([]string{main}, dropIns...) {
-		text, _, err := h.read(file)
-		if err != nil {
-			return service{}, err
-		}
-		// systemd skips a comment between continued lines, which the library would keep.
-		text = commentLine.ReplaceAllString(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)+"\n", "")
-		options, err := unit.DeserializeOptions(strings.NewReader(text))
-		if err != nil {
-			return service{}, fmt.Errorf("%s is not a systemd unit: %w", file, err)
-		}
-		for _, option := range options {
+	var directives settings
+	for _, option := range options {
+		if option.Section == "Service" {
 			value := strings.TrimSpace(continuation.ReplaceAllString(option.Value+"\n", " "))
-			switch option.Section + "." + option.Name {
-			case "Service.Restart":
-				s.restart = value
-			case "Service.ExecStart":
-				s.commands = append(s.commands, value)
-				if value == "" {
-					s.commands = nil
-				}
-				s.source, s.overridesUs = file, file != main && path.Base(file) > path.Base(dropInPath(name))
+			directives = append(directives, setting{option.Name, value, file, from})
+		}
+	}
+	return directives, nil
+}
+
+// unitFiles returns a unit's file and then its drop-ins, in the order that they
+// apply. It returns none for a unit that has no file.
+func (h Host) unitFiles(name string) ([]string, error) {
+	main := slices.IndexFunc(unitDirs(), func(dir string) bool { return h.has(path.Join(dir, name)) })
+	if main < 0 {
+		return nil, nil
+	}
+	dropIns := map[string]string{}
+	for _, dir := range slices.Backward(dropInDirs(name)) {
+		names, err := h.list(dir, ".conf")
+		if err != nil {
+			return nil, err
+		}
+		for _, n := range names {
+			if n != dropInName && !strings.HasPrefix(n, ".") {
+				dropIns[n] = path.Join(dir, n)
 			}
 		}
 	}
-	return s, nil
+	files := []string{path.Join(unitDirs()[main], name)}
+	for _, n := range slices.Sorted(maps.Keys(dropIns)) {
+		files = append(files, dropIns[n])
+	}
+	return files, nil
 }
 
-// unitFiles returns a unit's file, or "", and its drop-ins in the order that they apply.
-func (h Host) unitFiles(name string) (main string, dropIns []string, err error) {
-	byName := map[string]string{}
-	for _, dir := range slices.Backward(unitDirs()) {
-		if file := path.Join(dir, name); h.has(file) {
-			main = file
+// dropInDirs returns a unit's directories of drop-ins, in their order of
+// precedence. Those of rke2-.service and of every service apply to rke2-server.service too.
+func dropInDirs(name string) []string {
+	var own, shared []string
+	for _, dir := range unitDirs() {
+		own = append(own, path.Join(dir, name+".d"))
+		for end := strings.LastIndex(name, "-"); end > 0; end = strings.LastIndex(name[:end], "-") {
+			own = append(own, path.Join(dir, name[:end]+"-.service.d"))
 		}
-		names, err := h.list(path.Join(dir, name+".d"), ".conf")
-		if err != nil {
-			return "", nil, err
-		}
-		for _, n := range names {
-			byName[n] = path.Join(dir, name+".d", n)
-		}
+		shared = append(shared, path.Join(dir, "service.d"))
 	}
-	delete(byName, path.Base(dropInPath(name)))
-	for _, n := range slices.Sorted(maps.Keys(byName)) {
-		dropIns = append(dropIns, byName[n])
-	}
-	return main, dropIns, nil
-}
-
-// args returns the words of the service's commands, with variables unexpanded.
-func (s service) args() ([]string, error) {
-	args, err := shlex.Split(strings.Join(s.commands, " "))
-	if err != nil {
-		return nil, fmt.Errorf("%s: cannot split ExecStart into words: %w", s.source, err)
-	}
-	return args, nil
+	return append(own, shared...)
 }
 
 var plainWord = regexp.MustCompile(`^[\w/.,:=+-]+$`)
@@ -110,8 +141,8 @@ func quote(text string) string {
 	return fmt.Sprintf("%q", strings.ReplaceAll(text, "%", "%%"))
 }
 
-// commandLine returns a command in which systemd expands nothing.
-func commandLine(program string, args ...string) string {
+// quoteCommand returns a command in which systemd expands nothing.
+func quoteCommand(program string, args ...string) string {
 	words := []string{quote(program)} // variables are not expanded here
 	for _, arg := range args {
 		words = append(words, quote(strings.ReplaceAll(arg, "$", "$$")))
