@@ -1,9 +1,6 @@
 package awsapi
 
-import (
-	"context"
-	"time"
-)
+import "time"
 
 const (
 	// idleShare is under a fifth, to leave room for the followers' reads.
@@ -17,10 +14,9 @@ const (
 type bucket struct {
 	size, refill float64
 	tokens       float64
-	kept         float64       // for target writes and what they wait for
-	at           time.Time     // tokens accrue from here on
-	idleTurn     chan struct{} // held by the idle read that is next
-	lastIdle     time.Time     // guarded by idleTurn
+	kept         float64   // for target writes and what they wait for
+	at           time.Time // tokens accrue from here on
+	nextIdle     time.Time // when the next idle read may go
 }
 
 func (b *bucket) advance(now time.Time) {
@@ -50,24 +46,7 @@ func (b *bucket) take(now time.Time) {
 	b.tokens--
 }
 
-// waitIdle spaces the idle reads of b, first come first served. Call done once
-// the read has its token: reads that piled up behind a backlog would leave together.
-func (b *bucket) waitIdle(ctx context.Context, hurried <-chan struct{}) (done func()) {
-	select {
-	case b.idleTurn <- struct{}{}:
-	case <-hurried:
-		return func() {}
-	case <-ctx.Done():
-		return func() {}
-	}
-	gap := time.Duration(float64(time.Second) / (b.refill * idleShare))
-	select {
-	case <-time.After(time.Until(b.lastIdle.Add(gap))):
-	case <-hurried:
-	case <-ctx.Done():
-	}
-	return func() {
-		b.lastIdle = time.Now()
-		<-b.idleTurn
-	}
+// idleGap is the time between two idle reads.
+func (b *bucket) idleGap() time.Duration {
+	return time.Duration(float64(time.Second) / (b.refill * idleShare))
 }

@@ -19,8 +19,19 @@ const targetBurst = 20
 type waiter struct {
 	priority    Priority
 	mayTakeKept bool
-	buckets     []*bucket
-	granted     chan struct{}
+	// idle is set for a read that nobody waits for.
+	idle    *idleJob
+	buckets []*bucket
+	granted chan struct{}
+}
+
+// before reports whether w is served before other. Idle reads come last, in the
+// order in which their jobs began. A job of several reads thus queues once, not once for each.
+func (w *waiter) before(other *waiter) bool {
+	if w.idle != nil {
+		return other.idle != nil && w.idle.began.Before(other.idle.began)
+	}
+	return other.idle != nil || w.priority > other.priority
 }
 
 // Pacer spends AWS's documented token buckets, so that the agent alone is
@@ -38,7 +49,7 @@ func (p *Pacer) bucketsFor(service, action string) []*bucket {
 	defer p.mu.Unlock()
 	get := func(name string, size, refill float64) *bucket {
 		if p.buckets[name] == nil {
-			p.buckets[name] = &bucket{size: size, refill: refill, tokens: size, idleTurn: make(chan struct{}, 1)}
+			p.buckets[name] = &bucket{size: size, refill: refill, tokens: size}
 		}
 		return p.buckets[name]
 	}
@@ -88,26 +99,48 @@ func (p *Pacer) wait(ctx context.Context, service, action string) error {
 	}
 	w := &waiter{priority: priorityOf(ctx), buckets: p.bucketsFor(service, action), granted: make(chan struct{})}
 	w.mayTakeKept = isTargetWrite(action) || w.priority == Departure
-	if hurried, ok := ctx.Value(idleKey{}).(chan struct{}); ok && isRead(action) {
-		defer w.buckets[0].waitIdle(ctx, hurried)()
+	var hurried <-chan struct{}
+	if job, _ := ctx.Value(idleKey{}).(*idleJob); job != nil && isRead(action) {
+		w.idle, hurried = job, job.hurried
 	}
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	p.update(func() {
-		behind := slices.IndexFunc(p.waiters, func(o *waiter) bool { return o.priority < w.priority })
-		if behind < 0 {
-			behind = len(p.waiters)
+	p.update(func() { p.enqueue(w) })
+	for {
+		select {
+		case <-w.granted:
+			return nil
+		case <-ctx.Done():
+			p.update(func() { p.dequeue(w) })
+			return ctx.Err()
+		case <-hurried:
+			hurried = nil
+			p.update(func() {
+				if p.dequeue(w) {
+					w.idle = nil
+					p.enqueue(w)
+				}
+			})
 		}
-		p.waiters = slices.Insert(p.waiters, behind, w)
-	})
-	select {
-	case <-w.granted:
-		return nil
-	case <-ctx.Done():
-		p.update(func() { p.waiters = slices.DeleteFunc(p.waiters, func(o *waiter) bool { return o == w }) })
-		return ctx.Err()
 	}
+}
+
+func (p *Pacer) enqueue(w *waiter) {
+	place := slices.IndexFunc(p.waiters, w.before)
+	if place < 0 {
+		place = len(p.waiters)
+	}
+	p.waiters = slices.Insert(p.waiters, place, w)
+}
+
+// dequeue reports whether w was still waiting.
+func (p *Pacer) dequeue(w *waiter) bool {
+	place := slices.Index(p.waiters, w)
+	if place >= 0 {
+		p.waiters = slices.Delete(p.waiters, place, place+1)
+	}
+	return place >= 0
 }
 
 // throttled empties a call's buckets: someone else, or the last leader, has spent one of them.
@@ -129,6 +162,10 @@ func (p *Pacer) update(change func()) {
 	now, next := time.Now(), time.Hour
 	p.waiters = slices.DeleteFunc(p.waiters, func(w *waiter) bool {
 		var wait time.Duration
+		own := w.buckets[0]
+		if w.idle != nil {
+			wait = own.nextIdle.Sub(now)
+		}
 		for _, b := range w.buckets {
 			wait = max(wait, b.wait(now, w.mayTakeKept))
 		}
@@ -138,6 +175,9 @@ func (p *Pacer) update(change func()) {
 		}
 		for _, b := range w.buckets {
 			b.take(now)
+		}
+		if w.idle != nil {
+			own.nextIdle = now.Add(own.idleGap())
 		}
 		close(w.granted)
 		return true

@@ -3,6 +3,7 @@ package awsapi
 import (
 	"context"
 	"sync"
+	"time"
 )
 
 // Priority orders the calls that wait for a token. The default is [Normal].
@@ -37,6 +38,17 @@ func priorityOf(ctx context.Context) Priority {
 // which together take under a fifth of a bucket's refill, evenly spaced.
 // Calling hurry lifts that, for when somebody starts to wait for the result.
 func Background(ctx context.Context) (_ context.Context, hurry func()) {
-	hurried := make(chan struct{})
-	return context.WithValue(ctx, idleKey{}, hurried), sync.OnceFunc(func() { close(hurried) })
+	job := &idleJob{began: time.Now(), hurried: make(chan struct{})}
+	return context.WithValue(ctx, idleKey{}, job), sync.OnceFunc(func() { close(job.hurried) })
+}
+
+// Foreground undoes [Background], for reads that others may come to wait for.
+func Foreground(ctx context.Context) context.Context {
+	return context.WithValue(ctx, idleKey{}, (*idleJob)(nil))
+}
+
+// idleJob is the reads that are made under one [Background] context.
+type idleJob struct {
+	began   time.Time
+	hurried chan struct{}
 }

@@ -67,19 +67,20 @@ func NewGuard(reg prometheus.Registerer) *Guard {
 	}
 }
 
-// Right notes that s has the wanted value, because it was read so or just written.
-func (g *Guard) Right(s Setting, want string) {
+// Right notes that s has the wanted value, because it was read so or just
+// written. It reports whether that ends a repair.
+func (g *Guard) Right(s Setting, want string) (repaired bool) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	h := g.settings[s]
 	if h == nil || h.value != want {
 		g.settings[s] = &history{value: want, right: true}
-		return
+		return false
 	}
-	if !h.right {
+	if repaired, h.right = !h.right, true; repaired {
 		g.Repaired(s.Kind, 1)
 	}
-	h.right = true
+	return repaired
 }
 
 // Wrong notes that s lacks the wanted value, and reports whether to write it.
@@ -124,4 +125,10 @@ func (s Setting) Contested(want string) report.Warning {
 	return report.Warn("SettingContested",
 		"%s: something else keeps changing %s away from %q, so the agent leaves it alone and tries again hourly; set it in one place only",
 		s.Resource, s.Name, want)
+}
+
+// Restored is the Warning for a setting that [Guard.Right] said was repaired.
+func (s Setting) Restored() report.Warning {
+	return report.Warn("DriftRepaired",
+		"%s: something else changed or removed %s, and it has been put back; if that was Terraform or a script, have it leave this to the agent", s.Resource, s.Name)
 }

@@ -3,14 +3,16 @@ package nlb
 import (
 	"context"
 	"reflect"
+	"slices"
 	"time"
 
+	"github.com/dualstack-agent/node-agent/internal/awsapi"
 	"github.com/dualstack-agent/node-agent/internal/keys"
 )
 
 // memory is what the Manager keeps of a Service between calls. Losing it costs only time.
 type memory struct {
-	// have is believed over any survey that began within a period of wroteAt.
+	// have is believed over any survey that began within the consistency window of wroteAt.
 	have    *state
 	wroteAt time.Time
 	// createdAt is when a create was last tried. Whatever its answer, it may have worked.
@@ -56,8 +58,8 @@ func (r *run) observe(ctx context.Context, asked request) (err error) {
 	} else {
 		// A recent survey serves, unless there is a write to confirm.
 		now := time.Now()
-		since := now.Add(-r.ResyncPeriod * 3 / 4)
-		for _, settled := range []time.Time{r.wroteAt.Add(r.ResyncPeriod), r.absenceCountsFrom()} {
+		since := now.Add(-r.ResyncPeriod)
+		for _, settled := range []time.Time{r.wroteAt.Add(awsapi.ConsistencyWindow), r.absenceCountsFrom()} {
 			if settled.After(since) && !settled.After(now) {
 				since = settled
 			}
@@ -76,8 +78,13 @@ func (r *run) observe(ctx context.Context, asked request) (err error) {
 			}
 		}
 	}
-	early := r.account.began.Before(r.wroteAt.Add(r.ResyncPeriod))
+	early := r.account.began.Before(r.wroteAt.Add(awsapi.ConsistencyWindow))
 	if r.have == nil || r.contradicted || !early && !r.have.readAt.Equal(r.account.began) {
+		record := r.record(r.service)
+		names := slices.Concat(record.Groups, []string{record.LoadBalancer}, asked.spec.resourceNames(r.names()))
+		if r.account, err = r.confirmTags(ctx, r.account, r.service, names); err != nil {
+			return err
+		}
 		r.have = r.account.stateOf(r.Cluster, r.service, keys.Ours)
 		r.mayLag = early
 	}
@@ -88,13 +95,24 @@ func (r *run) observe(ctx context.Context, asked request) (err error) {
 	return nil
 }
 
+// resourceNames returns the names of the load balancer and the target groups that s asks for.
+func (s Spec) resourceNames(derived names) []string {
+	all := []string{s.Name, derived.loadBalancer()}
+	for _, l := range s.listeners() {
+		for _, g := range l.groups {
+			all = append(all, derived.targetGroup(l.port.Number, g))
+		}
+	}
+	return all
+}
+
 // absenceCountsFrom returns when a survey must have begun to prove that a
 // recorded resource does not exist. The last leader may have made it just before this one started.
 func (r *run) absenceCountsFrom() time.Time {
 	if r.createdAt.After(r.started) {
-		return r.createdAt.Add(r.ResyncPeriod)
+		return r.createdAt.Add(awsapi.ConsistencyWindow)
 	}
-	return r.started.Add(r.ResyncPeriod)
+	return r.started.Add(awsapi.ConsistencyWindow)
 }
 
 // mayBeHidden reports whether a recorded resource that the state lacks may exist all the same.
@@ -105,5 +123,5 @@ func (r *run) mayBeHidden(name string) bool {
 // awaitProof asks to come back when a survey can show what may be hidden.
 func (r *run) awaitProof(name string) {
 	r.awaiting = append(r.awaiting, "AWS shows whether "+name+" was made")
-	r.lookAgain(max(time.Until(r.absenceCountsFrom()), time.Until(r.wroteAt.Add(r.ResyncPeriod)), time.Second))
+	r.lookAgain(max(time.Until(r.absenceCountsFrom()), time.Until(r.wroteAt.Add(awsapi.ConsistencyWindow)), time.Second))
 }

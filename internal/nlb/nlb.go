@@ -3,8 +3,8 @@
 // the node ports. Which nodes are in the groups is the caller's business.
 //
 // Each sync observes, plans as data, and applies. All Services share one survey
-// of the account, and find their resources in it by tags. For one resync period
-// after a write, what the write returned is believed rather than any read.
+// of the account, and find their resources in it by tags. For AWS's consistency
+// window after a write, what the write returned is believed rather than any read.
 //
 // The package changes only what carries the cluster's tags, leaves alone what
 // others added there, and never replaces a live load balancer. It never sleeps:
@@ -22,6 +22,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"golang.org/x/sync/semaphore"
 
+	"github.com/dualstack-agent/node-agent/internal/awsapi"
 	"github.com/dualstack-agent/node-agent/internal/drift"
 	"github.com/dualstack-agent/node-agent/internal/keys"
 	"github.com/dualstack-agent/node-agent/internal/report"
@@ -84,6 +85,7 @@ type Manager struct {
 	Config
 	started  time.Time
 	surveyor *surveyor
+	tags     *tagCache
 	shared   *shared
 	orphans  *prometheus.GaugeVec
 
@@ -91,6 +93,8 @@ type Manager struct {
 	services map[string]*memory
 	// touched holds when each Service's resources were last written to, for [Manager.Sweep].
 	touched map[string]time.Time
+	// watches holds, for each Service, a test of whether a survey shows a change that it must look at.
+	watches map[string]func(*survey) bool
 	// reported holds the IDs of the orphans that the log has named.
 	reported map[string]bool
 }
@@ -98,13 +102,14 @@ type Manager struct {
 // New returns a Manager. It makes no call.
 func New(c Config) *Manager {
 	m := &Manager{
-		Config: c, started: time.Now(), shared: newShared(c.Cluster, c.ResyncPeriod),
+		Config: c, started: time.Now(), shared: newShared(c.Cluster, awsapi.ConsistencyWindow),
+		tags: &tagCache{api: c.ELB, entries: map[string]tagEntry{}}, watches: map[string]func(*survey) bool{},
 		services: map[string]*memory{}, touched: map[string]time.Time{},
 		orphans: promauto.With(c.Metrics).NewGaugeVec(prometheus.GaugeOpts{
 			Name: "node_agent_orphaned_resources",
 			Help: "Load balancers, target groups and security groups that carry the cluster's tags and whose Service is gone. The agent does not delete them.",
 		}, []string{"kind"}),
 	}
-	m.surveyor = &surveyor{read: m.readSurvey, idle: semaphore.NewWeighted(1), urgent: semaphore.NewWeighted(1)}
+	m.surveyor = &surveyor{read: m.readSurvey, turn: semaphore.NewWeighted(1)}
 	return m
 }

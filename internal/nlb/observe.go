@@ -88,7 +88,7 @@ func (r *run) readListeners(ctx context.Context, lb *loadBalancer) error {
 	if err != nil {
 		return err
 	}
-	tags, gone, err := r.readTags(ctx, unknown)
+	tags, gone, err := readTags(ctx, r.ELB, unknown)
 	if err != nil {
 		return err
 	}
@@ -236,7 +236,7 @@ func (r *run) drainedGroups(ctx context.Context) (map[string]bool, error) {
 				return nil, fmt.Errorf("read the attributes of target group %s: %w", g.name, err)
 			}
 			// Even with no delay, the listener's move takes a while to reach the data plane.
-			delay := r.ResyncPeriod
+			delay := awsapi.ConsistencyWindow
 			for _, a := range out.Attributes {
 				if seconds, err := strconv.Atoi(aws.ToString(a.Value)); err == nil && aws.ToString(a.Key) == attributes.DeregistrationDelay {
 					delay = max(delay, time.Duration(seconds)*time.Second)

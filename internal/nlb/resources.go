@@ -9,6 +9,7 @@ import (
 
 	"k8s.io/klog/v2"
 
+	"github.com/dualstack-agent/node-agent/internal/awsapi"
 	"github.com/dualstack-agent/node-agent/internal/keys"
 )
 
@@ -71,14 +72,11 @@ func (s *survey) resources(cluster keys.Cluster) []Resource {
 	return all
 }
 
-// SweepPeriods is how many resync periods are meant to pass between two calls of [Manager.Sweep].
-const SweepPeriods = 5
-
 // Sweep reports orphans in the log and a metric, and deletes none. It does
 // remove the shared security group once no load balancer has it or may get it.
 // It reports whether the cluster has anything in AWS that is worth another sweep.
 func (m *Manager) Sweep(ctx context.Context, exists func(service string) bool) (found bool, err error) {
-	account, err := m.surveyor.since(ctx, time.Now().Add(-SweepPeriods*m.ResyncPeriod/2))
+	account, err := m.surveyor.since(ctx, time.Now().Add(-m.ResyncPeriod/8))
 	if err != nil {
 		return false, err
 	}
@@ -86,7 +84,7 @@ func (m *Manager) Sweep(ctx context.Context, exists func(service string) bool) (
 	lately := m.forgetIdle(account, exists)
 	resources := account.resources(m.Cluster)
 	m.reportOrphans(ctx, Orphans(resources, func(service string) bool { return lately[service] || exists(service) }))
-	if account.began.Before(m.started.Add(m.ResyncPeriod)) {
+	if account.began.Before(m.started.Add(awsapi.ConsistencyWindow)) {
 		return len(resources)+len(m.Records.All()) > 0, nil
 	}
 
@@ -111,13 +109,14 @@ func (m *Manager) forgetIdle(account *survey, exists func(string) bool) (lately 
 	defer m.mu.Unlock()
 	lately = map[string]bool{}
 	for service, at := range m.touched {
-		if account.began.Before(at.Add(m.ResyncPeriod)) {
+		if account.began.Before(at.Add(awsapi.ConsistencyWindow)) {
 			lately[service] = true
 		} else {
 			delete(m.touched, service)
 		}
 	}
 	maps.DeleteFunc(m.services, func(service string, _ *memory) bool { return !lately[service] && !exists(service) })
+	maps.DeleteFunc(m.watches, func(service string, _ func(*survey) bool) bool { return m.services[service] == nil })
 	return lately
 }
 

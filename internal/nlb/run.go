@@ -98,7 +98,9 @@ func (r *run) judge(settings []setting, judged, contested map[drift.Setting]bool
 	for _, s := range settings {
 		switch {
 		case s.right:
-			r.Drift.Right(s.Setting, s.want)
+			if r.Drift.Right(s.Setting, s.want) {
+				r.warnings = append(r.warnings, s.Restored())
+			}
 		case judged[s.Setting] || r.mayLag:
 		case !r.Drift.Wrong(s.Setting, s.want):
 			contested[s.Setting], more = true, true
@@ -143,6 +145,12 @@ func contradicts(err error) bool {
 }
 
 func (r *run) fail(err error) {
+	for _, single := range report.Split(err) {
+		r.classify(single)
+	}
+}
+
+func (r *run) classify(err error) {
 	_, groupIsNew := errors.AsType[newGroupError](err)
 	missing := groupIsNew || awsapi.HasCode(err, "InvalidSecurityGroup", "InvalidGroup.NotFound", "LoadBalancerNotFound", "TargetGroupNotFound", "ListenerNotFound", "RuleNotFound")
 	switch refusal, refused := errors.AsType[*report.Refusal](err); {
@@ -154,7 +162,7 @@ func (r *run) fail(err error) {
 		r.stall("AWS shows the latest changes")
 	case missing:
 		// Just after a write AWS may not know of it yet. At any other time the state is out of date.
-		r.contradicted = time.Since(r.wroteAt) >= r.ResyncPeriod
+		r.contradicted = time.Since(r.wroteAt) >= awsapi.ConsistencyWindow
 		r.stall("AWS shows the latest changes")
 		if r.stalls > stallsBeforeError {
 			r.errs = append(r.errs, err)
@@ -186,7 +194,7 @@ func (r *run) result(reason string, err error) (Result, error) {
 		r.stalls = 0
 	}
 	// Reading back confirms a write, and notices whoever undoes it.
-	r.lookAgain(time.Until(r.wroteAt.Add(r.ResyncPeriod)))
+	r.lookAgain(time.Until(r.wroteAt.Add(awsapi.ConsistencyWindow)))
 	result := Result{Done: r.finished(), Reason: reason, Warnings: unique(r.warnings), RetryAfter: r.retryAfter}
 	if len(r.awaiting) > 0 {
 		result.Message = "Waiting until " + strings.Join(unique(r.awaiting), ", and ") + "."

@@ -3,8 +3,6 @@ package nlb
 import (
 	"cmp"
 	"context"
-	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -14,6 +12,7 @@ import (
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
 	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
 	elbtypes "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/dualstack-agent/node-agent/internal/awsapi"
 	"github.com/dualstack-agent/node-agent/internal/keys"
@@ -35,6 +34,10 @@ type survey struct {
 	// what could be ours has tags.
 	balancers map[string]*loadBalancer
 	groups    map[string]*targetGroup
+	// inVPC holds the ARNs of those that could be ours.
+	inVPC []string
+	// groupInUse tells, by name, whether some listener uses a target group.
+	groupInUse map[string]bool
 
 	securityGroups map[string]*securityGroup // the VPC's, by ID
 	subnets        []subnet                  // the VPC's, by ID
@@ -42,20 +45,28 @@ type survey struct {
 
 func (m *Manager) readSurvey(ctx context.Context) (*survey, error) {
 	s := &survey{
-		began:     time.Now(),
+		began: time.Now(), groupInUse: map[string]bool{},
 		balancers: map[string]*loadBalancer{}, groups: map[string]*targetGroup{}, securityGroups: map[string]*securityGroup{},
 	}
-	for _, read := range []func(context.Context, *survey) error{m.readELB, m.readSecurityGroups, m.readSubnets} {
-		if err := read(ctx, s); err != nil {
-			return nil, err
-		}
+	var nlbs, groups []string
+	reads, readCtx := errgroup.WithContext(ctx)
+	reads.Go(func() (err error) { nlbs, err = m.readLoadBalancers(readCtx, s); return err })
+	reads.Go(func() (err error) { groups, err = m.readTargetGroups(readCtx, s); return err })
+	reads.Go(func() error { return m.readSecurityGroups(readCtx, s) })
+	reads.Go(func() error { return m.readSubnets(readCtx, s) })
+	if err := reads.Wait(); err != nil {
+		return nil, err
 	}
-	return s, nil
+	s.inVPC = append(nlbs, groups...)
+	if err := m.tags.learn(ctx, s.inVPC); err != nil {
+		return nil, err
+	}
+	return s.withTags(m.tags), nil
 }
 
-func (m *Manager) readELB(ctx context.Context, s *survey) error {
-	var candidates []string
-	err := awsapi.EachPage(ctx, "load balancers", elb.NewDescribeLoadBalancersPaginator(m.ELB, &elb.DescribeLoadBalancersInput{PageSize: aws.Int32(elbPageSize)}),
+// readLoadBalancers returns the ARNs of those that could be ours.
+func (m *Manager) readLoadBalancers(ctx context.Context, s *survey) (candidates []string, err error) {
+	err = awsapi.EachPage(ctx, "load balancers", elb.NewDescribeLoadBalancersPaginator(m.ELB, &elb.DescribeLoadBalancersInput{PageSize: aws.Int32(elbPageSize)}),
 		func(out *elb.DescribeLoadBalancersOutput) {
 			for _, in := range out.LoadBalancers {
 				lb := loadBalancerFrom(in)
@@ -65,60 +76,63 @@ func (m *Manager) readELB(ctx context.Context, s *survey) error {
 				}
 			}
 		})
-	if err != nil {
-		return err
-	}
+	return candidates, err
+}
+
+// readTargetGroups returns the ARNs of those that could be ours.
+func (m *Manager) readTargetGroups(ctx context.Context, s *survey) (candidates []string, err error) {
 	err = awsapi.EachPage(ctx, "target groups", elb.NewDescribeTargetGroupsPaginator(m.ELB, &elb.DescribeTargetGroupsInput{PageSize: aws.Int32(elbPageSize)}),
 		func(out *elb.DescribeTargetGroupsOutput) {
 			for _, in := range out.TargetGroups {
 				if g := targetGroupFrom(in); strings.HasPrefix(g.name, namePrefix) {
-					s.groups[g.name] = g
+					s.groups[g.name], s.groupInUse[g.name] = g, len(in.LoadBalancerArns) > 0
 					if aws.ToString(in.VpcId) == m.Cluster.VPC {
 						candidates = append(candidates, g.arn)
 					}
 				}
 			}
 		})
-	if err != nil {
-		return err
-	}
-	tags, gone, err := m.readTags(ctx, candidates)
-	if err != nil {
-		return err
-	}
-	maps.DeleteFunc(s.balancers, func(_ string, lb *loadBalancer) bool { return slices.Contains(gone, lb.arn) })
-	maps.DeleteFunc(s.groups, func(_ string, g *targetGroup) bool { return slices.Contains(gone, g.arn) })
-	for _, lb := range s.balancers {
-		lb.tags = tags[lb.arn]
-	}
-	for _, g := range s.groups {
-		g.tags = tags[g.arn]
-	}
-	return nil
+	return candidates, err
 }
 
-// readTags returns tags by ARN, and the ARNs that were deleted since they were
-// listed. One of those fails a whole call, so it halves the list to find them.
-func (m *Manager) readTags(ctx context.Context, arns []string) (tags map[string]map[string]string, gone []string, err error) {
-	tags, err = awsapi.Tags(ctx, m.ELB, arns...)
-	switch {
-	case err == nil:
-		return tags, nil, nil
-	case !awsapi.IsNotFound(err):
-		return nil, nil, fmt.Errorf("read tags: %w", err)
-	case len(arns) == 1:
-		return nil, arns, nil
-	}
-	tags = map[string]map[string]string{}
-	for half := range slices.Chunk(arns, (len(arns)+1)/2) {
-		some, missing, err := m.readTags(ctx, half)
-		if err != nil {
-			return nil, nil, err
+// withTags returns a copy of s with the tags that are known now, and without what has turned out to be gone.
+func (s survey) withTags(known *tagCache) *survey {
+	balancers, groups := map[string]*loadBalancer{}, map[string]*targetGroup{}
+	for name, lb := range s.balancers {
+		if entry := known.get(lb.arn, lb.tags); !entry.gone {
+			balancers[name] = new(*lb)
+			balancers[name].tags = entry.tags
 		}
-		maps.Copy(tags, some)
-		gone = append(gone, missing...)
 	}
-	return tags, gone, nil
+	for name, g := range s.groups {
+		if entry := known.get(g.arn, g.tags); !entry.gone {
+			groups[name] = new(*g)
+			groups[name].tags = entry.tags
+		}
+	}
+	s.balancers, s.groups = balancers, groups
+	return &s
+}
+
+// confirmTags returns account with the present tags of all that is tagged for
+// service or has one of names. Tags decide what may be changed, so old ones will not do.
+func (m *Manager) confirmTags(ctx context.Context, account *survey, service string, names []string) (*survey, error) {
+	var arns []string
+	add := func(name, arn string, tags map[string]string) {
+		if (tags[keys.ServiceTag] == service || slices.Contains(names, name)) && slices.Contains(account.inVPC, arn) {
+			arns = append(arns, arn)
+		}
+	}
+	for name, lb := range account.balancers {
+		add(name, lb.arn, lb.tags)
+	}
+	for name, g := range account.groups {
+		add(name, g.arn, g.tags)
+	}
+	if err := m.tags.refresh(ctx, arns, account.began); err != nil {
+		return nil, err
+	}
+	return account.withTags(m.tags), nil
 }
 
 func filter(name, value string) []ec2types.Filter {

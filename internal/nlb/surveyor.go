@@ -6,13 +6,15 @@ import (
 	"time"
 
 	"golang.org/x/sync/semaphore"
+
+	"github.com/dualstack-agent/node-agent/internal/awsapi"
 )
 
 // surveyor lets Services that need a survey at about the same time share one.
 type surveyor struct {
 	read func(context.Context) (*survey, error)
-	// Idle reads are paced slowly, so whoever needs news does not queue behind them.
-	idle, urgent *semaphore.Weighted
+	// turn is held during a read.
+	turn *semaphore.Weighted
 
 	mu      sync.Mutex
 	started int
@@ -21,7 +23,7 @@ type surveyor struct {
 
 // since returns a survey that began at t or later.
 func (s *surveyor) since(ctx context.Context, t time.Time) (*survey, error) {
-	return s.get(ctx, s.idle, func(have *survey) bool { return !have.began.Before(t) })
+	return s.get(ctx, func(have *survey) bool { return !have.began.Before(t) })
 }
 
 // fresh returns a survey that began after this call did.
@@ -29,7 +31,7 @@ func (s *surveyor) fresh(ctx context.Context) (*survey, error) {
 	s.mu.Lock()
 	before := s.started
 	s.mu.Unlock()
-	return s.get(ctx, s.urgent, func(have *survey) bool { return have.serial > before })
+	return s.get(ctx, func(have *survey) bool { return have.serial > before })
 }
 
 // latest returns the newest survey, or nil before the first.
@@ -39,14 +41,14 @@ func (s *surveyor) latest() *survey {
 	return s.newest
 }
 
-func (s *surveyor) get(ctx context.Context, lane *semaphore.Weighted, serves func(*survey) bool) (*survey, error) {
+func (s *surveyor) get(ctx context.Context, serves func(*survey) bool) (*survey, error) {
 	if have := s.latest(); have != nil && serves(have) {
 		return have, nil
 	}
-	if err := lane.Acquire(ctx, 1); err != nil {
+	if err := s.turn.Acquire(ctx, 1); err != nil {
 		return nil, err
 	}
-	defer lane.Release(1)
+	defer s.turn.Release(1)
 	if have := s.latest(); have != nil && serves(have) {
 		return have, nil
 	}
@@ -55,15 +57,14 @@ func (s *surveyor) get(ctx context.Context, lane *semaphore.Weighted, serves fun
 	s.started++
 	serial := s.started
 	s.mu.Unlock()
-	next, err := s.read(ctx)
+	// An edit may come to wait for this survey, so it must not queue behind idle reads.
+	next, err := s.read(awsapi.Foreground(ctx))
 	if err != nil {
 		return nil, err
 	}
 	next.serial = serial
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.newest == nil || s.newest.serial < serial {
-		s.newest = next
-	}
-	return s.newest, nil
+	s.newest = next
+	return next, nil
 }

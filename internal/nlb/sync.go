@@ -44,6 +44,7 @@ func (r *run) sync(ctx context.Context, spec Spec, nodes Nodes) error {
 		return err
 	}
 
+	defer r.watch(nodes)
 	if r.want.usesShared() {
 		if err := r.openNodePorts(ctx, nodes, spec.nodePorts()); err != nil {
 			return err

@@ -29,6 +29,24 @@ func IsRefusal(err error) bool {
 	return ok
 }
 
+// Split returns the separate errors that were joined in err. They can need
+// different responses: a refusal says nothing of the timeout beside it.
+func Split(err error) []error {
+	for inner := err; inner != nil; inner = errors.Unwrap(inner) {
+		if joined, ok := inner.(interface{ Unwrap() []error }); ok {
+			var all []error
+			for _, e := range joined.Unwrap() {
+				all = append(all, Split(e)...)
+			}
+			return all
+		}
+	}
+	if err == nil {
+		return nil
+	}
+	return []error{err}
+}
+
 // Warning is something that the user should know and that stops nothing. It
 // becomes one Event for as long as it is returned with the same text.
 type Warning struct {

@@ -3,6 +3,7 @@ package service
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 
 	v1 "k8s.io/api/core/v1"
@@ -64,18 +65,22 @@ func (p *pass) progress(kind, reason, message string) {
 	p.setCondition(kind, metav1.ConditionFalse, reason, message, "")
 }
 
-// refusalOf returns err as a Refusal, if trying again cannot cure it.
+// isTransient reports whether trying again may cure err, which is a single error.
+func isTransient(err error) bool { return !report.IsRefusal(err) && !awsapi.IsPermanent(err) }
+
+// refusalOf words err for a condition, and reports whether trying again cannot cure all of it.
 func refusalOf(err error) (report.Refusal, bool) {
+	message, parts := awsapi.Message(err), report.Split(err)
 	if refusal, ok := errors.AsType[*report.Refusal](err); ok {
-		return report.Refusal{Reason: refusal.Reason, Message: awsapi.Message(err)}, true
+		return report.Refusal{Reason: refusal.Reason, Message: message}, true
 	}
 	switch {
-	case awsapi.IsDenied(err):
-		return report.Refusal{Reason: "AccessDenied", Message: awsapi.Message(err) + "; grant what `node-agent iam-policy` prints"}, true
-	case awsapi.IsPermanent(err):
-		return report.Refusal{Reason: "RefusedByAWS", Message: awsapi.Message(err)}, true
+	case slices.ContainsFunc(parts, awsapi.IsDenied):
+		return report.Refusal{Reason: "AccessDenied", Message: message + "; grant what `node-agent iam-policy` prints"}, true
+	case slices.ContainsFunc(parts, awsapi.IsPermanent):
+		return report.Refusal{Reason: "RefusedByAWS", Message: message}, true
 	default:
-		return report.Refusal{Reason: string(lbsync.Failing), Message: awsapi.Message(err) + "; the agent keeps trying"}, false
+		return report.Refusal{Reason: string(lbsync.Failing), Message: message + "; the agent keeps trying"}, false
 	}
 }
 
@@ -92,7 +97,8 @@ func (p *pass) fail(ctx context.Context, kind string, err error) {
 	}
 	if final {
 		p.errors.WithLabelValues(strings.TrimPrefix(kind, keys.Prefix), "refused").Inc()
-	} else {
+	}
+	if slices.ContainsFunc(report.Split(err), isTransient) {
 		p.errors.WithLabelValues(strings.TrimPrefix(kind, keys.Prefix), "transient").Inc()
 		klog.FromContext(ctx).Error(err, "Could not sync the Service", "condition", kind)
 		p.failed = true

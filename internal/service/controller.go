@@ -12,6 +12,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
+	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 	corev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/tools/cache"
@@ -89,8 +90,14 @@ func New(ctx context.Context, cfg Config) (*Controller, error) {
 		}
 	}
 	_, err := cfg.Services.AddEventHandler(cache.ResourceEventHandlerFuncs{
-		AddFunc:    changed,
-		UpdateFunc: func(_, obj any) { changed(obj) },
+		AddFunc: changed,
+		UpdateFunc: func(old, obj any) {
+			before, _ := old.(*v1.Service)
+			if after, ok := obj.(*v1.Service); ok && edited(before, after) {
+				c.abandonResync(types.NamespacedName{Namespace: after.Namespace, Name: after.Name})
+			}
+			changed(obj)
+		},
 		DeleteFunc: changed,
 	})
 	if err != nil {
@@ -139,6 +146,14 @@ func (c *Controller) Wake(name types.NamespacedName) {
 	}
 	c.mu.Unlock()
 	c.queue.Add(name)
+}
+
+func (c *Controller) abandonResync(name types.NamespacedName) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if m := c.memory[name]; m != nil && m.abandon != nil {
+		m.abandon()
+	}
 }
 
 // resyncNow has a Service compared with AWS at once.

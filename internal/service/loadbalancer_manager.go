@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/tools/cache"
 	"k8s.io/klog/v2"
 
 	"github.com/dualstack-agent/node-agent/internal/awsapi"
@@ -93,16 +94,16 @@ func (c *Controller) followNodes(ctx context.Context) {
 	}
 }
 
-// sweepLoadBalancers looks for orphans. A cluster that provisions nothing is looked at once a term.
+// sweepLoadBalancers looks for damage and for orphans. A cluster that provisions nothing is looked at once a term.
 func (c *Controller) sweepLoadBalancers(ctx context.Context) {
 	logger := klog.FromContext(ctx)
-	idle, _ := awsapi.Background(ctx)
 	exists := func(service string) bool {
 		_, exists, _ := c.cfg.Services.GetStore().GetByKey(service)
 		return exists
 	}
 	due := true
-	for wait := c.cfg.ResyncPeriod; wake.After(ctx, wait); wait = nlb.SweepPeriods * c.cfg.ResyncPeriod {
+	// Sooner than a period, which leaves the rest of it for a repair.
+	for wake.After(ctx, c.cfg.ResyncPeriod*3/4) {
 		inUse := len(c.nlbRecords.All()) > 0
 		c.nlbMu.Lock()
 		due = due || inUse || c.nlbUsed
@@ -117,10 +118,14 @@ func (c *Controller) sweepLoadBalancers(ctx context.Context) {
 		}
 		nlbs, err := c.nlbManager(ctx)
 		if err == nil {
-			due, err = nlbs.Sweep(idle, exists)
+			due, err = nlbs.Sweep(ctx, exists)
 		}
 		switch {
 		case err == nil:
+			for _, service := range nlbs.Changed() {
+				name, _ := cache.ParseObjectName(service)
+				c.resyncNow(name.AsNamespacedName())
+			}
 			c.InstancesChanged() // tries again whatever failed, and closes groups that have no node left
 		case ctx.Err() != nil:
 		case inUse:

@@ -18,7 +18,8 @@ import (
 )
 
 // resourcePeriods is how many resync periods must pass before a resync looks at
-// the load balancer and the accelerator too: every fourth one does.
+// all of the load balancer too: every fourth one does. What cuts traffic shows
+// sooner, in the survey. No survey shows an accelerator, so its Service always looks.
 const resourcePeriods = 3.5
 
 // depth is how much of AWS a pass looks at.
@@ -33,9 +34,11 @@ const (
 // memory is what one pass over a Service leaves for the next. None of it is
 // needed after a restart.
 type memory struct {
-	// forced and hurry are guarded by the Controller's lock; the rest belongs to the pass.
+	// forced, hurry and abandon are guarded by the Controller's lock; the rest belongs to the pass.
 	forced bool
 	hurry  func() // ends the idle pacing of a resync that is under way
+	// abandon, if set, ends a resync that is under way, since an edit has made it pointless.
+	abandon func()
 
 	seen                *v1.Service // as it was at the last look at AWS
 	due, resourcesDue   time.Time
@@ -68,15 +71,18 @@ func (c *Controller) sync(ctx context.Context, name types.NamespacedName) (next 
 		c.memory[name] = m
 	}
 	idleCtx, hurry := awsapi.Background(ctx)
+	idleCtx, abandon := context.WithCancel(idleCtx)
+	defer abandon()
 	forced := m.forced
-	m.forced, m.hurry = false, hurry
+	m.forced, m.hurry, m.abandon = false, hurry, abandon
 	c.mu.Unlock()
 
 	p := c.newPass(name, object, m)
-	if idle := p.chooseDepth(forced); idle {
-		ctx = idleCtx
+	if idle := p.chooseDepth(forced); !idle {
+		p.run(ctx)
+	} else if p.run(idleCtx); idleCtx.Err() != nil {
+		return time.Now()
 	}
-	p.run(ctx)
 	err := p.flush(ctx)
 	if ctx.Err() != nil {
 		return time.Time{}
@@ -116,7 +122,7 @@ func (p *pass) chooseDepth(forced bool) (idle bool) {
 	case now.Before(m.due):
 		p.depth = statusOnly
 		return false
-	case now.Before(m.resourcesDue):
+	case now.Before(m.resourcesDue) && !p.spec.Accelerates:
 		p.depth = targetGroups
 	default:
 		p.depth = everything
@@ -131,15 +137,20 @@ func (p *pass) sameRequest(before *v1.Service) bool {
 	if before == nil || now == nil {
 		return false
 	}
+	return !edited(before, now) && p.spec.Claim == p.parse(before).Claim &&
+		(p.spec.OwnsStatus || equality.Semantic.DeepEqual(before.Status.LoadBalancer, now.Status.LoadBalancer))
+}
+
+// edited reports whether the Service's owner has changed its spec or its annotations, or has deleted it.
+func edited(before, after *v1.Service) bool {
 	asked := func(s *v1.Service) map[string]string {
 		annotations := maps.Clone(s.Annotations)
 		delete(annotations, keys.AcceleratorDNSName)
 		delete(annotations, keys.AcceleratorAddresses)
 		return annotations
 	}
-	return maps.Equal(asked(before), asked(now)) && equality.Semantic.DeepEqual(before.Spec, now.Spec) &&
-		before.DeletionTimestamp.Equal(now.DeletionTimestamp) && p.spec.Claim == p.parse(before).Claim &&
-		(p.spec.OwnsStatus || equality.Semantic.DeepEqual(before.Status.LoadBalancer, now.Status.LoadBalancer))
+	return !maps.Equal(asked(before), asked(after)) || !equality.Semantic.DeepEqual(before.Spec, after.Spec) ||
+		!before.DeletionTimestamp.Equal(after.DeletionTimestamp)
 }
 
 // schedule sets when the Service is next compared with AWS.

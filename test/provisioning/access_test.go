@@ -136,6 +136,7 @@ func TestNodeRulesFollowTheNodes(t *testing.T) {
 		s.provision(nil)
 		s.Sleep(2 * time.Minute)
 		s.AWS.ResetCalls()
+		s.awaitCall(time.Minute, "DescribeSubnets") // so that the next survey falls outside the count
 		s.AddNode("alike")
 		s.Sleep(10 * time.Second)
 		calls := s.AWS.Calls().Counts()
