@@ -124,7 +124,7 @@ func (p *pass) describeGroups(ctx context.Context, refs []spec.GroupRef) ([]elbt
 	}
 	byARN, err := p.describeEach(ctx, arns, func(in *elb.DescribeTargetGroupsInput, arns []string) { in.TargetGroupArns = arns })
 	if err != nil {
-		return nil, err
+		return nil, p.explainForeignARN(ctx, err, keys.TargetGroups, arns)
 	}
 	found := slices.Concat(byName, byARN)
 	groups := make([]elbtypes.TargetGroup, len(refs))
