@@ -20,6 +20,8 @@ type Traits struct {
 	DualStack bool
 	// TLS is set if any listener terminates TLS.
 	TLS bool
+	// IPv6Targets is set if any listener has no others, so that the NLB translates its IPv4 clients.
+	IPv6Targets bool
 	// NoSecurityGroups is never set for the agent's own NLBs.
 	NoSecurityGroups bool
 	// SharedSubnets is set if another account owns one of the subnets.
@@ -54,8 +56,22 @@ func Check(spec Spec, nlb Traits, existing AddressType) (Mode, error) {
 			c.addressType = DualStack
 		}
 	}
-	return c.mode()
+	mode, err := c.mode()
+	// One that is deployed may be serving its IPv6 clients, so it only gets a Warning.
+	if err == nil && mode.AddressType == DualStack && nlb.IPv6Targets && existing != DualStack {
+		return Mode{}, report.Refuse(reasonIPv6Targets, "Service %s: %s", spec.Service, ipv6TargetsAdvice)
+	}
+	return mode, err
 }
+
+const (
+	reasonIPv6Targets = "IPv6Targets"
+	// https://docs.aws.amazon.com/global-accelerator/latest/dg/about-endpoints.sipp-caveats.html
+	ipv6TargetsAdvice = "its NLB has a port with only IPv6 targets, as every UDP port of a dualstack NLB is; " +
+		"AWS cannot preserve the addresses of IPv4 clients there, and a dual-stack accelerator must; " +
+		"give the TCP ports IPv4 targets (" + keys.TargetIPFamily + ": both), or make the NLB ipv4, " +
+		"or in front of an internet-facing NLB set " + keys.AcceleratorAddressType + " to ipv4"
+)
 
 func checkPorts(spec Spec) error {
 	if len(spec.Ports) == 0 {

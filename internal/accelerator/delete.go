@@ -22,7 +22,7 @@ func (m *Manager) Delete(ctx context.Context, service string) (Result, error) {
 	switch {
 	case errors.Is(err, errNotVisible), err == nil && len(f.ours) == 0 && mem.looked.Before(mem.unseenUntil):
 		return deleting("making sure that no earlier attempt left one")
-	case awsapi.IsDenied(err) && mem.isNew && mem.arn == "":
+	case awsapi.IsDenied(err) && m.NoneMade(service):
 		// An agent that was never allowed to make one must not hold the Service for it.
 	case err != nil:
 		return Result{}, err
@@ -49,6 +49,12 @@ func (m *Manager) Delete(ctx context.Context, service string) (Result, error) {
 	*mem = memory{generation: mem.generation + 1, wrote: mem.wrote}
 	m.cfg.Drift.Forget(resource(service))
 	return Result{State: Deleted}, nil
+}
+
+// NoneMade reports whether it is certain that no leader has asked AWS for the Service's accelerator. See [Manager.Begin].
+func (m *Manager) NoneMade(service string) bool {
+	mem := m.memoryOf(service)
+	return mem.isNew && mem.arn == ""
 }
 
 // PlanDelete returns what [Manager.Delete] would change, and only reads.

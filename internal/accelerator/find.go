@@ -89,6 +89,9 @@ func (m *Manager) search(ctx context.Context, service string) (found, error) {
 // list returns the accelerators that match, oldest first and with current tags.
 // The tags of the rest are read once.
 func (m *Manager) list(ctx context.Context, match func(*accelerator) bool) ([]*accelerator, error) {
+	if !m.cfg.AWS.HasAccelerators() {
+		return nil, nil
+	}
 	var listed []gatypes.Accelerator
 	pages := ga.NewListAcceleratorsPaginator(m.cfg.AWS.Accelerator, &ga.ListAcceleratorsInput{MaxResults: aws.Int32(maxPage)})
 	err := awsapi.EachPage(ctx, "accelerators", pages, func(page *ga.ListAcceleratorsOutput) { listed = append(listed, page.Accelerators...) })

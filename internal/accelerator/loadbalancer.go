@@ -31,6 +31,10 @@ type loadBalancer struct {
 
 // readLoadBalancer finds the NLB by its DNS name.
 func (m *Manager) readLoadBalancer(ctx context.Context, service, hostname string) (loadBalancer, error) {
+	if !m.cfg.AWS.HasAccelerators() {
+		return loadBalancer{}, report.Refuse("UnsupportedPartition", "Service %s: Global Accelerator does not exist in the partition %s; remove %s",
+			service, awsapi.PartitionOf(m.cfg.AWS.Region), keys.Accelerator)
+	}
 	if hostname == "" {
 		return loadBalancer{pending: "the Service has no load balancer yet"}, nil
 	}
@@ -46,9 +50,6 @@ func (m *Manager) readLoadBalancer(ctx context.Context, service, hostname string
 	switch {
 	case err != nil:
 		return nlb, fmt.Errorf("load balancer %s: %w", hostname, err)
-	case parsed.Partition != "aws":
-		return nlb, report.Refuse("UnsupportedPartition", "Service %s: Global Accelerator does not exist in the partition %s; remove %s",
-			service, parsed.Partition, keys.Accelerator)
 	case lb.Type != elbtypes.LoadBalancerTypeEnumNetwork:
 		return nlb, report.Refuse("NotAnNLB", "Service %s: load balancer %s is of type %s; give the Service an NLB, or remove %s",
 			service, nlb.name, lb.Type, keys.Accelerator)
@@ -99,8 +100,17 @@ func (m *Manager) readTraits(ctx context.Context, lb *elbtypes.LoadBalancer, acc
 		t.LocalZone = t.LocalZone || localZone.MatchString(aws.ToString(zone.ZoneName))
 		subnets = append(subnets, aws.ToString(zone.SubnetId))
 	}
-	if t.TLS, err = m.hasTLSListener(ctx, lb.LoadBalancerArn); err != nil {
+	var listeners []elbtypes.Listener
+	err = awsapi.EachPage(ctx, "listeners", elb.NewDescribeListenersPaginator(m.cfg.AWS.ELB, &elb.DescribeListenersInput{LoadBalancerArn: lb.LoadBalancerArn}),
+		func(page *elb.DescribeListenersOutput) { listeners = append(listeners, page.Listeners...) })
+	if err != nil {
 		return t, err
+	}
+	t.TLS = slices.ContainsFunc(listeners, func(l elbtypes.Listener) bool { return l.Protocol == elbtypes.ProtocolEnumTls })
+	if t.DualStack {
+		if t.IPv6Targets, err = m.hasIPv6OnlyListener(ctx, lb.LoadBalancerArn, listeners); err != nil {
+			return t, err
+		}
 	}
 	if t.SharedSubnets, err = m.hasSharedSubnet(ctx, subnets, account); err != nil {
 		return t, err
@@ -112,18 +122,25 @@ func (m *Manager) readTraits(ctx context.Context, lb *elbtypes.LoadBalancer, acc
 	return t, err
 }
 
-func (m *Manager) hasTLSListener(ctx context.Context, nlb *string) (bool, error) {
-	pages := elb.NewDescribeListenersPaginator(m.cfg.AWS.ELB, &elb.DescribeListenersInput{LoadBalancerArn: nlb})
-	for pages.HasMorePages() {
-		page, err := pages.NextPage(ctx)
-		if err != nil {
-			return false, err
-		}
-		if slices.ContainsFunc(page.Listeners, func(l elbtypes.Listener) bool { return l.Protocol == elbtypes.ProtocolEnumTls }) {
-			return true, nil
+// hasIPv6OnlyListener goes by the default actions. An IPv4 group that none of them uses
+// belongs to a rule, which may take the IPv4 clients, and then AWS is left to judge.
+func (m *Manager) hasIPv6OnlyListener(ctx context.Context, nlb *string, listeners []elbtypes.Listener) (bool, error) {
+	byDefault := map[string]bool{}
+	for _, l := range listeners {
+		for _, action := range l.DefaultActions {
+			byDefault[aws.ToString(action.TargetGroupArn)] = true
 		}
 	}
-	return false, nil
+	var ipv6ByDefault, ipv4ByRule bool
+	err := awsapi.EachPage(ctx, "target groups", elb.NewDescribeTargetGroupsPaginator(m.cfg.AWS.ELB, &elb.DescribeTargetGroupsInput{LoadBalancerArn: nlb}),
+		func(page *elb.DescribeTargetGroupsOutput) {
+			for _, g := range page.TargetGroups {
+				ipv6, isDefault := g.IpAddressType == elbtypes.TargetGroupIpAddressTypeEnumIpv6, byDefault[aws.ToString(g.TargetGroupArn)]
+				ipv6ByDefault = ipv6ByDefault || ipv6 && isDefault
+				ipv4ByRule = ipv4ByRule || !ipv6 && !isDefault
+			}
+		})
+	return ipv6ByDefault && !ipv4ByRule, err
 }
 
 func (m *Manager) hasSharedSubnet(ctx context.Context, subnets []string, account string) (bool, error) {

@@ -24,6 +24,7 @@ func (m *Manager) Sync(ctx context.Context, spec Spec, hostname string, planned 
 	}
 	if planned != nil && nlb.pending == "" {
 		nlb.traits.TLS = nlb.traits.TLS || planned.TLS
+		nlb.traits.IPv6Targets = nlb.traits.IPv6Targets || planned.IPv6Targets
 		if nlb.traits.DualStack != planned.DualStack {
 			nlb.pending = "NLB " + nlb.name + " has yet to change its address type"
 		}
@@ -39,6 +40,11 @@ func (m *Manager) Sync(ctx context.Context, spec Spec, hostname string, planned 
 	}
 	result, err := m.converge(ctx, spec, nlb, f.oldest(), mem)
 	result.Absent = len(f.ours) == 0 && (result.State == Deploying || !mem.looked.Before(m.cfg.Since.Add(createLag)))
+	// The agent's own NLB is judged as it will be: a temporary listener may be warming its IPv6 targets.
+	if acc := f.oldest(); acc != nil && acc.AddressType == DualStack && cmp.Or(planned, &nlb.traits).IPv6Targets {
+		result.Warnings = append(result.Warnings, report.Warn(reasonIPv6Targets,
+			"Service %s: accelerator %s stays, but may fail its IPv4 clients: %s", spec.Service, acc.Name, ipv6TargetsAdvice))
+	}
 	for _, twin := range f.ours[min(1, len(f.ours)):] {
 		result.Warnings = append(result.Warnings, report.Warn("DuplicateAccelerator",
 			"Service %s: accelerator %s has its tags too, is billed, and is not kept up to date; delete it, or remove those tags", spec.Service, twin.ARN))
@@ -176,7 +182,7 @@ func (m *Manager) Plan(ctx context.Context, spec Spec, hostname string, planned 
 			}
 		}
 	case planned != nil:
-		nlb.traits.DualStack, nlb.traits.TLS = planned.DualStack, planned.TLS
+		nlb.traits.DualStack, nlb.traits.TLS, nlb.traits.IPv6Targets = planned.DualStack, planned.TLS, planned.IPv6Targets
 	}
 	f, err := m.observe(ctx, spec.Service, &memory{})
 	if err != nil {

@@ -3,28 +3,54 @@ package service
 import (
 	"cmp"
 	"context"
+	"fmt"
+	"strings"
 
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/dualstack-agent/node-agent/internal/accelerator"
+	"github.com/dualstack-agent/node-agent/internal/awsapi"
 	"github.com/dualstack-agent/node-agent/internal/keys"
 	"github.com/dualstack-agent/node-agent/internal/report"
 	"github.com/dualstack-agent/node-agent/internal/service/spec"
 )
 
-const acceleratorsOff = "AcceleratorsDisabled"
+const (
+	acceleratorsOff = "AcceleratorsDisabled"
+	// noneMade is put in the message of a refusal that came before any create. It tells later
+	// leaders that a deletion may go on even if they are not allowed to look for an accelerator.
+	// Any other write of the condition drops it, which errs on the side of looking.
+	noneMade = "; the agent has made no accelerator for this Service"
+)
 
 // hasAccelerator reports whether an accelerator may have been made for the
 // Service. The record of that is AcceleratorReady itself, which is written before
 // the first call to AWS and removed after the last.
 func (p *pass) hasAccelerator() bool {
 	c := p.condition(keys.AcceleratorReady)
-	if p.cfg.GlobalAccelerator {
+	switch {
+	case !p.cfg.AWS.HasAccelerators():
+		return false
+	case p.cfg.GlobalAccelerator:
 		return c != nil || p.object.Annotations[keys.AcceleratorDNSName] != ""
 	}
 	// Nothing can be looked up now, so a mere typing error must not hold the Service.
-	return c != nil && (c.Reason != spec.ReasonInvalid || p.object.Annotations[keys.AcceleratorDNSName] != "")
+	return c != nil && !p.neverMadeAccelerator() && (c.Reason != spec.ReasonInvalid || p.object.Annotations[keys.AcceleratorDNSName] != "")
+}
+
+// neverMadeAccelerator reports whether the Service itself shows that no leader has asked AWS for an accelerator.
+func (p *pass) neverMadeAccelerator() bool {
+	c := p.condition(keys.AcceleratorReady)
+	return p.object.Annotations[keys.AcceleratorDNSName] == "" && (c == nil || strings.Contains(c.Message, noneMade))
+}
+
+// refuse is [pass.fail] for a refusal that needed no call to AWS.
+func (p *pass) refuse(ctx context.Context, kind string, err error) {
+	if err != nil && kind == keys.AcceleratorReady && p.preview == nil && p.neverMadeAccelerator() {
+		err = fmt.Errorf("%w%s", err, noneMade)
+	}
+	p.fail(ctx, kind, err)
 }
 
 // publishesAccelerator reports whether the agent has put an accelerator's name into the status.
@@ -47,7 +73,7 @@ func (p *pass) checkAccelerator(ctx context.Context) bool {
 		return true
 	}
 	_, err := accelerator.Check(*p.spec.Accelerator, *traits, accelerator.AddressTypeOf(p.published()))
-	p.fail(ctx, keys.AcceleratorReady, err)
+	p.refuse(ctx, keys.AcceleratorReady, err)
 	return err == nil
 }
 
@@ -84,11 +110,8 @@ func (p *pass) keepAccelerator(ctx context.Context) error {
 		return err
 	}
 
-	if !p.hasAccelerator() {
-		manager.Begin(p.name.String())
-	}
-	if c := p.condition(kind); c == nil || c.Reason == spec.ReasonInvalid {
-		p.progress(kind, string(accelerator.Waiting), "Waiting for the load balancer")
+	if err := p.beginAccelerator(ctx, manager, hostname); err != nil {
+		return err
 	}
 	if p.spec.Provisions && hostname == "" {
 		return nil // LoadBalancerReady says why, and its retry is ours too
@@ -103,6 +126,8 @@ func (p *pass) keepAccelerator(ctx context.Context) error {
 		p.withdrawAccelerator(hostname)
 	}
 	switch {
+	case awsapi.IsDenied(err) && manager.NoneMade(p.name.String()):
+		return fmt.Errorf("%w%s", err, noneMade)
 	case err != nil:
 	case result.State == accelerator.Ready:
 		metav1.SetMetaDataAnnotation(&p.object.ObjectMeta, keys.AcceleratorDNSName, result.Accelerator.DNSName)
@@ -115,6 +140,24 @@ func (p *pass) keepAccelerator(ctx context.Context) error {
 		p.progress(kind, string(result.State), result.Message)
 	}
 	return err
+}
+
+// beginAccelerator makes AcceleratorReady say that an accelerator may exist, as it must before a create.
+func (p *pass) beginAccelerator(ctx context.Context, manager *accelerator.Manager, hostname string) error {
+	c, neverMade := p.condition(keys.AcceleratorReady), p.neverMadeAccelerator()
+	if neverMade {
+		manager.Begin(p.name.String())
+	}
+	if neverMade && c != nil {
+		// While the rights are missing, the condition must not change and change back at every resync.
+		if _, err := manager.Plan(ctx, *p.spec.Accelerator, hostname, p.spec.Traits()); awsapi.IsDenied(err) {
+			return fmt.Errorf("%w%s", err, noneMade)
+		}
+	}
+	if neverMade || c == nil || c.Reason == spec.ReasonInvalid {
+		p.progress(keys.AcceleratorReady, string(accelerator.Waiting), "Waiting for the load balancer")
+	}
+	return nil
 }
 
 // withdrawAccelerator stops sending clients to the accelerator, and sends them to the NLB.
@@ -154,6 +197,9 @@ func (p *pass) dismantleAccelerator(ctx context.Context) (done bool, err error) 
 		return err == nil, err
 	}
 
+	if p.neverMadeAccelerator() {
+		manager.Begin(p.name.String())
+	}
 	hostname := p.hostname
 	if hostname == "" && p.publishesAccelerator() {
 		if hostname, err = manager.Origin(ctx, p.name.String()); err != nil {

@@ -90,7 +90,7 @@ func (p *pass) run(ctx context.Context) {
 func (p *pass) configure(ctx context.Context) {
 	whole := p.depth == everything
 	if refused := p.spec.Refused; refused != nil {
-		p.fail(ctx, refused.Condition, &refused.Refusal)
+		p.refuse(ctx, refused.Condition, &refused.Refusal)
 		return
 	}
 	// An NLB that the Service no longer asks for goes only with the type

@@ -25,6 +25,9 @@ func (w *world) checkEndpoint(a *GlobalAccelerator, region string, e Accelerator
 		return slices.ContainsFunc(lb.Zones, func(z Zone) bool { return is(w.subnets[z.Subnet]) })
 	}
 	hasTLS := slices.ContainsFunc(w.listenersOf(lb), func(l *listener) bool { return l.Protocol == elbtypes.ProtocolEnumTls })
+	translates := slices.ContainsFunc(w.listenersOf(lb), func(l *listener) bool {
+		return !slices.ContainsFunc(l.groups(), func(arn string) bool { return w.targetGroups[arn].Family != IPv6 })
+	})
 	for _, rule := range []struct {
 		broken bool
 		says   string
@@ -35,6 +38,8 @@ func (w *world) checkEndpoint(a *GlobalAccelerator, region string, e Accelerator
 		{lb.Internal && !w.vpcs[lb.VPC].InternetGateway, "The VPC has no internet gateway"},
 		{e.Preserve && len(lb.SecurityGroups) == 0, "ClientIPPreservation needs a load balancer with security groups"},
 		{e.Preserve && hasTLS, "ClientIPPreservation is not supported with TLS listeners"},
+		// The guide rules this out without saying whether the API refuses it or IPv4 clients just fail.
+		{e.Preserve && translates, "ClientIPPreservation is not supported with translation from IPv4 to IPv6"},
 		{e.Preserve && anySubnet(func(s Subnet) bool { return s.Owner != "" }), "ClientIPPreservation is not supported in shared subnets"},
 		{a.DualStack && !lb.DualStack, "A dual-stack accelerator takes only dual-stack endpoints"},
 		{a.DualStack && !e.Preserve, "ClientIPPreservation must be enabled for a dual-stack accelerator"},

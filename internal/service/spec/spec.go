@@ -62,7 +62,10 @@ func (s Spec) Traits() *accelerator.Traits {
 	if s.NLB == nil {
 		return nil
 	}
-	return &accelerator.Traits{Internal: s.NLB.Scheme == nlb.Internal, DualStack: s.NLB.AddressType == nlb.DualStack, TLS: s.NLB.TerminatesTLS()}
+	return &accelerator.Traits{
+		Internal: s.NLB.Scheme == nlb.Internal, DualStack: s.NLB.AddressType == nlb.DualStack,
+		TLS: s.NLB.TerminatesTLS(), IPv6Targets: s.NLB.TranslatesIPv4(),
+	}
 }
 
 // Claim says which of the agent's jobs a Service asks for. It can be told even
