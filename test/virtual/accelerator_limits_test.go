@@ -68,8 +68,8 @@ func TestDeployedAcceleratorBeforeIPv6TargetsStaysWithAWarning(t *testing.T) {
 		e.AwaitCondition(0, "web", keys.LoadBalancerReady, metav1.ConditionTrue)
 		e.Start() // as after an upgrade
 		e.Sleep(time.Minute)
-		e.wantQuiet(10 * time.Minute)
 		e.wantMadeOnce()
+		e.wantQuiet(10 * time.Minute)
 		e.awaitOne()
 		e.wantHostname(a.DNSName)
 	})
