@@ -3,6 +3,7 @@
 package drift
 
 import (
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -54,6 +55,7 @@ type history struct {
 	right     bool // the setting had value when last seen or written
 	undone    []time.Time
 	restUntil time.Time
+	seen      time.Time
 }
 
 // NewGuard returns a Guard whose metric is registered with reg, if that is not nil.
@@ -74,9 +76,10 @@ func (g *Guard) Right(s Setting, want string) (repaired bool) {
 	defer g.mu.Unlock()
 	h := g.settings[s]
 	if h == nil || h.value != want {
-		g.settings[s] = &history{value: want, right: true}
+		g.settings[s] = &history{value: want, right: true, seen: time.Now()}
 		return false
 	}
+	h.seen = time.Now()
 	if repaired, h.right = !h.right, true; repaired {
 		g.Repaired(s.Kind, 1)
 	}
@@ -93,6 +96,7 @@ func (g *Guard) Wrong(s Setting, want string) (write bool) {
 		return true
 	}
 	now := time.Now()
+	h.seen = now
 	if h.right {
 		h.right = false
 		h.undone = slices.DeleteFunc(append(h.undone, now), func(t time.Time) bool { return now.Sub(t) > window })
@@ -113,6 +117,13 @@ func (g *Guard) Forget(resource string) {
 			delete(g.settings, s)
 		}
 	}
+}
+
+// ForgetUnseen drops the settings of those kinds that nobody has looked at for so long.
+func (g *Guard) ForgetUnseen(age time.Duration, kinds ...Kind) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	maps.DeleteFunc(g.settings, func(s Setting, h *history) bool { return slices.Contains(kinds, s.Kind) && time.Since(h.seen) > age })
 }
 
 // Repaired counts repairs that never pause, such as those of membership.

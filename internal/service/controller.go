@@ -120,6 +120,7 @@ func (c *Controller) Run(ctx context.Context) error {
 	context.AfterFunc(ctx, c.Close)
 	wg.Go(func() { c.runLoadBalancers(ctx) })
 	wg.Go(func() { c.reportOrphanedAccelerators(ctx) })
+	wg.Go(func() { c.keepForgetting(ctx) })
 	for _, name := range c.cfg.Targets.Services() {
 		c.Wake(name) // it may have gone while nobody led
 	}

@@ -1,0 +1,27 @@
+package controller
+
+import (
+	"context"
+	"sync"
+
+	"k8s.io/client-go/tools/record"
+)
+
+// Lead runs the parts that keep Services until ctx ends, and returns them for inspection.
+func Lead(ctx context.Context, cfg Config) (*parts, error) { //nolint:revive // only reflection looks at them
+	caches := newInformers(cfg.Kube)
+	p, err := assemble(ctx, cfg, caches, &record.FakeRecorder{}, false)
+	if err != nil {
+		return nil, err
+	}
+	defer p.services.Close()
+	defer start(ctx, caches.nodes, caches.services, caches.endpointSlices)()
+	if err := caches.wait(ctx); err != nil {
+		return nil, err
+	}
+	var wg sync.WaitGroup
+	wg.Go(func() { _ = p.targets.Run(ctx) })
+	wg.Go(func() { _ = p.services.Run(ctx) })
+	wg.Wait()
+	return p, nil
+}
