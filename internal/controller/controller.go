@@ -60,7 +60,7 @@ func assemble(ctx context.Context, cfg Config, caches informers, events record.E
 	if cfg.Drift == nil {
 		cfg.Drift = drift.NewGuard(cfg.Metrics)
 	}
-	store := records.Store{ConfigMaps: cfg.Kube.CoreV1(), Namespace: cfg.Namespace, Events: events, ReadOnly: readOnly}
+	store := records.Store{ConfigMaps: cfg.Kube.CoreV1(), Namespace: cfg.Namespace, Events: events, Metrics: cfg.Metrics, ReadOnly: readOnly}
 	p := &parts{informers: caches}
 	var err error
 	if p.identity, err = newIdentity(ctx, cfg, store, p.informers.nodes); err != nil {

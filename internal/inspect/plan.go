@@ -113,7 +113,7 @@ func planOf(s controller.ServicePreview) ServicePlan {
 	case !s.Involved:
 		p.Note = notOurs
 	}
-	if state := s.Targets.State; state == lbsync.NoMembers || state == lbsync.OverQuota {
+	if state := s.Targets.State; state == lbsync.NoMembers || state == lbsync.OverQuota || state == lbsync.StrayTargets {
 		p.Warnings = append(p.Warnings, report.Warning{Reason: string(state), Message: s.Targets.Message})
 	}
 	for _, g := range s.Groups {

@@ -139,7 +139,7 @@ func (s *Status) addService(service *v1.Service, preview controller.ServicePrevi
 			continue
 		}
 		status.Conditions = append(status.Conditions, condition)
-		if condition.Status != metav1.ConditionTrue {
+		if condition.Status != metav1.ConditionTrue || condition.Reason == string(lbsync.StrayTargets) {
 			s.problem(object, "%s", unnamed(status.Name, condition.Message))
 		}
 	}

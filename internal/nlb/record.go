@@ -28,6 +28,9 @@ type Record struct {
 	SecurityGroups     []string `json:"securityGroups,omitempty"`
 }
 
+// Owner implements [records.Owned].
+func (Record) Owner(key string) string { return serviceOfKey(key) }
+
 // Records is the table in the ConfigMap [keys.LoadBalancerRecords].
 type Records = records.Table[Record]
 

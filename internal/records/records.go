@@ -12,10 +12,11 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"golang.org/x/sync/semaphore"
-	v1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/klog/v2"
 )
 
@@ -30,6 +31,9 @@ type Table[T any] struct {
 	turn *semaphore.Weighted
 
 	missing atomic.Bool
+	size    atomic.Int64 // of text
+	// warnedAt, which turn guards, is when the table was last reported as nearly full.
+	warnedAt time.Time
 
 	mu     sync.RWMutex
 	values map[string]T
@@ -51,6 +55,8 @@ func Open[T any](ctx context.Context, store Store, name string) (*Table[T], erro
 	}
 	t.values, t.text = values, data
 	t.missing.Store(data == nil)
+	t.size.Store(int64(totalSize(data)))
+	t.registerMetric()
 	if len(damaged) > 0 {
 		t.warn(ctx, "damaged", damaged)
 		for _, key := range damaged {
@@ -86,8 +92,19 @@ func (t *Table[T]) Delete(ctx context.Context, key string) error {
 }
 
 // Write stores changes, where nil deletes, in one request, or in none if
-// nothing differs. After an error the table reads as it did before.
+// nothing differs. After an error the table reads as it did before. It refuses
+// growth that would leave too little room for others: see [IsFull].
 func (t *Table[T]) Write(ctx context.Context, changes map[string]*T) error {
+	return t.write(ctx, changes, t.checkRoom)
+}
+
+// Amend is [Table.Write] for the few bytes that keep existing records true. It
+// may use all the room that there is.
+func (t *Table[T]) Amend(ctx context.Context, changes map[string]*T) error {
+	return t.write(ctx, changes, func(map[string]*T, map[string]*string) error { return nil })
+}
+
+func (t *Table[T]) write(ctx context.Context, changes map[string]*T, check func(changes map[string]*T, patch map[string]*string) error) error {
 	if err := t.turn.Acquire(ctx, 1); err != nil {
 		return err
 	}
@@ -103,6 +120,9 @@ func (t *Table[T]) Write(ctx context.Context, changes map[string]*T) error {
 			patch[key] = text
 		}
 	}
+	if err := check(changes, patch); err != nil {
+		return err
+	}
 	wasDeleted, err := t.send(ctx, patch)
 	if wasDeleted {
 		t.warn(ctx, "deleted", slices.Sorted(maps.Keys(t.values)))
@@ -110,6 +130,7 @@ func (t *Table[T]) Write(ctx context.Context, changes map[string]*T) error {
 	if err != nil {
 		return err
 	}
+	defer t.warnIfNearlyFull(ctx)
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for key := range patch {
@@ -154,6 +175,9 @@ func (t *Table[T]) Repair(ctx context.Context) error {
 	if len(changed) > 0 {
 		t.warn(ctx, "deleted or changed", changed)
 	}
+	// A record whose first write failed may never be written again.
+	maps.DeleteFunc(t.doubt, func(key string, _ bool) bool { return stored[key] == "" && t.text[key] == "" })
+	t.warnIfNearlyFull(ctx)
 	_, err = t.send(ctx, patch)
 	return err
 }
@@ -188,10 +212,13 @@ func (t *Table[T]) send(ctx context.Context, patch map[string]*string) (wasDelet
 	if apierrors.IsNotFound(err) {
 		wasDeleted, err = t.text != nil, t.store.create(ctx, t.name, next)
 	}
-	if err != nil {
+	if apierrors.HasStatusCause(err, metav1.CauseTypeTooLong) {
+		return wasDeleted, t.full()
+	} else if err != nil {
 		return wasDeleted, fmt.Errorf("write the records in ConfigMap %s/%s: %w", t.store.Namespace, t.name, err)
 	}
 	t.text = next
+	t.size.Store(int64(totalSize(next)))
 	for key := range patch {
 		delete(t.doubt, key)
 	}
@@ -206,8 +233,5 @@ func (t *Table[T]) warn(ctx context.Context, how string, which []string) {
 	message := fmt.Sprintf("records in ConfigMap %s/%s were %s; the agent rebuilds what it can, and keeps any target that no record explains",
 		t.store.Namespace, t.name, how)
 	klog.FromContext(ctx).Error(nil, "Records were lost", "configMap", t.name, "detail", message)
-	if t.store.Events != nil {
-		ref := &v1.ObjectReference{APIVersion: "v1", Kind: "ConfigMap", Namespace: t.store.Namespace, Name: t.name}
-		t.store.Events.Event(ref, v1.EventTypeWarning, "RecordsDamaged", message)
-	}
+	t.store.warn(t.name, "RecordsDamaged", message)
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 
+	"github.com/prometheus/client_golang/prometheus"
 	v1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -19,8 +20,10 @@ import (
 type Store struct {
 	ConfigMaps corev1.ConfigMapsGetter
 	Namespace  string
-	// Events, if set, is told of records that were lost or damaged.
+	// Events, if set, is told of records that were lost or damaged, or are running out of room.
 	Events record.EventRecorder
+	// Metrics, if set, takes a gauge of each table's size.
+	Metrics prometheus.Registerer
 	// ReadOnly keeps every change in memory.
 	ReadOnly bool
 }
@@ -58,4 +61,11 @@ func (s Store) create(ctx context.Context, name string, data map[string]string) 
 		Data:       data,
 	}, metav1.CreateOptions{FieldManager: keys.Component})
 	return err
+}
+
+// warn gives a Warning on a ConfigMap.
+func (s Store) warn(name, reason, message string) {
+	if s.Events != nil {
+		s.Events.Event(&v1.ObjectReference{APIVersion: "v1", Kind: "ConfigMap", Namespace: s.Namespace, Name: name}, v1.EventTypeWarning, reason, message)
+	}
 }

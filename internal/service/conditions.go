@@ -131,7 +131,7 @@ func (p *pass) reportTargets() {
 	case lbsync.Pending: // it passes in moments, and a new leader must not make the condition flicker
 	case lbsync.Synced:
 		p.ready(kind, reason, status.Message)
-	case lbsync.OverQuota:
+	case lbsync.OverQuota, lbsync.StrayTargets:
 		p.setCondition(kind, metav1.ConditionTrue, reason, status.Message, v1.EventTypeWarning)
 	default:
 		// The message can count Nodes. It follows them at each resync, so that a

@@ -73,7 +73,7 @@ func (s *Syncer) rebind(ctx context.Context, svc Service, forget func(bindingRec
 					changes[r.Group.ARN] = nil
 				} else {
 					r.Retired = r.Retired || r.Provisioned && !r.Unbound
-					r.Unbound = true
+					r.Unbound, r.NodeLabels = true, ""
 					changes[r.Group.ARN] = &r
 				}
 			}

@@ -51,6 +51,9 @@ func (r bindingRecord) Valid(key string) bool {
 		r.NodePort > 0 && r.NodePort <= 65535
 }
 
+// Owner implements records.Owned.
+func (r bindingRecord) Owner(string) string { return r.serviceName().String() }
+
 func (r bindingRecord) serviceName() types.NamespacedName {
 	return types.NamespacedName{Namespace: r.Namespace, Name: r.Service}
 }
@@ -123,6 +126,16 @@ type group struct {
 	// queue for a token, so that it can join it again further ahead.
 	requeue, requeueRead func()
 	stop                 context.CancelFunc
+}
+
+// ownPorts returns the ports on which a recorded node is a target of ours. In a
+// provisioned group that is any port: after a restore of etcd, the record lacks
+// the node ports that the Service has had since the snapshot.
+func (g *group) ownPorts() []int32 {
+	if g.Provisioned {
+		return append(g.ports(), g.view.ports...)
+	}
+	return g.ports()
 }
 
 func newGroup(r bindingRecord) *group {

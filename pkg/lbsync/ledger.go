@@ -1,6 +1,7 @@
 package lbsync
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -11,6 +12,7 @@ import (
 	"k8s.io/klog/v2"
 
 	"github.com/dualstack-agent/node-agent/internal/keys"
+	"github.com/dualstack-agent/node-agent/internal/records"
 )
 
 // keepLedger carries each change of a Node through the ledger to the groups.
@@ -22,7 +24,7 @@ func (s *Syncer) keepLedger(ctx context.Context) {
 		if len(changes) == 0 && retry.err == nil {
 			continue
 		}
-		err := s.ledger.Write(ctx, changes)
+		err := s.storeEntries(ctx, changes)
 		if err == nil {
 			retry = backoff{}
 		} else if ctx.Err() == nil {
@@ -36,6 +38,24 @@ func (s *Syncer) keepLedger(ctx context.Context) {
 		}
 		s.mu.Unlock()
 	}
+}
+
+// storeEntries writes as much as there is room for. New Nodes that do not fit
+// must hold up neither the pruning that makes room, nor the Nodes that are recorded.
+func (s *Syncer) storeEntries(ctx context.Context, changes map[string]*entry) error {
+	err := s.ledger.Write(ctx, changes)
+	if !records.IsFull(err) {
+		return err
+	}
+	pruned, amended := map[string]*entry{}, map[string]*entry{}
+	for name, e := range changes {
+		if _, recorded := s.ledger.Get(name); e == nil {
+			pruned[name] = nil
+		} else if recorded {
+			amended[name] = e
+		}
+	}
+	return cmp.Or(s.ledger.Amend(ctx, pruned), s.ledger.Amend(ctx, amended), s.ledger.Write(ctx, changes))
 }
 
 // review brings the fleet up to date, so that a departure need not wait for the
@@ -133,7 +153,7 @@ func (s *Syncer) released(id string) bool {
 		if g.surelyGone || !g.takes(t) {
 			continue
 		}
-		for _, t.Port = range g.ports() {
+		for _, t.Port = range g.ownPorts() {
 			if !g.view.surelyLacks(t) {
 				return false
 			}

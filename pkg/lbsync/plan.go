@@ -19,6 +19,7 @@ type plan struct {
 
 	members          int
 	leftOut          map[Reason]int
+	strays           []Target
 	holding, warming bool
 	recheck          time.Time
 }
@@ -30,7 +31,7 @@ func (s *situation) plan(w wish, room room) plan {
 	want := room.fit(w, s.policy.Local)
 	p := plan{
 		wanted: len(want), capped: len(want) < len(w.targets),
-		members: w.members, leftOut: w.leftOut, holding: w.holding, warming: w.warming, recheck: w.recheck,
+		members: w.members, leftOut: w.leftOut, strays: w.strays, holding: w.holding, warming: w.warming, recheck: w.recheck,
 	}
 	for t, c := range want {
 		unregistrable := c.stopped && s.binding.Group.Type == Instances
@@ -81,7 +82,7 @@ func (s *Syncer) situation(g *group) *situation {
 	return &situation{
 		now: time.Now(), fleet: &s.fleet,
 		policy: g.service.policy, pods: g.service.pods, blindUntil: g.service.blindUntil,
-		binding: g.Binding, ports: g.ports(), unbound: g.Unbound, have: g.view.have, doubt: g.view.inDoubt(),
+		binding: g.Binding, ports: g.ownPorts(), unbound: g.Unbound, have: g.view.have, doubt: g.view.inDoubt(),
 	}
 }
 

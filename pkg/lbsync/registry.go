@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"slices"
 	"time"
 
 	"github.com/dualstack-agent/node-agent/internal/awsapi"
+	"github.com/dualstack-agent/node-agent/internal/records"
 )
 
 // changeRecords stores the records, by ARN, that plan returns, and only then
@@ -23,11 +25,7 @@ func (s *Syncer) changeRecords(ctx context.Context, fresh map[string]*group, pla
 	if err != nil {
 		return err
 	}
-	byKey := make(map[string]*bindingRecord, len(changes))
-	for arn, r := range changes {
-		byKey[recordKey(arn)] = r
-	}
-	if err := s.bindings.Write(ctx, byKey); err != nil {
+	if err := s.storeBindings(ctx, changes); err != nil {
 		return err
 	}
 
@@ -51,6 +49,27 @@ func (s *Syncer) changeRecords(ctx context.Context, fresh map[string]*group, pla
 		s.refreshStatus(svc)
 	}
 	return nil
+}
+
+// storeBindings holds a Service to its share of the room only when it asks for
+// more. It can always follow a node port, and always leave.
+func (s *Syncer) storeBindings(ctx context.Context, byARN map[string]*bindingRecord) error {
+	changes, write := make(map[string]*bindingRecord, len(byARN)), s.bindings.Amend
+	for arn, r := range byARN {
+		changes[recordKey(arn)] = r
+		before, stored := s.bindings.Get(recordKey(arn))
+		if r != nil && (!stored || len(r.NodeLabels) > len(before.NodeLabels) || len(r.Found) > len(before.Found)) {
+			write = s.bindings.Write
+		}
+	}
+	err := write(ctx, changes)
+	if !records.IsFull(err) {
+		return err
+	}
+	// Unbound may live in memory alone. The stored record still explains the
+	// targets, and the next leader's caller will unbind the group again.
+	maps.DeleteFunc(changes, func(_ string, r *bindingRecord) bool { return r != nil && r.Unbound })
+	return write(ctx, changes)
 }
 
 // setGroup makes g follow r.

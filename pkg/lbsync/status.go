@@ -22,6 +22,9 @@ const (
 	// Unbound: the Service has no record.
 	Unbound State = ""
 	Synced  State = "Synced"
+	// StrayTargets: every group is in step, but one also holds targets that look
+	// left over, and that the records do not allow the Syncer to remove.
+	StrayTargets State = "StrayTargets"
 	// OverQuota: every group serves, with a subset of the members.
 	OverQuota State = "OverQuota"
 	// Pending: a new or changed binding has yet to be carried out.
@@ -32,7 +35,7 @@ const (
 	GroupGone      State = "TargetGroupGone"
 )
 
-var worstLast = []State{Unbound, Synced, OverQuota, Pending, NoMembers, TargetsRefused, Failing, GroupGone}
+var worstLast = []State{Unbound, Synced, StrayTargets, OverQuota, Pending, NoMembers, TargetsRefused, Failing, GroupGone}
 
 // Status is how a Service's groups stand. It stays the same while nodes come
 // and go, so that a node change need not write to every Service.
@@ -105,9 +108,22 @@ func (s *Syncer) groupStatus(g *group) Status {
 	case p.capped:
 		return status(OverQuota, " holds a subset of the nodes, since all of them would pass AWS's quota of targets. To choose them, set %s: endpoints or %starget-node-labels",
 			keys.TargetNodes, keys.AWSPrefix)
+	case len(p.strays) > 0 && !s.fleet.waiting(): // a Node that awaits confirmation may explain them
+		return status(StrayTargets, " holds targets that the agent has no record of registering, %d in all, so they stay. "+
+			"A restore of etcd can leave such targets. If nobody needs them, run: %s", len(p.strays), deregisterCommand(g.Group, p.strays))
 	default:
 		return Status{State: Synced}
 	}
+}
+
+// deregisterCommand names only as many targets as a message has room for.
+func deregisterCommand(g Group, targets []Target) string {
+	const shown = 10
+	words := []string{"aws elbv2 deregister-targets --target-group-arn", g.ARN, "--targets"}
+	for _, t := range targets[:min(shown, len(targets))] {
+		words = append(words, fmt.Sprintf("Id=%s,Port=%d", t.ID(), t.Port))
+	}
+	return strings.Join(words, " ")
 }
 
 func countLeftOut(leftOut map[Reason]int) string {

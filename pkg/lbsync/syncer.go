@@ -127,7 +127,7 @@ func New(ctx context.Context, cfg Config) (*Syncer, error) {
 		groups:      map[string]*group{},
 		balancers:   map[string]*balancer{},
 	}
-	store := records.Store{ConfigMaps: cfg.ConfigMaps, Namespace: cfg.Namespace, Events: cfg.Events, ReadOnly: cfg.DryRun}
+	store := records.Store{ConfigMaps: cfg.ConfigMaps, Namespace: cfg.Namespace, Events: cfg.Events, Metrics: cfg.Metrics, ReadOnly: cfg.DryRun}
 	var err error
 	if s.ledger, err = records.Open[entry](ctx, store, keys.NodeRecords); err != nil {
 		return nil, err

@@ -65,8 +65,8 @@ type Binding struct {
 	// Port is stored for the caller, which needs it to follow a new node port.
 	Port     Port  `json:"port"`
 	NodePort int32 `json:"nodePort"`
-	// Provisioned marks a group that the caller made and will delete. Unbinding
-	// it leaves its targets in place.
+	// Provisioned marks a group that the caller made and will delete. The
+	// cluster's nodes are taken off its other ports. Unbinding it leaves its targets in place.
 	Provisioned bool `json:"provisioned,omitempty"`
 	// HandOver is stored for the caller.
 	HandOver HandOver `json:"handOver,omitzero"`

@@ -3,6 +3,8 @@ package lbsync
 import (
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/dualstack-agent/node-agent/internal/awsapi"
 )
 
@@ -33,7 +35,9 @@ type view struct {
 	// have holds the registered targets, and is nil until the first read. A
 	// target's value is when it was registered or first seen, until a read shows
 	// it past AWS's state "initial"; then it is zero.
-	have   map[Target]time.Time
+	have map[Target]time.Time
+	// ports are those on which the last read left a target in have.
+	ports  []int32
 	writes map[Target]write
 	readAt time.Time
 	// trustFrom is when reads can no longer lag the writes of an earlier leader.
@@ -78,7 +82,11 @@ func (v *view) observe(found []registration, start time.Time) (drifted []Target,
 	if !first {
 		drifted = append(missing(have, v.have), missing(v.have, have)...)
 	}
-	v.have, v.readAt = have, start
+	ports := sets.New[int32]()
+	for t := range have {
+		ports.Insert(t.Port)
+	}
+	v.have, v.ports, v.readAt = have, sets.List(ports), start
 	return drifted, again
 }
 

@@ -26,7 +26,7 @@ type situation struct {
 	// blindUntil ends the time in which a node may have lost its pods unseen, before this process began.
 	blindUntil time.Time
 	binding    Binding
-	// ports are the node port and those that the binding had before.
+	// ports are as [group.ownPorts] returns them.
 	ports   []int32
 	unbound bool
 	// have is as in [view].
@@ -56,6 +56,9 @@ type wish struct {
 	warming bool
 	// foreign counts the group's targets that no record explains.
 	foreign int
+	// strays are those of them that are unlikely to be meant, sorted: any in a
+	// provisioned group, and our nodes on another port in a bound one.
+	strays []Target
 	// recheck is when time alone may change the outcome.
 	recheck time.Time
 }
@@ -134,6 +137,9 @@ func (s *situation) wish() wish {
 	for held, since := range s.mayHave {
 		if !s.ours(held) {
 			w.foreign++
+			if s.binding.Provisioned || s.fleet.explains(held) {
+				w.strays = append(w.strays, held)
+			}
 			continue
 		}
 		// A node that stays follows the Service to a new node port.
@@ -150,6 +156,7 @@ func (s *situation) wish() wish {
 			}
 		}
 	}
+	slices.SortFunc(w.strays, compareTargets)
 	if w.members == 0 && !s.unbound {
 		w.leftOut = map[Reason]int{}
 		for m := range maps.Values(s.fleet.byName) {

@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/kubernetes/fake"
 	k8stesting "k8s.io/client-go/testing"
@@ -23,7 +24,8 @@ import (
 func init() { watch.DefaultChanSize = 4096 }
 
 // store adds to client-go's fake what the leader relies on in a real API
-// server: UIDs, resource versions, and finalizers that hold up a deletion.
+// server: UIDs, resource versions, finalizers that hold up a deletion, and the
+// limit on a ConfigMap's size.
 type store struct {
 	k8stesting.ObjectTracker
 
@@ -47,8 +49,27 @@ func (s *store) stamp(obj runtime.Object) metav1.Object {
 	return m
 }
 
+// validate refuses a ConfigMap whose values pass 1 MiB.
+func validate(obj runtime.Object) error {
+	configMap, ok := obj.(*v1.ConfigMap)
+	if !ok {
+		return nil
+	}
+	size := 0
+	for _, value := range configMap.Data {
+		size += len(value)
+	}
+	if size > v1.MaxSecretSize {
+		return apierrors.NewInvalid(schema.GroupKind{Kind: "ConfigMap"}, configMap.Name, field.ErrorList{field.TooLong(field.NewPath(""), "", v1.MaxSecretSize)})
+	}
+	return nil
+}
+
 // Create implements [k8stesting.ObjectTracker].
 func (s *store) Create(gvr schema.GroupVersionResource, obj runtime.Object, ns string, _ ...metav1.CreateOptions) error {
+	if err := validate(obj); err != nil {
+		return err
+	}
 	s.stamp(obj)
 	if event, ok := obj.(*v1.Event); ok {
 		event.Name += "." + event.ResourceVersion // its name holds the time, which here stands still
@@ -66,6 +87,9 @@ func (s *store) Update(gvr schema.GroupVersionResource, obj runtime.Object, ns s
 	old, _ := meta.Accessor(stored)
 	if m.GetUID() != "" && m.GetUID() != old.GetUID() || m.GetResourceVersion() != "" && m.GetResourceVersion() != old.GetResourceVersion() {
 		return apierrors.NewConflict(gvr.GroupResource(), m.GetName(), errors.New("the object has been modified"))
+	}
+	if err := validate(obj); err != nil {
+		return err
 	}
 	m.SetUID(old.GetUID())
 	s.stamp(obj)

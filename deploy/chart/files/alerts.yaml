@@ -70,6 +70,14 @@ groups:
           summary: node-agent cannot set the source/destination check of {{ $labels.node }}, so its pods' traffic may be dropped.
           action: The Node's Events give EC2's reason.
 
+      - alert: NodeAgentRecordsNearlyFull
+        expr: max by (configmap) (node_agent_records_used_ratio) > 0.75
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: ConfigMap {{ $labels.configmap }} is nearly full, and once it is, new Nodes or Services get no targets.
+          action: The ConfigMap's Events say how to make room.
+
       - alert: NodeAgentOrphanedResources
         expr: sum(node_agent_orphaned_resources or node_agent_orphaned_accelerators) > 0
         for: 1h

@@ -94,3 +94,14 @@ tests:
           - {value: 1, labels: '{alertname="NodeAgentNodeSyncFailing", alertstate="firing", severity="warning", node="a"}'}
           - {value: 1, labels: '{alertname="NodeAgentSourceDestCheckWrong", alertstate="firing", severity="warning", node="b"}'}
           - {value: 1, labels: '{alertname="NodeAgentOrphanedResources", alertstate="firing", severity="info"}'}
+
+  - name: records
+    interval: 1m
+    input_series:
+      - *leader
+      - {series: 'node_agent_records_used_ratio{configmap="node-agent-nodes"}', values: 0.5+0x30}
+      - {series: 'node_agent_records_used_ratio{configmap="node-agent-bindings"}', values: 0.8+0x30}
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 20m
+        exp_samples: [{value: 1, labels: '{alertname="NodeAgentRecordsNearlyFull", alertstate="firing", severity="warning", configmap="node-agent-bindings"}'}]
