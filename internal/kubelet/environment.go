@@ -10,6 +10,7 @@ import (
 	"unicode"
 
 	"github.com/google/shlex"
+	"golang.org/x/text/transform"
 )
 
 // environment holds a service's variables by name.
@@ -31,12 +32,17 @@ func (h Host) readEnvironment(s service) (environment, error) {
 		}
 	}
 	for _, directive := range s.inForce("EnvironmentFile") {
-		pattern, err := s.locate(word{s.expandSpecifiers(strings.TrimPrefix(directive.value, "-")), directive.source})
+		name := s.expandSpecifiers(strings.TrimPrefix(directive.value, "-"))
+		if !path.IsAbs(name) {
+			continue // as systemd does
+		}
+		pattern, err := s.locate(word{name, directive.source})
 		if err != nil {
 			return nil, err
 		}
 		for _, file := range h.matches(pattern) {
-			text, _, err := h.read(file)
+			// To systemd a byte order mark is part of the first name.
+			text, _, err := h.readWith(file, transform.Nop)
 			if err != nil {
 				return nil, err
 			}
@@ -152,8 +158,8 @@ func (s service) locate(name word) (string, error) {
 		}
 		file = path.Join("/", dir, file)
 	}
-	if strings.ContainsFunc(file, func(r rune) bool { return r == '%' || !unicode.IsPrint(r) }) {
-		return "", fmt.Errorf("%s names %.200q, and which file that is cannot be known; write the path out, with no specifier or control character", name.source, file)
+	if strings.ContainsFunc(file, func(r rune) bool { return r == '%' || r == '#' || !unicode.IsPrint(r) }) {
+		return "", fmt.Errorf("%s names %.200q, and which file that is cannot be known; write the path out, with no specifier, comment or control character", name.source, file)
 	}
 	return file, nil
 }

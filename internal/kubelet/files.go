@@ -19,6 +19,10 @@ const maxFileSize = 1 << 20
 
 // readText returns the text of a file, and whether there is one.
 func readText(path string) (text string, exists bool, err error) {
+	return readWith(path, unicode.BOMOverride(transform.Nop))
+}
+
+func readWith(path string, decoder transform.Transformer) (text string, exists bool, err error) {
 	info, err := os.Stat(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return "", false, nil
@@ -37,7 +41,7 @@ func readText(path string) (text string, exists bool, err error) {
 		return "", true, err
 	}
 	defer file.Close()
-	data, err := io.ReadAll(transform.NewReader(file, unicode.BOMOverride(transform.Nop)))
+	data, err := io.ReadAll(transform.NewReader(file, decoder))
 	return string(data), true, err
 }
 

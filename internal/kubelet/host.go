@@ -11,6 +11,8 @@ import (
 	"strings"
 
 	securejoin "github.com/cyphar/filepath-securejoin"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 // Host is a system's tree of files: the running one, or an image. Its methods
@@ -34,6 +36,10 @@ func (h Host) locate(path string) (string, error) {
 }
 
 func (h Host) read(path string) (text string, exists bool, err error) {
+	return h.readWith(path, unicode.BOMOverride(transform.Nop))
+}
+
+func (h Host) readWith(path string, decoder transform.Transformer) (text string, exists bool, err error) {
 	located, err := h.locate(path)
 	if err != nil {
 		return "", false, err
@@ -41,7 +47,7 @@ func (h Host) read(path string) (text string, exists bool, err error) {
 	if located == filepath.Join(h.root, os.DevNull) {
 		return "", true, nil // how systemd masks a file
 	}
-	return readText(located)
+	return readWith(located, decoder)
 }
 
 func (h Host) stat(path string) (fs.FileInfo, error) {

@@ -82,16 +82,18 @@ func TestPairGoesWhereK3sReadsItsConfiguration(t *testing.T) {
 		files  files
 		config string
 	}{
-		"the flag":               {files{k3sUnit: k3sServer("--config /srv/k3s.yaml")}, "/srv/k3s.yaml"},
-		"the first of two flags": {files{k3sUnit: k3sServer("-c=/srv/k3s.yaml --config /b.yaml")}, "/srv/k3s.yaml"},
-		"a path with a space":    {files{k3sUnit: k3sServer(`-c "/srv/my k3s/k3s.yaml"`)}, "/srv/my k3s/k3s.yaml"},
-		"a drop-in's command":    {files{k3sDir + "override.conf": k3sServer("-c /srv/k3s.yaml", "ExecStart=")}, "/srv/k3s.yaml"},
-		"the variable":           {files{k3sUnit: k3sServer("-c /b.yaml", "Environment=K3S_CONFIG_FILE=/srv/k3s.yaml")}, "/srv/k3s.yaml"},
-		"not one that is reset":  {files{k3sUnit: k3sServer("", "Environment=K3S_CONFIG_FILE=/b.yaml", "Environment=")}, k3sConfig},
-		"not one that is unset":  {files{k3sUnit: k3sServer("", "UnsetEnvironment=K3S_CONFIG_FILE", "Environment=K3S_CONFIG_FILE=/b.yaml")}, k3sConfig},
-		"an environment file":    {withFile("# it's moved\r\n K3S_CONFIG_FILE = '/srv/k3s.yaml' \r\n"), "/srv/k3s.yaml"},
-		"its last line":          {withFile("K3S_CONFIG_FILE=/b.yaml\nK3S_CONFIG_FILE=/srv/\\\nk3s.yaml  "), "/srv/k3s.yaml"},
-		"not what systemd skips": {withFile("export K3S_CONFIG_FILE=/a\n;K3S_CONFIG_FILE=/b\nKEY='\nK3S_CONFIG_FILE=/c\n'"), "/loses.yaml"},
+		"the flag":                    {files{k3sUnit: k3sServer("--config /srv/k3s.yaml")}, "/srv/k3s.yaml"},
+		"the first of two flags":      {files{k3sUnit: k3sServer("-c=/srv/k3s.yaml --config /b.yaml")}, "/srv/k3s.yaml"},
+		"a path with a space":         {files{k3sUnit: k3sServer(`-c "/srv/my k3s/k3s.yaml"`)}, "/srv/my k3s/k3s.yaml"},
+		"a drop-in's command":         {files{k3sDir + "override.conf": k3sServer("-c /srv/k3s.yaml", "ExecStart=")}, "/srv/k3s.yaml"},
+		"the variable":                {files{k3sUnit: k3sServer("-c /b.yaml", "Environment=K3S_CONFIG_FILE=/srv/k3s.yaml")}, "/srv/k3s.yaml"},
+		"not one that is reset":       {files{k3sUnit: k3sServer("", "Environment=K3S_CONFIG_FILE=/b.yaml", "Environment=")}, k3sConfig},
+		"not one that is unset":       {files{k3sUnit: k3sServer("", "UnsetEnvironment=K3S_CONFIG_FILE", "Environment=K3S_CONFIG_FILE=/b.yaml")}, k3sConfig},
+		"an environment file":         {withFile("# it's moved\r\n K3S_CONFIG_FILE = '/srv/k3s.yaml' \r\n"), "/srv/k3s.yaml"},
+		"its last line":               {withFile("K3S_CONFIG_FILE=/b.yaml\nK3S_CONFIG_FILE=/srv/\\\nk3s.yaml  "), "/srv/k3s.yaml"},
+		"not after a byte order mark": {withFile("\ufeffK3S_CONFIG_FILE=/a\n"), "/loses.yaml"},
+		"not from a relative file":    {files{k3sUnit: k3sServer("", "EnvironmentFile=k3s.env"), "/k3s.env": "K3S_CONFIG_FILE=/a"}, k3sConfig},
+		"not what systemd skips":      {withFile("export K3S_CONFIG_FILE=/a\n;K3S_CONFIG_FILE=/b\nKEY='\nK3S_CONFIG_FILE=/c\n'"), "/loses.yaml"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			i := newImage(t, tc.files)
@@ -157,6 +159,9 @@ func TestInstallJudgesWhatTheHostStartsWith(t *testing.T) {
 		"a URL":                        {d: kubelet.K3s, files: files{k3sUnit: k3sServer("-c https://example.com/k3s.yaml")}, refusal: "not a file"},
 		"a file that a boot removes":   {d: kubelet.K3s, files: files{k3sUnit: k3sServer("-c /run/k3s.yaml")}, refusal: "does not outlast"},
 		"an unknown specifier":         {d: kubelet.K3s, files: files{k3sUnit: k3sServer("-c /srv/%H.yaml")}, refusal: "/srv/%H.yaml"},
+		"a comment that is no comment": {d: kubelet.K3s, refusal: `"/srv/k3s.yaml # moved"`, files: files{
+			k3sUnit: k3sServer("", "EnvironmentFile=/k3s.env"), "/k3s.env": "K3S_CONFIG_FILE=/srv/k3s.yaml # moved",
+		}},
 		"a shell":                      {d: kubelet.K3s, files: files{k3sUnit: unitWith("ExecStart=/bin/sh -c 'k3s server -d /data'")}, refusal: "cannot be known"},
 		"ranges that add up":           {d: kubelet.K3s, files: files{k3sConfig: "cluster-cidr: 10.42.0.0/16", k3sUnit: k3sServer("--cluster-cidr 2001:db8:42::/56")}},
 		"ranges in a variable":         {d: kubelet.K3s, files: files{k3sUnit: k3sServer("--cluster-cidr ${PODS}", "Environment=PODS=2001:db8:42::/56")}, refusal: "use --node-ip IPv6"},
