@@ -75,17 +75,30 @@ func (s Spec) notes() []string {
 				translated, f.clients, keys.TargetIPFamily))
 		}
 	}
-	hairpin := s.portsWhere(func(l listenerSpec) bool {
-		return s.Scheme == Internal && l.protocol != UDP && slices.ContainsFunc(l.groups, func(g shape) bool { return s.preserves(l, g) })
-	})
-	if hairpin != "" {
-		notes = append(notes, fmt.Sprintf(
-			"On %s, a connection from a node hangs when it lands on that same node (hairpin); use the Service's cluster address from inside, or set %s=false.",
-			hairpin, attributes.PreserveClientIP))
-	}
+	notes = append(notes, s.hairpinNotes()...)
 	if s.AddressType == DualStack && len(s.Access.PrefixLists) == 0 && !slices.ContainsFunc(s.sourceRanges(), isIPv6) {
 		notes = append(notes, "The source ranges are all IPv4, so no IPv6 client is admitted.")
 	}
+	return notes
+}
+
+// hairpinNotes advises turning preservation off only where AWS allows that, which is on no port that carries UDP.
+func (s Spec) hairpinNotes() (notes []string) {
+	note := func(cure string, protocols ...Protocol) {
+		ports := s.portsWhere(func(l listenerSpec) bool {
+			return s.Scheme == Internal && slices.Contains(protocols, l.protocol) && slices.ContainsFunc(l.groups, func(g shape) bool { return s.preserves(l, g) })
+		})
+		if ports != "" {
+			notes = append(notes, fmt.Sprintf(
+				"On %s, a connection from a node hangs when it lands on that same node (hairpin); use the Service's cluster address from inside, %s.", ports, cure))
+		}
+	}
+	annotation := keys.AWSPrefix + "target-group-attributes"
+	if slices.ContainsFunc(s.Ports, func(p Port) bool { return p.Protocol == UDP }) {
+		annotation += ".<port>"
+	}
+	note("or set "+attributes.PreserveClientIP+"=false in "+annotation, TCP, TLS)
+	note("since AWS always preserves the clients of a port that carries UDP too", TCPUDP)
 	return notes
 }
 

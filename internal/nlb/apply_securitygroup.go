@@ -2,11 +2,13 @@ package nlb
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/dualstack-agent/node-agent/internal/awsapi"
 	"github.com/dualstack-agent/node-agent/internal/report"
@@ -37,7 +39,9 @@ func (a createSecurityGroup) apply(ctx context.Context, r *run) error {
 
 type editRules struct {
 	// group is the name of one of ours, or the ID of a node's.
-	group  string
+	group string
+	// from is the group as the plan saw it. A newer survey may lack it.
+	from   *securityGroup
 	add    []permission
 	revoke []rule
 	tags   map[string]string
@@ -48,7 +52,8 @@ func (a editRules) change() report.Change {
 }
 
 func (a editRules) apply(ctx context.Context, r *run) error {
-	err := a.authorize(ctx, r)
+	g := new(*a.from)
+	err := a.authorize(ctx, r, g)
 	full := awsapi.HasCode(err, "RulesPerSecurityGroupLimitExceeded")
 	if len(a.revoke) == 0 || err != nil && !full {
 		return err
@@ -56,10 +61,10 @@ func (a editRules) apply(ctx context.Context, r *run) error {
 	if full && !a.fitsAfterRevoking() {
 		return err
 	}
-	if err := a.revokeAll(ctx, r); err != nil || !full {
+	if err := a.revokeAll(ctx, r, g); err != nil || !full {
 		return err
 	}
-	return a.authorize(ctx, r)
+	return a.authorize(ctx, r, g)
 }
 
 // fitsAfterRevoking reports whether the new rules are sure to fit where the old
@@ -78,11 +83,10 @@ func (a editRules) fitsAfterRevoking() bool {
 	return room[true] >= 0 && room[false] >= 0
 }
 
-func (a editRules) authorize(ctx context.Context, r *run) error {
+func (a editRules) authorize(ctx context.Context, r *run, g *securityGroup) error {
 	if len(a.add) == 0 {
 		return nil
 	}
-	g := *r.securityGroup(a.group)
 	in := &ec2.AuthorizeSecurityGroupIngressInput{GroupId: &g.id, TagSpecifications: tagSpecification(ec2types.ResourceTypeSecurityGroupRule, a.tags)}
 	for _, p := range a.add {
 		in.IpPermissions = append(in.IpPermissions, p.ipPermission())
@@ -95,12 +99,11 @@ func (a editRules) authorize(ctx context.Context, r *run) error {
 	for _, made := range out.SecurityGroupRules {
 		g.rules = append(g.rules, ruleFrom(made))
 	}
-	r.putSecurityGroup(a.group, &g)
+	r.putSecurityGroup(a.group, new(*g))
 	return nil
 }
 
-func (a editRules) revokeAll(ctx context.Context, r *run) error {
-	g := *r.securityGroup(a.group)
+func (a editRules) revokeAll(ctx context.Context, r *run, g *securityGroup) error {
 	in := &ec2.RevokeSecurityGroupIngressInput{GroupId: &g.id}
 	for _, old := range a.revoke {
 		in.SecurityGroupRuleIds = append(in.SecurityGroupRuleIds, old.id)
@@ -108,29 +111,32 @@ func (a editRules) revokeAll(ctx context.Context, r *run) error {
 	if _, err := r.EC2.RevokeSecurityGroupIngress(ctx, in); err != nil {
 		return err
 	}
-	g.rules = slices.DeleteFunc(slices.Clone(g.rules), func(old rule) bool { return slices.Contains(a.revoke, old) })
-	r.putSecurityGroup(a.group, &g)
+	g.rules = slices.DeleteFunc(slices.Clone(g.rules), sets.New(a.revoke...).Has)
+	r.putSecurityGroup(a.group, new(*g))
 	return nil
 }
 
-type deleteSecurityGroup struct{ name string }
+type deleteSecurityGroup struct{ group *securityGroup }
 
 func (a deleteSecurityGroup) change() report.Change {
-	return report.Change{Op: report.Delete, Resource: "security group " + a.name}
+	return report.Change{Op: report.Delete, Resource: "security group " + a.group.name}
 }
 
 func (a deleteSecurityGroup) apply(ctx context.Context, r *run) error {
-	g := r.securityGroup(a.name)
+	g := a.group
 	_, err := r.EC2.DeleteSecurityGroup(ctx, &ec2.DeleteSecurityGroupInput{GroupId: &g.id})
+	if awsapi.HasCode(err, "DependencyViolation") { // for some minutes, by the interfaces of a deleted load balancer
+		return fmt.Errorf("%w (if that lasts, find its holder with: aws ec2 describe-network-interfaces --filters Name=group-id,Values=%s)", err, g.id)
+	}
 	if err != nil && (g.justMade || !awsapi.IsNotFound(err)) {
 		return err
 	}
-	r.putSecurityGroup(a.name, nil)
-	r.deleted(SecurityGroup, a.name)
+	r.putSecurityGroup(g.name, nil)
+	r.deleted(SecurityGroup, g.name)
 	return nil
 }
 
-// securityGroup returns the group that an action names.
+// securityGroup returns the Service's own group or the shared one by name, or nil.
 func (r *run) securityGroup(name string) *securityGroup {
 	if name == r.names().securityGroup() {
 		return r.have.securityGroup

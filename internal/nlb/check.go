@@ -3,6 +3,7 @@ package nlb
 import (
 	"net/netip"
 	"slices"
+	"strings"
 
 	"github.com/dualstack-agent/node-agent/internal/attributes"
 	"github.com/dualstack-agent/node-agent/internal/keys"
@@ -15,12 +16,15 @@ const (
 	maxListeners      = 50
 	maxSecurityGroups = 5
 	maxTags           = 50
+	// maxRules is the most inbound rules of one family that a security group's quota can be raised to.
+	// https://docs.aws.amazon.com/vpc/latest/userguide/amazon-vpc-limits.html#vpc-limits-security-groups
+	maxRules = 1000
 )
 
 // Check returns a [report.Refusal] if AWS cannot do what s asks for, as far as
 // that can be known without a look at the account.
 func (s Spec) Check() error {
-	for _, check := range []func() error{s.checkPorts, s.checkFamilies, s.checkListeners, s.checkAddresses, s.checkAccess} {
+	for _, check := range []func() error{s.checkPorts, s.checkFamilies, s.checkListeners, s.checkAddresses, s.checkAccess, s.checkRuleCount} {
 		if err := check(); err != nil {
 			return err
 		}
@@ -41,7 +45,7 @@ func (s Spec) checkPorts() error {
 		return unsupported("spec.ports is empty, so a load balancer would have nothing to listen on; add a port")
 	}
 	byNumber := map[int32]Port{}
-	for _, p := range s.Ports {
+	for i, p := range s.Ports {
 		twin, shared := byNumber[p.Number]
 		byNumber[p.Number] = p
 		switch {
@@ -57,8 +61,11 @@ func (s Spec) checkPorts() error {
 			return unsupported("port %d is both TLS and UDP, but an NLB has one listener a port; leave it out of %sssl-ports and terminate TLS in the pods, or move UDP to another port",
 				p.Number, keys.AWSPrefix)
 		case shared && p.NodePort != twin.NodePort:
-			return unsupported("port %d has the node ports %d (%s) and %d (%s), but an NLB sends TCP and UDP on one port to the same node port; set nodePort: %d on both",
-				p.Number, twin.NodePort, twin.Protocol, p.NodePort, p.Protocol, twin.NodePort)
+			// The API server picks one node port for both only when a Service is created, and
+			// kubectl apply cannot tell apart two ports of one number.
+			namespace, name, _ := strings.Cut(s.Service, "/")
+			return unsupported(`port %d has the node ports %d (%s) and %d (%s), but an NLB sends TCP and UDP on one port to the same node port; set nodePort: %[2]d on both, which on a live Service takes: kubectl -n %[6]s patch service %[7]s --type json -p '[{"op":"replace","path":"/spec/ports/%[8]d/nodePort","value":%[2]d}]'`,
+				p.Number, twin.NodePort, twin.Protocol, p.NodePort, p.Protocol, namespace, name, i)
 		}
 		for key, value := range p.Attributes {
 			if other, named := twin.Attributes[key]; named && other != value {
@@ -181,4 +188,27 @@ func (s Spec) checkAccess() error {
 			keys.AWSPrefix, groups, maxSecurityGroups)
 	}
 	return nil
+}
+
+// checkRuleCount refuses what fits under no quota. Whether less fits under the account's is for EC2 to say.
+func (s Spec) checkRuleCount() error {
+	if !s.usesOwnGroup() {
+		return nil
+	}
+	var ipv4, ipv6, lists int
+	for _, source := range s.sources() {
+		switch count := len(s.rulesFor(source)); {
+		case source.prefixList != "": // of either family
+			lists += count
+		case isIPv4(source.cidr):
+			ipv4 += count
+		default:
+			ipv6 += count
+		}
+	}
+	if max(ipv4, ipv6) <= maxRules && ipv4+ipv6+lists <= 2*maxRules {
+		return nil
+	}
+	return unsupported("on %d ports the source ranges take %d IPv4 and %d IPv6 rules, and the prefix lists %d, but a security group holds 60 of each family by default and %d at most; use fewer sources, split the ports among several Services, or name a group of your own in %ssecurity-groups",
+		len(s.Ports), ipv4, ipv6, lists, maxRules, keys.AWSPrefix)
 }

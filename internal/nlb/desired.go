@@ -2,11 +2,11 @@ package nlb
 
 import (
 	"cmp"
-	"net/netip"
 	"slices"
 	"strings"
 
 	elbtypes "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/dualstack-agent/node-agent/internal/keys"
 	"github.com/dualstack-agent/node-agent/internal/report"
@@ -21,6 +21,8 @@ type desired struct {
 	name      string
 	listeners []listenerSpec
 	subnets   []mapping
+	// groups holds the names of all the listeners' groups from their first use on, since each takes a hash.
+	groups sets.Set[string]
 	// namedGroups are the IDs of the user's security groups.
 	namedGroups []string
 	// recorded is the Service's Record as it was before this sync.
@@ -193,32 +195,57 @@ func (s Spec) extraCertificates() []string {
 }
 
 // ingress returns the rules of the load balancer's own security group.
-func (d *desired) ingress() []permission {
-	var sources, all []permission
-	for _, cidr := range d.sourceRanges() {
-		sources = append(sources, permission{cidr: cidr.Masked()})
-	}
-	for _, list := range d.Access.PrefixLists {
-		sources = append(sources, permission{prefixList: list})
-	}
-	for _, source := range sources {
-		admit := func(protocol string, from, to int32) {
-			source.protocol, source.from, source.to = protocol, from, to
-			if !slices.Contains(all, source) {
-				all = append(all, source)
-			}
-		}
-		for _, p := range d.Ports {
-			admit(strings.ToLower(string(p.Protocol)), p.Number, p.Number)
-		}
-		// "Packet too big", without which a client behind a tunnel hangs on large replies.
-		switch {
-		case d.Access.NoPathMTU || source.cidr == netip.Prefix{}:
-		case isIPv4(source.cidr):
-			admit(icmp, 3, 4)
-		default:
-			admit(icmpv6, 2, -1)
-		}
+func (s Spec) ingress() []permission {
+	var all []permission
+	for _, source := range s.sources() {
+		all = append(all, s.rulesFor(source)...)
 	}
 	return all
+}
+
+// sources returns the clients to admit, each once and with no ports yet.
+func (s Spec) sources() []permission {
+	var all []permission
+	for _, cidr := range s.sourceRanges() {
+		all = append(all, permission{cidr: cidr.Masked()})
+	}
+	for _, list := range s.Access.PrefixLists {
+		all = append(all, permission{prefixList: list})
+	}
+	return unique(all)
+}
+
+// rulesFor returns the rules that admit one of the sources.
+func (s Spec) rulesFor(source permission) []permission {
+	var all []permission
+	admit := func(protocol string, from, to int32) {
+		source.protocol, source.from, source.to = protocol, from, to
+		all = append(all, source)
+	}
+	for _, p := range s.Ports {
+		admit(strings.ToLower(string(p.Protocol)), p.Number, p.Number)
+	}
+	// "Packet too big", without which a client behind a tunnel hangs on large replies.
+	switch {
+	case s.Access.NoPathMTU || source.prefixList != "":
+	case isIPv4(source.cidr):
+		admit(icmp, 3, 4)
+	default:
+		admit(icmpv6, 2, -1)
+	}
+	return all
+}
+
+// isOpen reports whether clients can reach every port as the Service describes it.
+func (d *desired) isOpen(have *state) bool {
+	if g := have.securityGroup; d.usesOwnGroup() && (g == nil || !permissionsOf(g.rules).HasAll(d.ingress()...)) {
+		return false
+	}
+	return !slices.ContainsFunc(d.listeners, func(want listenerSpec) bool {
+		l := have.listener(want.port.Number)
+		if l == nil || !l.ours || l.protocol != want.protocol {
+			return true
+		}
+		return l.protocol == TLS && slices.ContainsFunc(d.extraCertificates(), func(arn string) bool { return !l.certificates[arn] })
+	})
 }

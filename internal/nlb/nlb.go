@@ -77,6 +77,8 @@ type Result struct {
 	ARN, Hostname string
 	// Active is true once AWS has provisioned it.
 	Active bool
+	// Open is true once every port has its listener and certificates, and the rules that admit its clients.
+	Open bool
 }
 
 // Manager provisions the load balancers of one cluster, for one term of

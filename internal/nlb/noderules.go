@@ -74,6 +74,7 @@ func (p permission) isRange() bool { return p.from < p.to }
 // firewalls is the VPC's security groups, seen from the group that all our load balancers share.
 type firewalls struct {
 	cluster keys.Cluster
+	account *survey
 	groups  map[string]*securityGroup // by ID
 	shared  *securityGroup            // nil if there is none
 }
@@ -146,7 +147,7 @@ func (f firewalls) planOpen(chosen map[string]bool, needed []permission, contest
 			continue
 		}
 		have := f.fromShared(g)
-		edit := editRules{group: id, tags: f.cluster.Tags("")}
+		edit := editRules{group: id, from: g, tags: f.cluster.Tags("")}
 		for _, need := range needed {
 			need.group = source
 			if !p.due(ruleSetting(id, need), "allowed", slices.ContainsFunc(have, func(r rule) bool { return r.spans(need) })) {
@@ -187,11 +188,18 @@ func (f firewalls) openPorts() []permission {
 	return widest(all)
 }
 
-// planClose takes our rules off the groups ids.
-func (f firewalls) planClose(ids []string) plan {
+// planClose takes off each group those of our rules that are unwanted there.
+func (f firewalls) planClose(unwanted func(id string, r rule) bool) plan {
 	var p plan
-	for _, id := range ids {
-		p.add(editRules{group: id, revoke: slices.DeleteFunc(f.fromShared(f.groups[id]), func(r rule) bool { return !r.ours() })})
+	for _, g := range sortedValues(f.groups) {
+		revoke := slices.DeleteFunc(f.fromShared(g), func(r rule) bool { return !r.ours() || !unwanted(g.id, r) })
+		for _, r := range revoke {
+			// Noted so that the rule's absence is not taken for drift if it is wanted again.
+			p.due(ruleSetting(g.id, r.permission), "absent", true)
+		}
+		if len(revoke) > 0 {
+			p.add(editRules{group: g.id, from: g, revoke: revoke})
+		}
 	}
 	return p
 }
@@ -201,10 +209,10 @@ func (f firewalls) planRemove() plan {
 	if f.shared == nil {
 		return plan{}
 	}
-	p := f.planClose(f.opened())
+	p := f.planClose(func(string, rule) bool { return true })
 	for i := range p.steps {
 		p.steps[i].vital = true
 	}
-	p.add(deleteSecurityGroup{f.shared.name})
+	p.add(removal(f.shared, f.holders(f.shared)))
 	return p
 }

@@ -34,6 +34,7 @@ const (
 	offIPv6       = "the listeners have moved to IPv4 targets"
 	switched      = "the address type has been switched"
 	listenerMade  = "the listener has been made"
+	listenerGone  = "the old listener has been deleted"
 	listenerMoved = "the listener has moved"
 )
 
@@ -88,6 +89,7 @@ type planner struct {
 	want *desired
 	have *state
 	surroundings
+	room room
 }
 
 // surroundings is what a plan needs to know besides the Service's own resources.
@@ -95,6 +97,8 @@ type surroundings struct {
 	// sharedGroup is the shared security group's ID, or "" if there is none.
 	sharedGroup    string
 	securityGroups map[string]*securityGroup
+	// holders names what keeps the Service's own security group from being deleted.
+	holders []string
 	// drained holds the retired groups whose connections have had their time.
 	drained map[string]bool
 }
@@ -103,6 +107,7 @@ type surroundings struct {
 // access, then groups and their members, then listeners, then removals.
 func planSync(want *desired, have *state, around surroundings, contested map[drift.Setting]bool) plan {
 	p := planner{plan: plan{contested: contested}, want: want, have: have, surroundings: around}
+	p.room = p.listenerRoom()
 	p.ownSecurityGroup()
 	p.loadBalancer()
 	p.targetGroups()
@@ -114,7 +119,7 @@ func planSync(want *desired, have *state, around surroundings, contested map[dri
 }
 
 // planDelete starts with the load balancer, so that under deletion protection nothing is taken from it.
-func planDelete(have *state) plan {
+func planDelete(have *state, f firewalls) plan {
 	var p plan
 	for _, lb := range have.balancers {
 		p.addVital(deleteLoadBalancer{lb.name})
@@ -124,7 +129,7 @@ func planDelete(have *state) plan {
 		p.add(deleteTargetGroup{g.name})
 	}
 	if have.securityGroup != nil {
-		p.add(deleteSecurityGroup{have.securityGroup.name})
+		p.add(removal(have.securityGroup, f.holders(have.securityGroup)))
 	}
 	return p
 }
@@ -145,6 +150,6 @@ func (p *planner) leftovers() {
 		if lb := p.have.loadBalancer(); lb != nil && slices.Contains(lb.securityGroups, g.id) {
 			awaits = "the load balancer has let go of it"
 		}
-		p.addAfter(awaits, deleteSecurityGroup{g.name})
+		p.addAfter(awaits, removal(g, p.holders))
 	}
 }

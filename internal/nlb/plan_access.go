@@ -15,15 +15,16 @@ func (p *planner) ownSecurityGroup() {
 		g = &securityGroup{name: p.want.names.securityGroup()}
 		p.addVital(createSecurityGroup{name: g.name, description: "Clients of the load balancer of Service " + p.want.Service, tags: p.want.tags()})
 	}
-	wanted := p.want.ingress()
-	edit := editRules{group: g.name, tags: p.want.cluster.Tags(p.want.Service)}
+	wanted, admitted := p.want.ingress(), permissionsOf(g.rules)
+	edit := editRules{group: g.name, from: g, tags: p.want.cluster.Tags(p.want.Service)}
 	for _, w := range wanted {
-		if p.due(ruleSetting(g.name, w), "allowed", g.has(w)) {
+		if p.due(ruleSetting(g.name, w), "allowed", admitted.Has(w)) {
 			edit.add = append(edit.add, w)
 		}
 	}
+	unwanted := admitted.Delete(wanted...)
 	for _, r := range g.rules {
-		if r.ours() && !slices.Contains(wanted, r.permission) {
+		if r.ours() && unwanted.Has(r.permission) {
 			edit.revoke = append(edit.revoke, r)
 			// Noted so that the rule's absence is not taken for drift if it is wanted again.
 			p.due(ruleSetting(g.name, r.permission), "absent", true)

@@ -4,12 +4,20 @@ import (
 	"maps"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/dualstack-agent/node-agent/internal/attributes"
 	"github.com/dualstack-agent/node-agent/internal/drift"
 )
 
 func (d *desired) wantsGroup(name string) bool {
-	return slices.ContainsFunc(d.listeners, func(l listenerSpec) bool { return slices.Contains(d.groupNames(l), name) })
+	if d.groups == nil {
+		d.groups = sets.New[string]()
+		for _, l := range d.listeners {
+			d.groups.Insert(d.groupNames(l)...)
+		}
+	}
+	return d.groups.Has(name)
 }
 
 // retired reports whether a group neither has traffic nor is to have any.

@@ -25,14 +25,17 @@ func (p *planner) listenerAwaits(l listenerSpec) string {
 }
 
 func (p *planner) listeners() {
-	warming := map[int32]bool{} // the ports of temporary listeners that are still needed
+	warming := map[int32]bool{} // the ports of temporary listeners
+	var cold []string
 	for _, l := range p.want.listeners {
 		p.listener(l, warming)
+		cold = append(cold, p.want.coldGroups(p.have, l)...)
 	}
 	for _, l := range p.have.listeners() {
 		if _, wanted := p.want.listener(l.port); l.ours && !wanted {
+			// A temporary listener outlasts a move that fails, or its group would have to warm up again.
 			awaits := ""
-			if warming[l.port] {
+			if slices.Contains(cold, l.group) {
 				awaits = listenerMoved
 			}
 			p.addAfter(awaits, deleteListener{l.port, l.protocol})
@@ -59,7 +62,7 @@ func (p *planner) listener(l listenerSpec, warming map[int32]bool) {
 	case have == nil && !due:
 		return
 	case have == nil:
-		p.addAfter(awaits, createListener{port: port, forwarding: want, tags: p.want.tags()})
+		p.addListener(awaits, createListener{port: port, forwarding: want, tags: p.want.tags()})
 		if len(groups) > 1 {
 			p.addAfter(listenerMade, createRule{port, groups[1], p.want.cluster.Tags(p.want.Service)})
 		}
@@ -74,7 +77,11 @@ func (p *planner) listener(l listenerSpec, warming map[int32]bool) {
 				warming[p.warm(l, name, awaits, warming)] = true
 			}
 		}
-		p.move(have, want, groups[1:], moveAwaits)
+		if p.want.AddressType == DualStack && want.protocol.carriesUDP() && want.protocol != have.protocol {
+			p.replace(have, want, moveAwaits)
+		} else {
+			p.move(have, want, groups[1:], moveAwaits)
+		}
 	}
 	if have.protocol == l.protocol || have.arn == "" {
 		p.listenerExtras(l, have, awaits)
@@ -126,7 +133,7 @@ func (p *planner) warm(l listenerSpec, group, awaits string, taken map[int32]boo
 			"the NLB's security groups admit every port, so their clients can also reach port %d on port %d while its new target group warms up; narrow the groups in %ssecurity-groups to avoid that",
 			l.port.Number, port, keys.AWSPrefix))
 	}
-	p.addAfter(awaits, createListener{port: port, forwarding: p.want.forwarding(l, group), tags: p.want.tags(), temporary: true})
+	p.addListener(awaits, createListener{port: port, forwarding: p.want.forwarding(l, group), tags: p.want.tags(), temporary: true})
 	return port
 }
 
@@ -140,6 +147,16 @@ func (p *planner) admitted(port int32) bool {
 		}
 	}
 	return false
+}
+
+// replace makes a listener anew, since ModifyListener cannot give one a protocol with UDP on a dual-stack load balancer.
+// https://docs.aws.amazon.com/elasticloadbalancing/latest/APIReference/API_ModifyListener.html
+func (p *planner) replace(have *listener, want forwarding, awaits string) {
+	p.addAfter(awaits, deleteListener{have.port, have.protocol})
+	p.addAfter(listenerGone, createListener{port: have.port, forwarding: want, tags: p.want.tags()})
+	p.warnings = append(p.warnings, report.Warn("PortInterrupted",
+		"port %d is interrupted once its new targets are healthy, since a dualstack NLB changes from %s to %s only with a new listener: the port's open connections end, and new ones fail until AWS has set that listener up; other ports are not affected",
+		have.port, have.protocol, want.protocol))
 }
 
 // move changes a listener and its rule, in the order that keeps each family on a group that serves it.

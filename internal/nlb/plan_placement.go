@@ -38,16 +38,16 @@ func (p *planner) placement() {
 	if !p.due(p.lbSetting("its subnets and address type"), want, sameSubnets && !switching) {
 		return
 	}
+	mustMoveFirst := func(l *listener) bool { return l.ours && p.have.sendsToIPv6(l) && !p.want.endsWithSwitch(p.have, l) }
 	awaits := ""
 	switch {
 	case !lb.active():
 		awaits = provisioned
-	case switching && want.addressType == IPv4 && slices.ContainsFunc(p.have.listeners(), p.sendsTCPToIPv6):
+	case switching && want.addressType == IPv4 && slices.ContainsFunc(p.have.listeners(), mustMoveFirst):
 		awaits = offIPv6
 	}
-	// UDP goes to IPv4 targets on an ipv4 NLB and to IPv6 ones on a dualstack one, so no UDP listener can live through a switch.
 	for _, l := range p.have.listeners() {
-		if switching && l.ours && l.protocol.carriesUDP() {
+		if p.want.endsWithSwitch(p.have, l) {
 			p.addAfter(awaits, deleteListener{l.port, l.protocol})
 			p.warnings = append(p.warnings, report.Warn("PortInterrupted",
 				"port %d is interrupted while the NLB switches to %s, since AWS changes the family of a UDP listener's targets only with a new listener", l.port, want.addressType))
@@ -60,9 +60,20 @@ func (p *planner) placement() {
 	}
 }
 
-func (p *planner) sendsTCPToIPv6(l *listener) bool {
-	return l.ours && !l.protocol.carriesUDP() && slices.ContainsFunc(l.groups(), func(name string) bool {
-		g := p.have.groups[name]
+// endsWithSwitch reports whether l cannot live through a switch of the address
+// type. UDP goes to IPv4 targets on an ipv4 NLB and to IPv6 ones on a dualstack
+// one, so a port that is to gain UDP cannot leave its IPv6 targets beforehand either.
+func (d *desired) endsWithSwitch(have *state, l *listener) bool {
+	if !l.ours || have.loadBalancer().addressType == d.AddressType {
+		return false
+	}
+	want, _ := d.listener(l.port)
+	return l.protocol.carriesUDP() || want.protocol.carriesUDP() && have.sendsToIPv6(l)
+}
+
+func (s *state) sendsToIPv6(l *listener) bool {
+	return slices.ContainsFunc(l.groups(), func(name string) bool {
+		g := s.groups[name]
 		return g != nil && g.family == lbsync.IPv6
 	})
 }

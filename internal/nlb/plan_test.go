@@ -162,7 +162,7 @@ func TestPlanSync(t *testing.T) {
 			}
 		}, warming(failing)}, want: `
 			update listener TCP:80: TCP to 80/TCP/node-ip/ipv4
-			delete listener TCP:65535
+			(delete listener TCP:65535)
 			(delete target group 80/TCP/instance/ipv4)`},
 		"an old group that reads as empty may have its first target by now": {from: web(), to: web(nodeIPs), then: []func(*situation){func(s *situation) {
 			for _, g := range s.have.groups {
@@ -174,7 +174,7 @@ func TestPlanSync(t *testing.T) {
 			(delete target group 80/TCP/instance/ipv4)`},
 		"the move": {from: web(), to: web(nodeIPs), then: []func(*situation){warming(healthy)}, want: `
 			update listener TCP:80: TCP to 80/TCP/node-ip/ipv4
-			delete listener TCP:65535
+			(delete listener TCP:65535)
 			(delete target group 80/TCP/instance/ipv4)`},
 		"a drained group goes": {from: web(nodeIPs), to: web(nodeIPs), then: []func(*situation){func(s *situation) {
 			s.have.groups[oldGroup], s.around.drained = &targetGroup{name: oldGroup}, map[string]bool{oldGroup: true}
@@ -185,7 +185,7 @@ func TestPlanSync(t *testing.T) {
 		"to both: the rule before the default": {from: web(ipv6Targets), to: web(both), then: []func(*situation){warming(healthy)}, want: `
 			create rule on port 80: IPv6 clients to 80/TCP/node-ip/ipv6
 			update listener TCP:80: TCP to 80/TCP/instance/ipv4
-			delete listener TCP:65535`},
+			(delete listener TCP:65535)`},
 		"from both: the default before the rule": {from: web(both), to: web(ipv6Targets), want: `
 			update listener TCP:80: TCP to 80/TCP/node-ip/ipv6
 			(delete rule on port 80)
@@ -193,6 +193,13 @@ func TestPlanSync(t *testing.T) {
 		"to ipv4 only once off IPv6 targets": {from: web(both, ranges("10.0.0.0/8")), to: web(ranges("10.0.0.0/8")), want: `
 			(update load balancer: address type ipv4)
 			delete rule on port 80
+			(delete target group 80/TCP/node-ip/ipv6)`},
+		"UDP joins a dual-stack port with a new listener": {from: web(ipv6Targets, ranges("::/0")), to: web(ipv6Targets, ranges("::/0"), port(80, UDP, 30080)),
+			then: []func(*situation){warming(healthy), func(s *situation) { s.have.loadBalancer().sourceNAT = true }}, want: `
+			update security group own: add udp 80 from ::/0
+			delete listener TCP:80
+			(create listener TCP_UDP:80: TCP_UDP to 80/TCP_UDP/node-ip/ipv6)
+			(delete listener TCP_UDP:65535)
 			(delete target group 80/TCP/node-ip/ipv6)`},
 		"UDP cannot live through a switch": {from: web(overUDP, ranges("10.0.0.0/8")), to: web(overUDP, ranges("10.0.0.0/8"), dualStackNLB, dualStackService), want: `
 			create target group 80/UDP/node-ip/ipv6

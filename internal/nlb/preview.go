@@ -32,6 +32,9 @@ func (m *Manager) Plan(ctx context.Context, spec Spec, nodes []lbsync.Instance) 
 	if r.want, err = resolve(spec, m.Cluster, account, r.have, m.record(spec.Service)); err != nil {
 		return Preview{}, err
 	}
+	if err := r.checkRoom(ctx); err != nil {
+		return Preview{}, err
+	}
 	preview := Preview{Warnings: zoneWarnings(r.want.subnets, nodes)}
 	if spec.usesShared() {
 		f := m.shared.view(account)
@@ -62,13 +65,14 @@ func (m *Manager) PlanDelete(ctx context.Context, service string) ([]report.Chan
 		return nil, err
 	}
 	have := account.stateOf(m.Cluster, service, keys.Ours)
-	p := planDelete(have)
+	f := m.shared.view(account)
+	p := planDelete(have, f)
 	var own []string
 	for _, lb := range have.balancers {
 		own = append(own, lb.arn)
 	}
 	r := &run{Manager: m, service: service}
-	if f := m.shared.view(account); len(p.changes()) > 0 && !r.othersShare(account, f, own...) {
+	if len(p.changes()) > 0 && !r.othersShare(account, f, own...) {
 		p.steps = append(p.steps, f.planRemove().steps...)
 	}
 	return p.changes(), nil

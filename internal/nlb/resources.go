@@ -3,6 +3,7 @@ package nlb
 import (
 	"cmp"
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"time"
@@ -73,7 +74,7 @@ func (s *survey) resources(cluster keys.Cluster) []Resource {
 }
 
 // Sweep reports orphans in the log and a metric, and deletes none. It does
-// remove the shared security group once no load balancer has it or may get it.
+// remove the node rules and the shared security group that no load balancer needs.
 // It reports whether the cluster has anything in AWS that is worth another sweep.
 func (m *Manager) Sweep(ctx context.Context, exists func(service string) bool) (found bool, err error) {
 	account, err := m.surveyor.since(ctx, time.Now().Add(-m.ResyncPeriod/8))
@@ -100,7 +101,11 @@ func (m *Manager) Sweep(ctx context.Context, exists func(service string) bool) (
 		r := &run{Manager: m, memory: newMemory()}
 		_, err = r.result("", r.leaveShared(ctx, func() error { return nil }))
 	}
-	return len(resources)+len(m.Records.All()) > 0, err
+	// The survey is good all the same, and the repairs that follow from it must not wait for this.
+	if err := errors.Join(err, m.closeUnusedPorts(ctx)); err != nil && ctx.Err() == nil {
+		klog.FromContext(ctx).Error(err, "Could not remove the node rules or the shared security group that no load balancer needs")
+	}
+	return len(resources)+len(m.Records.All()) > 0, nil
 }
 
 // forgetIdle drops the memory of Services that are gone, and returns those that account may be too early for.

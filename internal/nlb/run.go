@@ -209,9 +209,10 @@ func (r *run) result(reason string, err error) (Result, error) {
 // unique keeps the first of each value.
 func unique[T comparable](list []T) []T {
 	var kept []T
+	seen := map[T]bool{}
 	for _, v := range list {
-		if !slices.Contains(kept, v) {
-			kept = append(kept, v)
+		if !seen[v] {
+			kept, seen[v] = append(kept, v), true
 		}
 	}
 	return kept

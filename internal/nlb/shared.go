@@ -13,7 +13,7 @@ import (
 	"github.com/dualstack-agent/node-agent/internal/keys"
 )
 
-// closeDelay is how long a group keeps its rules after its last node has gone.
+// closeDelay is how long a node rule stays after the last node or load balancer that used it has gone.
 // It covers the default draining time, and a new leader's first look at the nodes.
 const closeDelay = 5 * time.Minute
 
@@ -24,6 +24,10 @@ type shared struct {
 	turn *semaphore.Weighted
 	// unusedSince, which turn guards, holds the groups that have our rules and no node.
 	unusedSince map[string]time.Time
+	// wanted and portsUnusedSince, which turn guards too, hold the node ports that
+	// each Service last asked for, and what our rules admit that nothing uses.
+	wanted           map[string][]permission
+	portsUnusedSince map[permission]time.Time
 
 	cluster keys.Cluster
 	period  time.Duration
@@ -44,6 +48,7 @@ func newShared(cluster keys.Cluster, period time.Duration) *shared {
 	return &shared{
 		turn: semaphore.NewWeighted(1), cluster: cluster, period: period,
 		unusedSince: map[string]time.Time{}, writes: map[string]write{}, gone: map[string]time.Time{},
+		wanted: map[string][]permission{}, portsUnusedSince: map[permission]time.Time{},
 	}
 }
 
@@ -76,7 +81,7 @@ func (s *shared) view(account *survey) firewalls {
 	maps.DeleteFunc(s.writes, func(_ string, w write) bool { return shown(w.at) })
 	maps.DeleteFunc(s.gone, func(_ string, at time.Time) bool { return shown(at) })
 
-	f := firewalls{cluster: s.cluster, groups: maps.Clone(account.securityGroups)}
+	f := firewalls{cluster: s.cluster, account: account, groups: maps.Clone(account.securityGroups)}
 	if g := groupNamed(f.groups, s.name()); g != nil && s.cluster.Owns(g.tags, "") == keys.Ours {
 		f.shared = g
 	}
@@ -130,6 +135,9 @@ func (r *run) openNodePorts(ctx context.Context, nodes Nodes, needed []permissio
 	}
 	defer r.shared.turn.Release(1)
 	view := func() firewalls { return r.shared.view(r.surveyor.latest()) }
+	if r.want != nil {
+		r.shared.want(r.service, needed)
+	}
 	chosen, warnings := view().nodeGroups(nodes.Instances)
 	r.warnings = append(r.warnings, warnings...)
 	err := r.converge(ctx, func(contested map[drift.Setting]bool) (plan, error) {
@@ -146,11 +154,12 @@ func (r *run) openNodePorts(ctx context.Context, nodes Nodes, needed []permissio
 	if err != nil || !nodes.Complete || len(chosen) == 0 {
 		return err
 	}
-	for _, id := range r.shared.abandoned(view(), chosen) {
-		r.attempt(ctx, view().planClose([]string{id}).steps[0])
+	abandoned := r.shared.abandoned(view(), chosen)
+	err = r.closeRules(ctx, func(id string, _ rule) bool { return slices.Contains(abandoned, id) })
+	for _, id := range abandoned {
 		r.Drift.Forget("security group " + id)
 	}
-	return nil
+	return err
 }
 
 // FollowNodes gives the groups of new nodes the rules that the others have. A
@@ -196,10 +205,10 @@ func (r *run) leaveShared(ctx context.Context, done func() error) error {
 	defer r.shared.turn.Release(1)
 	view := func() firewalls { return r.shared.view(r.surveyor.latest()) }
 	if f := view(); !r.othersShare(r.surveyor.latest(), f) {
+		err := r.converge(ctx, func(map[drift.Setting]bool) (plan, error) { return view().planRemove(), nil })
 		for _, id := range f.opened() {
 			r.Drift.Forget("security group " + id)
 		}
-		err := r.converge(ctx, func(map[drift.Setting]bool) (plan, error) { return view().planRemove(), nil })
 		if err != nil || !r.finished() {
 			return err
 		}

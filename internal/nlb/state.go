@@ -8,6 +8,7 @@ import (
 	"time"
 
 	elbtypes "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 )
 
 // state is what one Service has in AWS, as last read and since written. Its
@@ -98,6 +99,8 @@ type securityGroup struct {
 	id, name string
 	tags     map[string]string
 	rules    []rule // inbound
+	// outboundTo holds the IDs of the groups that its outbound rules name.
+	outboundTo []string
 	// justMade is true until a read has shown the group, since EC2 may deny that it exists.
 	justMade bool
 }
@@ -163,8 +166,12 @@ func (l *listener) groups() []string {
 
 func (l *listener) uses(group string) bool { return slices.Contains(l.groups(), group) }
 
-func (g *securityGroup) has(p permission) bool {
-	return slices.ContainsFunc(g.rules, func(r rule) bool { return r.permission == p })
+func permissionsOf(rules []rule) sets.Set[permission] {
+	all := make(sets.Set[permission], len(rules))
+	for _, r := range rules {
+		all.Insert(r.permission)
+	}
+	return all
 }
 
 func (r rule) ours() bool { return r.id != "" }

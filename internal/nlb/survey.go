@@ -38,6 +38,8 @@ type survey struct {
 	inVPC []string
 	// groupInUse tells, by name, whether some listener uses a target group.
 	groupInUse map[string]bool
+	// reached holds, by a load balancer's ARN, the ports that it reaches on the targets of all its groups.
+	reached map[string][]permission
 
 	securityGroups map[string]*securityGroup // the VPC's, by ID
 	subnets        []subnet                  // the VPC's, by ID
@@ -47,6 +49,7 @@ func (m *Manager) readSurvey(ctx context.Context) (*survey, error) {
 	s := &survey{
 		began: time.Now(), groupInUse: map[string]bool{},
 		balancers: map[string]*loadBalancer{}, groups: map[string]*targetGroup{}, securityGroups: map[string]*securityGroup{},
+		reached: map[string][]permission{},
 	}
 	var nlbs, groups []string
 	reads, readCtx := errgroup.WithContext(ctx)
@@ -84,6 +87,9 @@ func (m *Manager) readTargetGroups(ctx context.Context, s *survey) (candidates [
 	err = awsapi.EachPage(ctx, "target groups", elb.NewDescribeTargetGroupsPaginator(m.ELB, &elb.DescribeTargetGroupsInput{PageSize: aws.Int32(elbPageSize)}),
 		func(out *elb.DescribeTargetGroupsOutput) {
 			for _, in := range out.TargetGroups {
+				for _, arn := range in.LoadBalancerArns {
+					s.reached[arn] = append(s.reached[arn], portsReached(in)...)
+				}
 				if g := targetGroupFrom(in); strings.HasPrefix(g.name, namePrefix) {
 					s.groups[g.name], s.groupInUse[g.name] = g, len(in.LoadBalancerArns) > 0
 					if aws.ToString(in.VpcId) == m.Cluster.VPC {
@@ -154,17 +160,21 @@ func (m *Manager) readSecurityGroups(ctx context.Context, s *survey) error {
 		return err
 	}
 	// Only this call shows the tags and IDs of rules.
-	return awsapi.EachPage(ctx, "security group rules", ec2.NewDescribeSecurityGroupRulesPaginator(m.EC2,
+	ours := map[string][]rule{} // by the ID of their group
+	err = awsapi.EachPage(ctx, "security group rules", ec2.NewDescribeSecurityGroupRulesPaginator(m.EC2,
 		&ec2.DescribeSecurityGroupRulesInput{Filters: filter("tag:"+keys.ClusterTag, m.Cluster.Name), MaxResults: aws.Int32(ec2PageSize)}),
 		func(out *ec2.DescribeSecurityGroupRulesOutput) {
 			for _, in := range out.SecurityGroupRules {
-				g := s.securityGroups[aws.ToString(in.GroupId)]
-				if g != nil && !aws.ToBool(in.IsEgress) && awsapi.EC2Tags(in.Tags)[keys.ClusterTag] == m.Cluster.Name {
-					ours := ruleFrom(in)
-					g.rules = append(slices.DeleteFunc(g.rules, func(r rule) bool { return r.permission == ours.permission }), ours)
+				if id := aws.ToString(in.GroupId); !aws.ToBool(in.IsEgress) && awsapi.EC2Tags(in.Tags)[keys.ClusterTag] == m.Cluster.Name {
+					ours[id] = append(ours[id], ruleFrom(in))
 				}
 			}
 		})
+	for id, g := range s.securityGroups {
+		tagged := permissionsOf(ours[id])
+		g.rules = append(slices.DeleteFunc(g.rules, func(r rule) bool { return tagged.Has(r.permission) }), ours[id]...)
+	}
+	return err
 }
 
 // stateOf returns a copy of what is judged as whose for service.

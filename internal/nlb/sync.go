@@ -21,6 +21,7 @@ type Nodes struct {
 func (m *Manager) Sync(ctx context.Context, spec Spec, nodes Nodes, fill Fill) (Result, error) {
 	r := &run{Manager: m, memory: m.memoryOf(spec.Service), service: spec.Service, fill: fill}
 	result, err := r.result(ReasonUpdating, r.sync(ctx, spec, nodes))
+	result.Open = r.want != nil && r.want.isOpen(r.have)
 	switch {
 	case !result.Active:
 		result.Reason = ReasonProvisioning
@@ -83,7 +84,14 @@ func (r *run) prepare(ctx context.Context, spec Spec, nodes []lbsync.Instance) (
 		return err
 	}
 	r.warnings = append(r.warnings, zoneWarnings(r.want.subnets, nodes)...)
-	return nil
+	return r.checkRoom(ctx)
+}
+
+func (r *run) checkRoom(ctx context.Context) error {
+	if err := r.readDetails(ctx); err != nil {
+		return err
+	}
+	return r.want.checkListenerRoom(r.have)
 }
 
 func (r *run) plan(ctx context.Context, contested map[drift.Setting]bool) (plan, error) {
@@ -95,7 +103,7 @@ func (r *run) plan(ctx context.Context, contested map[drift.Setting]bool) (plan,
 		return plan{}, err
 	}
 	f := r.shared.view(r.surveyor.latest())
-	around := surroundings{securityGroups: f.groups, drained: drained}
+	around := surroundings{securityGroups: f.groups, holders: f.holders(r.have.securityGroup), drained: drained}
 	switch {
 	case f.shared != nil:
 		around.sharedGroup = f.shared.id
@@ -122,7 +130,9 @@ func (r *run) delete(ctx context.Context) error {
 	if err := r.observe(ctx, request{}); err != nil {
 		return err
 	}
-	err := r.converge(ctx, func(map[drift.Setting]bool) (plan, error) { return planDelete(r.have), nil })
+	err := r.converge(ctx, func(map[drift.Setting]bool) (plan, error) {
+		return planDelete(r.have, r.shared.view(r.surveyor.latest())), nil
+	})
 	if err != nil || !r.finished() {
 		return err
 	}

@@ -187,6 +187,11 @@ func securityGroupFrom(in ec2types.SecurityGroup) *securityGroup {
 			add(permission{group: aws.ToString(pair.GroupId)})
 		}
 	}
+	for _, p := range in.IpPermissionsEgress {
+		for _, pair := range p.UserIdGroupPairs {
+			g.outboundTo = append(g.outboundTo, aws.ToString(pair.GroupId))
+		}
+	}
 	return g
 }
 

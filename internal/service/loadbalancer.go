@@ -61,7 +61,8 @@ func (p *pass) syncLoadBalancer(ctx context.Context) {
 	}
 
 	result, err := nlbs.Sync(ctx, *p.spec.NLB, p.nodes(), p.fill)
-	if result.Hostname != "" {
+	// DNS and clients follow the name at once, so it waits until every port is open. Once given, it stays.
+	if result.Hostname != "" && (result.Open || p.published() != "") {
 		p.publishOwnNLB(result.Hostname)
 	}
 	if report.IsRefusal(err) {

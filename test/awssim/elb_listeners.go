@@ -260,6 +260,10 @@ func (w *world) modifyListener(in *elb.ModifyListenerInput) (*elb.ModifyListener
 	if err != nil {
 		return nil, err
 	}
+	// The SDK says so on ModifyListenerInput.Protocol. It names no error code.
+	if in.Protocol != l.Protocol && carriesUDP(in.Protocol) && w.loadBalancers[l.LoadBalancer].DualStack {
+		return nil, invalid("The protocol of a dualstack load balancer's listener cannot be changed to %s", in.Protocol)
+	}
 	if l, err = l.with(in); err != nil {
 		return nil, err
 	}

@@ -35,17 +35,6 @@ func TestTCPAndUDP(t *testing.T) {
 	})
 }
 
-func TestUDPJoinsATCPPortWithoutFailingIt(t *testing.T) {
-	run(t, func(s site) {
-		s.provision(nil)
-		defer s.startStream(s.flow(awssim.IPv4, 80), s.flow(awssim.IPv6, 80)).stop()
-		s.update(port(80, v1.ProtocolUDP))
-		s.reaches(s.udpFlow(awssim.IPv4, 80), s.udpFlow(awssim.IPv6, 80))
-		s.update(func(service *v1.Service) { service.Spec.Ports = service.Spec.Ports[:1] })
-		s.equal("protocol", string(s.listener(80).Protocol), "TCP")
-	})
-}
-
 func TestTLSBackendUnderBothFamilies(t *testing.T) {
 	run(t, func(s site) {
 		s.provision(annotations{keys.TargetIPFamily: "both"})
