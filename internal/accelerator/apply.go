@@ -75,7 +75,7 @@ func (mem *memory) aim(goal string) {
 // wroteLately reports whether the read that calls for c may predate c.
 func (m *Manager) wroteLately(mem *memory, c report.Change) bool {
 	at, ok := mem.written[c]
-	return ok && time.Since(at) < m.cfg.ResyncPeriod
+	return ok && time.Since(at) < awsapi.ConsistencyWindow
 }
 
 // isSettling picks out the answers to a call that came too soon, or was planned from a stale read.
@@ -115,7 +115,7 @@ func (s setTags) apply(ctx context.Context, a *applier) error {
 // apply replaces the whole ledger, so a stale read must not be its source: an
 // endpoint that lost its entry would pass for somebody else's, and stay for good.
 func (s setLedger) apply(ctx context.Context, a *applier) error {
-	if a.mem.looked.Sub(a.mem.tried) < a.cfg.ResyncPeriod {
+	if a.mem.looked.Sub(a.mem.tried) < awsapi.ConsistencyWindow {
 		return errNotVisible
 	}
 	return s.asTags().apply(ctx, a)

@@ -29,8 +29,6 @@ type Config struct {
 	AWS     *awsapi.Clients
 	Cluster keys.Cluster
 	Drift   *drift.Guard
-	// ResyncPeriod bounds how long a read that contradicts a write is distrusted.
-	ResyncPeriod time.Duration
 	// Since is when the last leader ceased to lead. The default is the time of [New].
 	Since time.Time
 }

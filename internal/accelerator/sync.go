@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dualstack-agent/node-agent/internal/awsapi"
 	"github.com/dualstack-agent/node-agent/internal/report"
 )
 
@@ -140,7 +141,7 @@ func (m *Manager) converge(ctx context.Context, spec Spec, nlb loadBalancer, hav
 		result.State, result.Accelerator, result.Message = Ready, &have.Info, readyMessage(have, nlb, want.Mode)
 		// What looks right so soon after a write may be a read from before it.
 		if len(mem.written) > 0 {
-			result.RetryAfter = max(m.cfg.ResyncPeriod-time.Since(mem.wrote), 0)
+			result.RetryAfter = max(awsapi.ConsistencyWindow-time.Since(mem.wrote), 0)
 		}
 	}
 	return result, nil

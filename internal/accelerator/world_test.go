@@ -52,7 +52,7 @@ func runWith(t *testing.T, options awssim.Options, test func(*world)) {
 // restart makes a new leader's Manager.
 func (w *world) restart() {
 	w.manager = accelerator.New(accelerator.Config{
-		AWS: awsapi.FromConfig(w.sim.Config("agent"), awsapi.Options{}), Cluster: w.cluster, Drift: drift.NewGuard(nil), ResyncPeriod: time.Minute,
+		AWS: awsapi.FromConfig(w.sim.Config("agent"), awsapi.Options{}), Cluster: w.cluster, Drift: drift.NewGuard(nil),
 	})
 }
 

@@ -44,7 +44,7 @@ func (c *Controller) acceleratorManager(ctx context.Context) (*accelerator.Manag
 	defer a.mu.Unlock()
 	if a.manager == nil {
 		a.manager = accelerator.New(accelerator.Config{
-			AWS: c.cfg.AWS, Cluster: cluster, Drift: c.cfg.Drift, ResyncPeriod: c.cfg.ResyncPeriod, Since: a.since,
+			AWS: c.cfg.AWS, Cluster: cluster, Drift: c.cfg.Drift, Since: a.since,
 		})
 	}
 	return a.manager, nil
