@@ -82,8 +82,8 @@ func TestPolicySize(t *testing.T) {
 	const managed, inline = 6144, 10240 // characters, without white space
 	const everything = "iam-policy --global-accelerator --vpc vpc-0123456789abcdef0 --cluster-name "
 	for command, limit := range map[string]int{
-		strings.Replace(everything, "--global-accelerator", "", 1) + "production": managed,
-		everything + "production": inline,
+		everything + "production": managed,
+		everything + "production --region ap-southeast-2 --account 111122223333":                  inline,
 		everything + strings.Repeat("n", 100) + " --region ap-southeast-2 --account 111122223333": inline,
 	} {
 		_, stdout, stderr := operate(t, command, "")
