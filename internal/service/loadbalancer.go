@@ -61,6 +61,7 @@ func (p *pass) syncLoadBalancer(ctx context.Context) {
 	}
 
 	result, err := nlbs.Sync(ctx, *p.spec.NLB, p.nodes(), p.fill)
+	err = p.explainForeignARN(ctx, err, keys.AWSPrefix+"ssl-cert", p.spec.NLB.TLS.Certificates)
 	// DNS and clients follow the name at once, so it waits until every port is open. Once given, it stays.
 	if result.Hostname != "" && (result.Open || p.published() != "") {
 		p.publishOwnNLB(result.Hostname)

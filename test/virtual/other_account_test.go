@@ -21,6 +21,9 @@ func TestARNOfAnotherAccountOrRegionIsRefusedWithTheCause(t *testing.T) {
 				group := c.VPC.AddBindableGroup(virtual.Namespace, awssim.TargetGroup{Name: "web"}).ARN
 				c.AddService("bound", map[string]string{keys.TargetGroups: strings.Replace(group, ours, theirs, 1)})
 				c.AwaitCondition(time.Minute, "bound", keys.TargetsSynced, metav1.ConditionFalse, "is in", theirs, "the agent works in", ours)
+
+				c.AddService("tls", map[string]string{keys.AWSPrefix + "ssl-cert": strings.Replace(c.AWS.AddCertificate(), ours, theirs, 1)}, virtual.OurClass)
+				c.AwaitCondition(time.Minute, "tls", keys.LoadBalancerReady, metav1.ConditionFalse, "is in", theirs, "the agent works in", ours)
 			})
 		})
 	}
