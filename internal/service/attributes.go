@@ -67,7 +67,10 @@ func (p *pass) readAttributes(ctx context.Context, group lbsync.Group) (map[stri
 	for _, a := range out.Attributes {
 		have[aws.ToString(a.Key)] = aws.ToString(a.Value)
 	}
-	p.memory.written.correct(group.ARN, have)
+	// A read that disagrees may also show real drift, which must not wait a further period.
+	if doubt := p.memory.written.correct(group.ARN, have); p.asks() {
+		p.retryAfter(doubt)
+	}
 	return have, nil
 }
 
@@ -111,9 +114,11 @@ func (p *pass) setAttributes(ctx context.Context, b lbsync.Binding, want map[str
 		return fmt.Errorf("set %q on %s: %w", plan.Set, resource, err)
 	}
 	klog.FromContext(ctx).Info("Set attributes", "targetGroup", b.Group.Name(), "attributes", plan.Set)
-	p.memory.written.note(arn, plan.Set, p.cfg.ResyncPeriod)
+	p.memory.written.note(arn, plan.Set)
 	for key, value := range plan.Set {
-		p.cfg.Drift.Right(setting(key), value)
+		if p.cfg.Drift.Right(setting(key), value) {
+			p.warn(setting(key).Restored())
+		}
 	}
 	return p.cfg.Targets.SetFound(ctx, arn, plan.FoundAfter)
 }
@@ -128,22 +133,25 @@ type recentWrite struct {
 	until time.Time
 }
 
-// note trusts set over reads for half a period, so that the next resync believes its own.
-func (r *recentWrites) note(arn string, set map[string]string, period time.Duration) {
+// note trusts set over reads for as long as those may lag.
+func (r *recentWrites) note(arn string, set map[string]string) {
 	if *r == nil {
 		*r = recentWrites{}
 	}
 	for key, value := range set {
-		(*r)[attributeKey{arn, key}] = recentWrite{value, time.Now().Add(period / 2)}
+		(*r)[attributeKey{arn, key}] = recentWrite{value, time.Now().Add(awsapi.ConsistencyWindow)}
 	}
 }
 
-func (r *recentWrites) correct(arn string, have map[string]string) {
+// correct overrules what a read says against recent writes. If it said any such
+// thing, correct returns how long it is until a read can be believed.
+func (r *recentWrites) correct(arn string, have map[string]string) (doubt time.Duration) {
 	for k, w := range *r {
-		if !time.Now().Before(w.until) {
+		if left := time.Until(w.until); left <= 0 {
 			delete(*r, k)
-		} else if k.arn == arn {
-			have[k.key] = w.value
+		} else if k.arn == arn && have[k.key] != w.value {
+			have[k.key], doubt = w.value, max(doubt, left)
 		}
 	}
+	return doubt
 }

@@ -60,7 +60,7 @@ func TestAContestedAttributeIsLeftAloneForAnHour(t *testing.T) {
 		}
 		s.Sleep(50 * time.Minute)
 		s.expectAttribute(0, attributes.ProxyProtocol, "false")
-		s.expectWarning("web", "SettingContested", attributes.ProxyProtocol)
+		s.expectWarningAmong("SettingContested", attributes.ProxyProtocol)
 
 		s.AWS.SetAttributes(arn, awssim.Attributes{attributes.DeregistrationDelay: "1"})
 		s.AddNode("d")
