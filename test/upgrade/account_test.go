@@ -1,14 +1,13 @@
 package upgrade
 
 import (
+	"encoding/json"
 	"fmt"
 	"net/netip"
 	"slices"
 	"strings"
 	"testing"
 	"time"
-
-	"sigs.k8s.io/yaml"
 
 	"github.com/dualstack-agent/node-agent/test/awssim"
 	"github.com/dualstack-agent/node-agent/test/virtual"
@@ -109,7 +108,7 @@ func (a account) inventory() string {
 		}
 		slices.SortFunc(group.Rules, func(a, b awssim.SecurityRule) int { return strings.Compare(fmt.Sprint(a), fmt.Sprint(b)) })
 	}
-	text, err := yaml.Marshal([]any{a.AWS.Accelerators(), a.AWS.LoadBalancers(), a.AWS.TargetGroups(), targets, securityGroups})
+	text, err := json.MarshalIndent([]any{a.AWS.Accelerators(), a.AWS.LoadBalancers(), a.AWS.TargetGroups(), targets, securityGroups}, "", " ")
 	check(a.T, err)
 	return string(text)
 }

@@ -3,6 +3,7 @@
 //
 //   - stories/ has every write that its leader made to AWS and Kubernetes;
 //   - hosts/ has the files that it wrote on a host of each distribution;
+//   - node.yaml has a Node that it initialised;
 //   - names.txt has the names and idempotency tokens that it derived;
 //   - flags.txt, metrics.txt, output.txt and api.txt have its interfaces.
 //

@@ -67,7 +67,7 @@ func flagsOf(t *testing.T, command []string) []string {
 
 // variablesRead sets each flag's variable to nonsense, and returns those that the
 // command refuses by name. That cannot show a flag that takes any text, so the
-// tests of the output and of the hosts give several of those as variables.
+// other tests give the binary several of those as variables.
 func variablesRead(t *testing.T, command, flags []string) map[string]string {
 	variables, args := map[string]string{}, slices.Clone(command)
 	var environment []string

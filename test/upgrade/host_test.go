@@ -4,22 +4,14 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
-	"net"
-	"net/http/httptest"
-	"net/netip"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
-	"github.com/vishvananda/netlink"
-	"golang.org/x/sys/unix"
-
-	"github.com/dualstack-agent/node-agent/test/awssim"
 )
 
 // host is a machine on which a release was installed, and which has booted since.
@@ -35,43 +27,7 @@ type host struct {
 // files maps paths to contents. The path of a directory ends in a slash.
 type files map[string]string
 
-const (
-	installedBinary = "/usr/local/bin/node-agent"
-	// The instance's pair uses its secondary address, so a command that could not
-	// read the pair from the release's file would choose another.
-	primaryAddress, secondaryAddress, ipv6Address = "10.0.64.10", "10.0.64.11", "2001:db8:0:a::10"
-	mac                                           = "02:00:00:00:00:10"
-)
-
-// addLink gives the tests' own network namespace the instance's ENI.
-var addLink = sync.OnceValue(func() error {
-	hardware, _ := net.ParseMAC(mac)
-	link := &netlink.Veth{LinkAttrs: netlink.LinkAttrs{Name: "ens5", HardwareAddr: hardware, Flags: net.FlagUp}, PeerName: "vpc"}
-	if err := netlink.LinkAdd(link); err != nil {
-		return err
-	}
-	for _, cidr := range []string{primaryAddress + "/18", secondaryAddress + "/18", ipv6Address + "/64"} {
-		address, _ := netlink.ParseIPNet(cidr)
-		if err := netlink.AddrAdd(link, &netlink.Addr{IPNet: address, Flags: unix.IFA_F_NODAD}); err != nil {
-			return err
-		}
-	}
-	return netlink.LinkSetUp(&netlink.Veth{LinkAttrs: netlink.LinkAttrs{Name: link.PeerName}})
-})
-
-// onInstance returns the environment of a process on that instance.
-func onInstance(t *testing.T) []string {
-	check(t, addLink())
-	sim := awssim.New(awssim.Options{Region: region})
-	instance := sim.AddInstance(awssim.Instance{ENIs: []awssim.ENI{{
-		Subnet: sim.AddCluster("prod").Private[0].ID, MAC: mac,
-		IPv4: []netip.Addr{netip.MustParseAddr(primaryAddress), netip.MustParseAddr(secondaryAddress)},
-		IPv6: []netip.Addr{netip.MustParseAddr(ipv6Address)},
-	}}})
-	server := httptest.NewServer(sim.IMDS(instance.ID))
-	t.Cleanup(server.Close)
-	return []string{"AWS_EC2_METADATA_SERVICE_ENDPOINT=" + server.URL}
-}
+const installedBinary = "/usr/local/bin/node-agent"
 
 // unpack writes layers of files into a new directory.
 func unpack(t *testing.T, layers ...files) (root string) {
@@ -117,7 +73,7 @@ func boot(t *testing.T, root string, more ...string) {
 	}
 	for _, command := range commands {
 		args := strings.Fields(strings.NewReplacer(`"`, "", "--write=", "--write="+root).Replace(command[1]))
-		mustRunAgent(t, onInstance(t), append(args, more...)...)
+		mustRunAgent(t, newInstance(t).environment, append(args, more...)...)
 	}
 }
 

@@ -3,23 +3,15 @@ package upgrade
 import (
 	"encoding/json"
 	"fmt"
-	"net/http"
 	"net/http/httptest"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"testing"
 	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
 	v1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/client-go/kubernetes/scheme"
-	k8stesting "k8s.io/client-go/testing"
 
 	"github.com/dualstack-agent/node-agent/test/awssim"
 	"github.com/dualstack-agent/node-agent/test/virtual"
@@ -53,15 +45,10 @@ func outputFields(t *testing.T, release string) (lines []string) {
 	})
 	// The binary lives in real time, long after the virtual one.
 	a.AWS.Configure(func(o *awssim.Options) { o.Latency = 0 })
-	awsServer, apiServer := httptest.NewServer(a.AWS), httptest.NewServer(http.HandlerFunc(a.serveReads))
+	awsServer := httptest.NewServer(a.AWS)
 	defer awsServer.Close()
-	defer apiServer.Close()
-	dir := unpack(t, files{"/service.yaml": faultyManifest, "/kubeconfig": fmt.Sprintf(
-		"{clusters: [{name: c, cluster: {server: %q}}], contexts: [{name: c, context: {cluster: c}}]}", apiServer.URL)})
-	operator := []string{
-		"AWS_ENDPOINT_URL=" + awsServer.URL, "NODE_AGENT_KUBECONFIG=" + dir + "/kubeconfig", "NODE_AGENT_CONTEXT=c",
-		"NODE_AGENT_GLOBAL_ACCELERATOR=true", "KUBE_FEATURE_WatchListClient=false",
-	}
+	dir := unpack(t, files{"/service.yaml": faultyManifest})
+	operator := append(a.serveKubernetes(t), "AWS_ENDPOINT_URL="+awsServer.URL, "NODE_AGENT_GLOBAL_ACCELERATOR=true")
 
 	run := func(environment []string, command string, args ...string) {
 		stdout, stderr, _ := runAgent(t, environment, append(strings.Fields(command+" --output=json"), args...)...)
@@ -75,8 +62,8 @@ func outputFields(t *testing.T, release string) (lines []string) {
 		})
 	}
 	run(nil, "version")
-	run(onInstance(t), "resolve")
-	run(onInstance(t), "doctor node", "--root="+dir)
+	run(newInstance(t).environment, "resolve")
+	run(newInstance(t).environment, "doctor node", "--root="+dir)
 	run(operator, "doctor")
 	run(operator, "status")
 	run(operator, "plan")
@@ -105,40 +92,5 @@ func (a account) addTrouble() {
 		if targets := a.AWS.Targets(group.ARN); len(targets) > 0 {
 			a.AWS.Deregister(group.ARN, targets[0])
 		}
-	}
-}
-
-// apiPath captures the group, version, namespace, resource and name.
-var apiPath = regexp.MustCompile(`^/(?:api|apis/([^/]+))/([^/]+)(?:/namespaces/([^/]+))?/([^/]+)(?:/([^/]+))?$`)
-
-// serveReads is as much of an API server as commands that only read need. It starts at once, which a real one does not.
-func (a account) serveReads(w http.ResponseWriter, r *http.Request) {
-	w.Header().Set("Content-Type", "application/json")
-	path := apiPath.FindStringSubmatch(r.URL.Path)
-	if path == nil || r.Method != http.MethodGet {
-		http.Error(w, "this server only gets and lists", http.StatusForbidden)
-		return
-	}
-	if r.URL.Query().Has("watch") {
-		_ = http.NewResponseController(w).Flush() // nothing will change
-		<-r.Context().Done()
-		return
-	}
-	resource := schema.GroupVersionResource{Group: path[1], Version: path[2], Resource: path[4]}
-	namespace, name := path[3], path[5]
-	var action k8stesting.Action = k8stesting.NewGetAction(resource, namespace, name)
-	for kind := range scheme.Scheme.KnownTypes(resource.GroupVersion()) {
-		if plural, _ := meta.UnsafeGuessKindToResource(resource.GroupVersion().WithKind(kind)); plural == resource && name == "" {
-			action = k8stesting.NewListAction(resource, resource.GroupVersion().WithKind(kind), namespace, metav1.ListOptions{})
-		}
-	}
-	object, err := a.invoke(action)
-	switch {
-	case apierrors.IsNotFound(err):
-		http.NotFound(w, r)
-	case err != nil:
-		http.Error(w, err.Error(), http.StatusInternalServerError)
-	default:
-		fmt.Fprint(w, runtime.EncodeOrDie(scheme.Codecs.LegacyCodec(resource.GroupVersion()), object))
 	}
 }

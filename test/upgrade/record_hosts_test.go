@@ -1,10 +1,11 @@
-//go:build record
-
 package upgrade
 
 import (
 	"maps"
 	"testing"
+
+	v1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
 func unit(command string) string { return "[Service]\nExecStart=" + command + "\nRestart=always\n" }
@@ -57,4 +58,13 @@ func recordHost(t *testing.T, distribution string) host {
 		return existed && old == content
 	})
 	return h
+}
+
+// recordNode lets the agent initialise a Node whose kubelet has the secondary address.
+func recordNode(t *testing.T) v1.Node {
+	return runNodeRole(t, newInstance(t), v1.Node{
+		ObjectMeta: metav1.ObjectMeta{Name: "a"},
+		Spec:       v1.NodeSpec{Taints: []v1.Taint{{Key: "node.cloudprovider.kubernetes.io/uninitialized", Value: "true", Effect: v1.TaintEffectNoSchedule}}},
+		Status:     v1.NodeStatus{Addresses: []v1.NodeAddress{{Type: v1.NodeInternalIP, Address: secondaryAddress}}},
+	})
 }

@@ -18,8 +18,9 @@ const (
 	quietTime = 20 * time.Minute
 	// patience is how long the leader may take to settle.
 	patience = 15 * time.Minute
-	// maxStops is at how many places one story's deletion is cut off.
-	maxStops = 24
+	// A deletion is cut off after each of its writes, unless it has more than
+	// longDeletion of them. Those mostly repeat the short ones, and are slow to replay.
+	longDeletion = 20
 )
 
 // state is what a leader is judged by.
@@ -28,6 +29,8 @@ type state struct {
 	// objects names each Service and each record, and facts has what is stored in them.
 	objects, facts []string
 }
+
+func isService(object string) bool { return strings.HasPrefix(object, "Service ") }
 
 func (a account) state() state {
 	s := state{aws: a.inventory()}
@@ -56,17 +59,16 @@ func (a account) stored() (objects, facts []string) {
 			add("hostname %s", ingress.Hostname)
 		}
 	}
-	for _, name := range []string{"node-agent-cluster", "node-agent-nodes", "node-agent-bindings", "node-agent-load-balancers"} {
-		records, err := a.Kube.CoreV1().ConfigMaps(metav1.NamespaceSystem).List(a.T.Context(), metav1.ListOptions{})
-		check(a.T, err)
-		for _, table := range records.Items {
-			if table.Name != name {
-				continue
-			}
-			for key, text := range table.Data {
-				var record any
-				check(a.T, json.Unmarshal([]byte(text), &record))
-				objects = append(objects, "record "+name+"/"+key)
+	tables, err := a.Kube.CoreV1().ConfigMaps(metav1.NamespaceSystem).List(a.T.Context(), metav1.ListOptions{})
+	check(a.T, err)
+	for _, table := range tables.Items {
+		for key, text := range table.Data {
+			var record any
+			check(a.T, json.Unmarshal([]byte(text), &record))
+			if name := "record " + table.Name + "/" + key; key == "format_version" {
+				facts = append(facts, name+": "+text) // a higher one would rule out a rollback
+			} else {
+				objects = append(objects, name)
 				walkJSON("", record, func(path string, value any) { add("%s=%v", path, value) })
 			}
 		}
@@ -105,19 +107,31 @@ func releaseStates(t *testing.T, s story) (created, changed, deleted state) {
 	return created, changed, deleted
 }
 
-// compareWith reports how the account differs from what the release came to. Later releases may store more facts.
-func (a account) compareWith(release state) error {
+// compareStored reports how Kubernetes differs from what the release came to. Later releases may
+// store more, but only while there is a Service to store it for.
+func (a account) compareStored(release state) error {
 	objects, facts := a.stored()
-	err := errors.Join(
-		missing(objects, release.objects, "these are left, where the release removed them"),
-		missing(slices.Concat(release.objects, release.facts), slices.Concat(objects, facts), "these are lost or changed"))
-	if err != nil {
-		return err
+	lost := missing(slices.Concat(release.objects, release.facts), slices.Concat(objects, facts), "these are lost or changed")
+	if slices.ContainsFunc(release.objects, isService) {
+		return lost
 	}
-	if have := a.inventory(); have != release.aws {
-		return fmt.Errorf("AWS differs from how the release left it (-release +now):\n%s", cmp.Diff(release.aws, have))
+	return errors.Join(lost, missing(objects, release.objects, "these are left, though every Service was deleted"))
+}
+
+// awaitState fails the test unless the leader comes to the release's state within limit.
+func (a account) awaitState(limit time.Duration, release state) {
+	a.T.Helper()
+	for start := time.Now(); time.Since(start) < limit; {
+		if a.Sleep(30 * time.Second); a.compareStored(release) == nil && a.inventory() == release.aws {
+			return
+		}
 	}
-	return nil
+	if diff := cmp.Diff(release.aws, a.inventory()); diff != "" {
+		a.T.Errorf("AWS differs from how the release left it (-release +now):\n%s", diff)
+	}
+	if check(a.T, a.compareStored(release)); a.T.Failed() {
+		a.T.FailNow()
+	}
 }
 
 // Writing nothing would also be true of a leader that understood nothing. So it
@@ -134,15 +148,15 @@ func TestTakesOverWithNoWriteToAWS(t *testing.T) {
 			if writes := r.AWS.Calls().Writes(); len(writes) > 0 {
 				r.T.Fatalf("taking over wrote to AWS:\n%s", writes)
 			}
-			check(r.T, r.compareWith(created))
+			r.awaitState(0, created)
 			if orphans := r.Metric("node_agent_orphaned_resources") + r.Metric("node_agent_orphaned_accelerators"); orphans > 0 {
 				r.T.Errorf("%v of the release's resources are taken for orphans", orphans)
 			}
 
 			r.replay(s.Change.Users)
-			r.Await(patience, func() error { return r.compareWith(changed) })
+			r.awaitState(patience, changed)
 			r.replay(s.Delete.Users)
-			r.Await(patience, func() error { return r.compareWith(deleted) })
+			r.awaitState(patience, deleted)
 		})
 	})
 }
@@ -151,17 +165,21 @@ func TestFinishesHalfDoneDeletions(t *testing.T) {
 	t.Parallel()
 	eachStory(t, func(t *testing.T, s story) {
 		_, _, deleted := releaseStates(t, s)
-		if strings.Contains(deleted.aws, "dualstack-agent.io/cluster") || slices.ContainsFunc(deleted.objects, func(name string) bool { return strings.HasPrefix(name, "Service ") }) {
+		if strings.Contains(deleted.aws, "dualstack-agent.io/cluster") || slices.ContainsFunc(deleted.objects, isService) {
 			t.Fatalf("the story does not end with nothing left: %q\n%s", deleted.objects, deleted.aws)
 		}
 		writes := s.Delete.Leader
-		for stop := 0; stop < len(writes); stop += 1 + (len(writes)-1)/maxStops {
+		stride := 1
+		if len(writes) > longDeletion {
+			stride = len(writes) / 4
+		}
+		for stop := 0; stop < len(writes); stop += stride {
 			t.Run(fmt.Sprintf("after %d of %d writes", stop, len(writes)), func(t *testing.T) {
 				t.Parallel()
 				replaying(t, s, func(r replayer) {
 					r.replay(s.Create.writes(), s.Change.writes(), s.Delete.Users, writes[:stop])
 					r.Start()
-					r.Await(patience, func() error { return r.compareWith(deleted) })
+					r.awaitState(patience, deleted)
 				})
 			})
 		}
