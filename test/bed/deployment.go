@@ -9,6 +9,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes"
@@ -97,6 +98,13 @@ func (b *Bed) awaitPolicy(token, node string) {
 	config.BearerToken = token
 	client, err := kubernetes.NewForConfig(config)
 	b.Must(err)
+	// A patch of a Node that is not registered yet would never reach admission.
+	nodes := b.Kube.CoreV1().Nodes()
+	if _, err := nodes.Get(b.T.Context(), node, metav1.GetOptions{}); apierrors.IsNotFound(err) {
+		_, err := nodes.Create(b.T.Context(), &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: node}}, metav1.CreateOptions{})
+		b.Must(err)
+		defer func() { b.Must(nodes.Delete(b.T.Context(), node, metav1.DeleteOptions{})) }()
+	}
 	b.Eventually("the admission policy is in force", func() error {
 		_, err := client.CoreV1().Nodes().Patch(b.T.Context(), node, types.MergePatchType,
 			[]byte(`{"metadata":{"labels":{"not-the-agents":"label"}}}`), metav1.PatchOptions{DryRun: []string{metav1.DryRunAll}})
