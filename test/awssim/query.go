@@ -9,6 +9,7 @@ import (
 	"reflect"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 )
 
@@ -141,9 +142,15 @@ type encoder struct {
 }
 
 func (e *encoder) element(name string, v reflect.Value) {
-	e.WriteString("<" + name + ">")
+	e.tag("<", name)
 	e.content(reflect.Indirect(v))
-	e.WriteString("</" + name + ">")
+	e.tag("</", name)
+}
+
+func (e *encoder) tag(opening, name string) {
+	e.WriteString(opening)
+	e.WriteString(name)
+	e.WriteByte('>')
 }
 
 func (e *encoder) content(v reflect.Value) {
@@ -153,9 +160,9 @@ func (e *encoder) content(v reflect.Value) {
 			e.WriteString(v.Interface().(time.Time).UTC().Format("2006-01-02T15:04:05.000Z"))
 			return
 		}
-		for i := range v.NumField() {
+		for i, name := range e.fieldNames(v.Type()) {
 			if field := v.Field(i); !field.IsZero() {
-				e.element(e.fieldName(v.Type(), i), field)
+				e.element(name, field)
 			}
 		}
 	case reflect.Slice:
@@ -173,10 +180,27 @@ func (e *encoder) content(v reflect.Value) {
 	}
 }
 
-func (e *encoder) fieldName(t reflect.Type, i int) string {
-	name := t.Field(i).Name
-	if e.service != EC2 {
-		return name
+// elementNames holds the result of [encoder.fieldNames] by type, which saves most of an encoding's time.
+var elementNames sync.Map
+
+type typeOfService struct {
+	reflect.Type
+	service Service
+}
+
+func (e *encoder) fieldNames(t reflect.Type) []string {
+	key := typeOfService{t, e.service}
+	if names, known := elementNames.Load(key); known {
+		return names.([]string)
 	}
-	return cmp.Or(ec2Elements[t.Name()+"."+name], ec2Elements[name], strings.ToLower(name[:1])+name[1:])
+	names := make([]string, t.NumField())
+	for i := range names {
+		name := t.Field(i).Name
+		if e.service == EC2 {
+			name = cmp.Or(ec2Elements[t.Name()+"."+name], ec2Elements[name], strings.ToLower(name[:1])+name[1:])
+		}
+		names[i] = name
+	}
+	elementNames.Store(key, names)
+	return names
 }

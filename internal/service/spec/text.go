@@ -103,9 +103,11 @@ func pairs(list []string, check func(key, value string) (string, string, error))
 	return values, nil
 }
 
+var withoutSeparators = strings.NewReplacer("-", "", "_", "", " ", "")
+
 // fold gives the spellings of a word one form: "Dual-Stack" is "dualstack".
 func fold(s string) string {
-	return strings.NewReplacer("-", "", "_", "", " ", "").Replace(strings.ToLower(single(s)))
+	return withoutSeparators.Replace(strings.ToLower(single(s)))
 }
 
 // oneOf returns the choice that s spells.
