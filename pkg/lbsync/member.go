@@ -1,5 +1,7 @@
 package lbsync
 
+import "slices"
+
 // member is a Node with its recorded identity. It is a member in the user's
 // sense only if out is empty.
 type member struct {
@@ -13,6 +15,8 @@ type member struct {
 	leaving bool
 	// stopped is true while AWS would refuse to register the instance.
 	stopped bool
+	// replaced is true while the Node names another instance, which EC2 has yet to confirm.
+	replaced bool
 	// node gives the labels, which change without a new member.
 	node *node
 }
@@ -40,8 +44,10 @@ func (m *member) has(t Target) bool {
 func (s *Syncer) memberOf(name string, n *node, e entry) *member {
 	m := &member{name: name, instance: e.Instance, addrs: pairOf(e.Addrs), zone: e.Zone, ipv6Only: e.IPv6Only, node: n}
 	m.stopped = s.facts[e.Instance].stopped() && !n.ready
+	claimed := n.claim.instances()
+	m.replaced = len(claimed) > 0 && !slices.Contains(claimed, e.Instance)
 	switch {
-	case e.Instance == "" && len(n.claim.instances()) == 0:
+	case e.Instance == "" && len(claimed) == 0:
 		m.out = NoInstance
 	case e.Instance == "":
 		m.out = Unconfirmed

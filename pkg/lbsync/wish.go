@@ -122,7 +122,7 @@ func (s *situation) wish() wish {
 		t, _ := m.target(s.binding.Group, s.binding.NodePort)
 		since, registered := s.have[t]
 		w.targets[t] = candidate{Target: t, member: m, registered: registered, runsPod: s.runsPod(m)}
-		if registered && !m.stopped {
+		if registered && !m.stopped && !m.replaced {
 			if !c.registered || since.Before(c.since) {
 				c.since = since
 			}
