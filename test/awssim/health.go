@@ -19,6 +19,8 @@ type Probe struct {
 	Instance string
 	// To has the health check's port for a health check.
 	To netip.AddrPort
+	// UDP is false for TCP, and so for every health check.
+	UDP bool
 	// HealthCheck is set for a health check, nil for a client's connection.
 	HealthCheck *HealthCheck
 	// ProxyProtocol says that the connection starts with a version 2 header.
@@ -35,6 +37,18 @@ func (s *Sim) SetServes(serves func(Probe) bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.serves = serves
+}
+
+// SampleHealth looks at every target. Called just before and just after a change
+// in what serves, it makes the targets change state exactly when they would in AWS.
+func (s *Sim) SampleHealth() {
+	w, done := s.read()
+	defer done()
+	for _, g := range w.targetGroups {
+		for t := range g.targets {
+			w.healthOf(g, t)
+		}
+	}
 }
 
 // health is the outcome of one target's checks so far.
@@ -117,13 +131,15 @@ func (w *world) healthProbe(g *targetGroup, t Target) (Probe, error) {
 // from source, and says what stops it on the way.
 func (w *world) probe(g *targetGroup, t Target, source netip.Addr, protocol string, port uint16) (Probe, error) {
 	lb := w.loadBalancers[g.LoadBalancer]
-	addr, err := netip.ParseAddr(t.ID)
-	i := w.instances[w.addressOwners[addr]]
-	if err != nil {
-		i = w.instances[t.ID]
+	i, isInstance := w.instances[t.ID]
+	var addr netip.Addr
+	if isInstance {
 		addr = i.address(g.Family)
+	} else {
+		addr, _ = netip.ParseAddr(t.ID) // none for an instance that AWS has forgotten
+		i = w.instances[w.addressOwners[addr]]
 	}
-	p := Probe{TargetGroup: g.ARN, Target: t, Instance: i.ID, To: netip.AddrPortFrom(addr, port), ProxyProtocol: g.Attributes.on(proxyProtocol)}
+	p := Probe{TargetGroup: g.ARN, Target: t, Instance: i.ID, To: netip.AddrPortFrom(addr, port), UDP: protocol == "udp", ProxyProtocol: g.Attributes.on(proxyProtocol)}
 	var groups []string
 	for _, e := range i.ENIs {
 		if slices.Contains(e.IPv4, addr) || slices.Contains(e.IPv6, addr) {

@@ -32,6 +32,8 @@ type Route struct {
 	Probe
 	// Source is whom the target sees: the client, or the load balancer.
 	Source netip.Addr
+	// Draining says that the target was deregistered, which the data plane has yet to learn.
+	Draining bool
 	// Err says why a connection that goes this way fails.
 	Err error
 }
@@ -74,7 +76,7 @@ func (w *world) routes(f Flow) ([]Route, error) {
 		if err == nil && source == p.To.Addr() {
 			err = fmt.Errorf("hairpin: target %s sees its own address as the client's", t)
 		}
-		return Route{p, source, err}
+		return Route{Probe: p, Source: source, Draining: !g.targets[t].present(), Err: err}
 	})
 	if routes == nil {
 		return nil, fmt.Errorf("load balancer %s: target group %s has no target in service", lb.Name, g.Name)

@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"net/netip"
 	"slices"
-	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -54,25 +54,33 @@ func sameSet[T cmp.Ordered](what string, got, want []T) error {
 
 func (h *history) serviceConverged(s *service) error {
 	var errs []error
-	if s.kind != provisioned {
-		for _, l := range s.balancer.Listeners {
+	for _, l := range s.balancer.Listeners {
+		// Of two Services that want one group, the one that has it answers for it.
+		lentOut := l.Port == httpPort && s.rival != nil && s.rival.active() || s.owner != nil && !s.active()
+		if s.kind != provisioned && !lentOut {
 			errs = append(errs, h.groupConverged(s, l.Port, h.AWS.TargetGroup(l.TargetGroup)))
 		}
 	}
 	if s.deleted {
-		reused := slices.ContainsFunc(h.liveServices(), func(other *service) bool { return other.name == s.name })
+		reused := some(h.liveServices(), func(other *service) bool { return other.name == s.name })
 		if object := h.Service(s.name); object != nil && !reused {
 			errs = append(errs, fmt.Errorf("it is still there, with %v", object.Status.Conditions))
 		}
 		return errors.Join(errs...)
 	}
-	if s.kind == provisioned && !s.released && !h.awaitsMembers(s) {
-		errs = append(errs, h.balancerConverged(s), h.condition(s, keys.LoadBalancerReady))
+	if s.waiting && !s.released {
+		if got := h.Condition(s.name, keys.TargetsSynced); got.Status != metav1.ConditionFalse || got.Reason != "TargetGroupInUse" {
+			return fmt.Errorf("its group is another's, but it has the condition %+v", got)
+		}
+		return nil
+	}
+	if s.kind == provisioned && !s.released {
+		errs = append(errs, h.balancerConverged(s))
 	}
 	if len(h.members(s)) > 0 {
-		errs = append(errs, h.condition(s, keys.TargetsSynced))
+		errs = append(errs, h.condition(s, keys.TargetsSynced), h.clientsConverged(s))
 	}
-	accelerated := h.promises()[promise{service: s}]
+	accelerated := s.wantsAccelerator(s.spec)
 	if accelerated {
 		errs = append(errs, h.acceleratorConverged(s), h.condition(s, keys.AcceleratorReady))
 	}
@@ -80,11 +88,6 @@ func (h *history) serviceConverged(s *service) error {
 		errs = append(errs, fmt.Errorf("the finalizer is held: %t, want %t", held, want))
 	}
 	return errors.Join(errs...)
-}
-
-// awaitsMembers reports whether a change rightly waits: a listener moves only to a healthy group.
-func (h *history) awaitsMembers(s *service) bool {
-	return len(h.members(s)) == 0 && strings.Contains(h.Condition(s.name, keys.LoadBalancerReady).Message, "are healthy")
 }
 
 func (h *history) condition(s *service, kind string) error {
@@ -97,76 +100,136 @@ func (h *history) condition(s *service, kind string) error {
 func (h *history) groupConverged(s *service, port int32, g awssim.TargetGroup) error {
 	var got, want []string
 	nodePort := s.ports[port]
+	members := h.members(s)
 	for _, t := range h.AWS.Targets(g.ARN) {
 		n := h.nodeOf(t)
-		if n == nil || t.Port != nodePort || slices.Contains(h.members(s), n) || !h.tolerated(s, n) {
+		if n == nil || t.Port != nodePort || slices.Contains(members, n) || !h.tolerated(s, n) {
 			got = append(got, t.String())
 		}
 	}
 	if t, ok := h.foreign.shared[g.ARN]; ok {
 		want = append(want, t.String())
 	}
-	if nodePort == 0 || s.released {
-		return sameSet("targets of the released "+g.Name, got, want)
+	if s.opens(port) {
+		for _, n := range members {
+			want = append(want, targetIn(g, n.Instance, nodePort).String())
+		}
 	}
-	for _, n := range h.members(s) {
-		want = append(want, targetIn(g, n.Instance, nodePort).String())
-	}
-	delay := cmp.Or(s.delay, foundDelay)
+	return errors.Join(sameSet("targets of "+g.Name, got, want), h.attributesConverged(s, port, g))
+}
+
+// attributesConverged wants what the Service names, and otherwise what the group had at first.
+func (h *history) attributesConverged(s *service, port int32, g awssim.TargetGroup) error {
+	want := awssim.Attributes{}
 	if s.kind == provisioned {
-		delay = cmp.Or(s.delay, "300")
+		want[delayAttribute], want[proxyAttribute] = "300", "false"
+	} else if !h.unrestorable[g.ARN] {
+		want[delayAttribute], want[proxyAttribute] = foundDelay, "false"
 	}
-	// Unbinding leaves attributes as they are, so a second binding finds the first's.
-	if g.Attributes[delayAttribute] != delay && (s.delay != "" || !s.everReleased) {
-		return fmt.Errorf("%s of %s is %s, want %s", delayAttribute, g.Name, g.Attributes[delayAttribute], delay)
+	if s.opens(port) && s.delay != "" {
+		want[delayAttribute] = s.delay
 	}
-	return sameSet("targets of "+g.Name, got, want)
+	if s.opens(port) && s.proxied {
+		want[proxyAttribute] = "true"
+	}
+	for key, value := range want {
+		if g.Attributes[key] != value {
+			return fmt.Errorf("%s of %s is %s, want %s", key, g.Name, g.Attributes[key], value)
+		}
+	}
+	return nil
+}
+
+// shapesConverged compares the groups behind a port with the layout.
+func (h *history) shapesConverged(s *service, port int32) error {
+	var got []string
+	for _, arn := range s.groupsOf(port) {
+		g := h.AWS.TargetGroup(arn)
+		got = append(got, fmt.Sprint(g.Protocol, " ", g.TargetType, " ", g.Family))
+	}
+	protocol := string(s.protocols(port)[0])
+	if len(s.protocols(port)) > 1 {
+		protocol = "TCP_UDP"
+	}
+	shape := protocol + " " + map[string]string{"instance": "instance", "node-ip": "ip"}[s.layout.targetType] + " "
+	want := []string{shape + s.layout.targetFamily}
+	if s.layout.targetFamily == "both" {
+		want = []string{shape + "ipv4", shape + "ipv6"}
+	}
+	return sameSet(fmt.Sprint("groups of port ", port), got, want)
+}
+
+// moveWaits reports whether a listener is right to stay on its old groups: the new
+// ones have no member, or none that can serve while a node that is held in the old ones does.
+func (h *history) moveWaits(s *service, port int32) bool {
+	groups := s.groupsOf(port)
+	if len(groups) == 0 || h.servable(s) || h.shapesConverged(s, port) == nil {
+		return false
+	}
+	return len(h.members(s)) == 0 || some(groups, func(group string) bool {
+		return slices.Contains(slices.Collect(maps.Values(h.AWS.Health(group))), "healthy")
+	})
 }
 
 func (h *history) balancerConverged(s *service) error {
-	lb, ok := h.balancerOf(s)
-	if !ok || lb.DualStack != (s.layout.addressType == "dualstack") || lb.Internal != (s.scheme == "internal") {
+	lb := s.balancer
+	if lb.ARN == "" || lb.Internal != (s.scheme == "internal") {
 		return fmt.Errorf("its load balancer is %+v", lb)
+	}
+	var errs []error
+	if !s.accelerated {
+		errs = append(errs, h.publishes(s, lb.DNSName))
+	}
+	for _, port := range s.portNumbers() {
+		for _, arn := range s.groupsOf(port) {
+			g := h.AWS.TargetGroup(arn)
+			errs = append(errs, h.groupConverged(s, port, g))
+			// kube-proxy's ports cannot parse the proxy protocol header.
+			if wantsHTTP := s.local && !s.proxied || port == dnsPort; (g.HealthCheck.Protocol == "HTTP") != wantsHTTP {
+				errs = append(errs, fmt.Errorf("the health check of %s is %+v", g.Name, g.HealthCheck))
+			}
+		}
+	}
+	if some(s.portNumbers(), func(port int32) bool { return h.moveWaits(s, port) }) {
+		if h.condition(s, keys.LoadBalancerReady) == nil {
+			errs = append(errs, errors.New("a listener has yet to move, but the load balancer is said to be ready"))
+		}
+		return errors.Join(errs...)
+	}
+	if lb.DualStack != s.layout.dualStack() {
+		errs = append(errs, fmt.Errorf("its load balancer is dual-stack: %t", lb.DualStack))
 	}
 	var ports []int32
 	for _, l := range lb.Listeners {
 		ports = append(ports, l.Port)
+		errs = append(errs, h.shapesConverged(s, l.Port))
 	}
-	errs := []error{sameSet("listeners", ports, s.portNumbers())}
-	for _, port := range s.portNumbers() {
-		var got []string
-		for _, arn := range h.groupsOf(s, port) {
-			g := h.AWS.TargetGroup(arn)
-			got = append(got, fmt.Sprint(g.TargetType, " ", g.Family))
-			errs = append(errs, h.groupConverged(s, port, g))
-			if wantsHTTP := s.local; (g.HealthCheck.Protocol == "HTTP") != wantsHTTP {
-				errs = append(errs, fmt.Errorf("the health check of %s is %+v", g.Name, g.HealthCheck))
-			}
-		}
-		targetType := map[string]string{"instance": "instance", "node-ip": "ip"}[s.layout.targetType]
-		want := []string{targetType + " " + s.layout.targetFamily}
-		if s.layout.targetFamily == "both" {
-			want = []string{"ip ipv4", "ip ipv6"}
-		}
-		errs = append(errs, sameSet(fmt.Sprint("groups of port ", port), got, want), h.accessConverged(s, lb, port))
-	}
-	if !s.accelerated {
-		errs = append(errs, h.publishes(s, lb.DNSName))
-	}
-	return errors.Join(errs...)
+	return errors.Join(append(errs, sameSet("listeners", ports, s.portNumbers()), h.condition(s, keys.LoadBalancerReady))...)
 }
 
-func (h *history) accessConverged(s *service, lb awssim.LoadBalancer, port int32) error {
-	if len(h.members(s)) == 0 {
+// clientsConverged wants every connection of every client to reach one of the Service's
+// own pods, if any member can answer, and strangers to get as far only if they are admitted.
+func (h *history) clientsConverged(s *service) error {
+	if !h.servable(s) {
 		return nil
 	}
-	for client, want := range map[netip.Addr]bool{
-		awssim.Client(awssim.IPv4):    true,
-		awssim.Client(awssim.IPv6):    lb.DualStack,
-		netip.MustParseAddr(stranger): !s.restricted,
-	} {
-		if err := h.AWS.Reach(awssim.Flow{LoadBalancer: lb.ARN, Client: client, Port: port}); (err == nil) != want {
-			return errors.Join(fmt.Errorf("%s reaches port %d: %t", client, port, err == nil), err)
+	for _, c := range s.clients(s.spec) {
+		o := h.try(s, c)
+		if len(o.failures) > 0 {
+			return fmt.Errorf("%v does not get through: %w", c, errors.Join(o.failures...))
+		}
+		if s.kind != provisioned {
+			continue
+		}
+		flow := s.flow(c)
+		for _, r := range o.answered {
+			if s.local && r.To.Addr().Is4() == flow.Client.Is4() && r.Source != flow.Client {
+				return fmt.Errorf("the pods see %v as %s", c, r.Source)
+			}
+		}
+		flow.Client = netip.MustParseAddr(map[awssim.Family]string{awssim.IPv4: strangerIPv4, awssim.IPv6: strangerIPv6}[c.family])
+		if _, err := h.AWS.Routes(flow); (err != nil) != s.restricted {
+			return errors.Join(fmt.Errorf("the stranger %s reaches port %d: %t", flow.Client, c.port, err == nil), err)
 		}
 	}
 	return nil
@@ -182,29 +245,34 @@ func (h *history) publishes(s *service, hostname string) error {
 
 func (h *history) acceleratorConverged(s *service) error {
 	all := h.ownAccelerators(s)
-	if len(all) != 1 || !all[0].Enabled || !all[0].Deployed || len(all[0].Listeners) != 1 || len(all[0].Listeners[0].Groups) != 1 {
+	if len(all) != 1 || !all[0].Enabled || !all[0].Deployed {
 		return fmt.Errorf("its accelerators are %+v", all)
 	}
-	lb, _ := h.balancerOf(s)
-	var ports []int32
-	var endpoints []string
-	for _, r := range all[0].Listeners[0].Ports {
-		ports = append(ports, r[0])
+	var got, want []string
+	for _, l := range all[0].Listeners {
+		if len(l.Groups) != 1 || len(l.Groups[0].Endpoints) != 1 || l.Groups[0].Endpoints[0].ARN != s.balancer.ARN {
+			return fmt.Errorf("its accelerator has the endpoints %+v", l.Groups)
+		}
+		for _, r := range l.Ports {
+			got = append(got, fmt.Sprint(l.Protocol, r))
+		}
 	}
-	for _, e := range all[0].Listeners[0].Groups[0].Endpoints {
-		endpoints = append(endpoints, e.ARN)
+	for _, port := range s.portNumbers() {
+		for _, protocol := range s.protocols(port) {
+			want = append(want, fmt.Sprint(protocol, [2]int32{port, port}))
+		}
 	}
-	hostname := lb.DNSName
+	hostname := s.balancer.DNSName
 	if s.kind == provisioned {
 		hostname = all[0].DNSName
 	}
-	return errors.Join(sameSet("accelerator's ports", ports, s.portNumbers()), sameSet("endpoints", endpoints, []string{lb.ARN}), h.publishes(s, hostname))
+	return errors.Join(sameSet("accelerator's ports", got, want), h.publishes(s, hostname))
 }
 
 // noStrays looks for resources of ours that no Service needs.
 func (h *history) noStrays() error {
 	balanced := where(h.services, func(s *service) bool { return s.kind == provisioned && !s.released })
-	accelerated := where(h.services, func(s *service) bool { return h.promises()[promise{service: s}] })
+	accelerated := where(h.services, func(s *service) bool { return s.wantsAccelerator(s.spec) })
 	var strays []string
 	look := func(name string, tags awssim.Tags, users []*service) {
 		shared := tags[keys.ServiceTag] == "" && len(users) > 0

@@ -3,7 +3,7 @@ package faults
 import (
 	"fmt"
 	"math/rand/v2"
-	"sync"
+	"slices"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -22,6 +22,7 @@ var faultSteps = []step{
 	inAWS("slow calls", awssim.Fault{Delay: 2 * time.Second, DelayReply: 3 * time.Second}),
 	(*history).staleReads,
 	(*history).staleReads,
+	(*history).fillQuota,
 	(*history).failKubernetes,
 	(*history).restartKubernetes,
 	(*history).kill,
@@ -29,18 +30,24 @@ var faultSteps = []step{
 	(*history).killSoon,
 }
 
+// ampleQuota is more than any history needs of anything.
+const ampleQuota = 1000
+
 // outage is a fault in force.
 type outage struct {
 	until time.Time
 	end   func()
 }
 
-func (o outage) endIfDue() bool {
-	due := !time.Now().Before(o.until)
-	if due {
-		o.end()
-	}
-	return due
+// endOutages ends those that are due by t.
+func (h *history) endOutages(t time.Time) {
+	h.outages = slices.DeleteFunc(h.outages, func(o outage) bool {
+		due := !t.Before(o.until)
+		if due {
+			o.end()
+		}
+		return due
+	})
 }
 
 func (h *history) lasting(end func()) time.Duration {
@@ -59,38 +66,108 @@ func inAWS(name string, fault awssim.Fault) step {
 	}
 }
 
-// staleReads lag by less than a resync period, which is how long the design distrusts a read.
+// staleReads lag by no more than AWS's consistency window, for which the design distrusts a read.
 func (h *history) staleReads() string {
 	f := awssim.Fault{Stale: pick(h.random, time.Second, 5*time.Second, 30*time.Second), Probability: pick(h.random, 0.5, 1)}
-	return fmt.Sprintf("%.0f%% of reads are %s old for %s", 100*f.Probability, f.Stale, h.lasting(h.AWS.Inject(f)))
+	d := h.lasting(h.AWS.Inject(f))
+	h.readLags = append(h.readLags, readLag{f.Stale, time.Now().Add(d + tick)})
+	return fmt.Sprintf("%.0f%% of reads are %s old for %s", 100*f.Probability, f.Stale, d)
+}
+
+type readLag struct {
+	by    time.Duration
+	until time.Time
+}
+
+// readLag returns how old a read may be now.
+func (h *history) readLag() (longest time.Duration) {
+	for _, l := range h.readLags {
+		if time.Now().Before(l.until) {
+			longest = max(longest, l.by)
+		}
+	}
+	return longest
+}
+
+// fillQuota has others in the account take all that is left of a quota.
+func (h *history) fillQuota() string {
+	var name string
+	var change func(q *awssim.Quotas, limit int)
+	var used int
+	switch kind := h.random.IntN(4); {
+	case h.plot.scarceTargets:
+		name, used, change = "targets of a load balancer", h.mostTargets(), func(q *awssim.Quotas, limit int) { q.TargetsPerLoadBalancer = limit }
+	case kind == 0:
+		name, used, change = "load balancers", len(h.AWS.LoadBalancers()), func(q *awssim.Quotas, limit int) { q.LoadBalancers = limit }
+	case kind == 1:
+		name, used, change = "target groups", len(h.AWS.TargetGroups()), func(q *awssim.Quotas, limit int) { q.TargetGroups = limit }
+	case kind == 2:
+		name, used, change = "accelerators", len(h.AWS.Accelerators()), func(q *awssim.Quotas, limit int) { q.Accelerators = limit }
+	default:
+		name, used, change = "rules of a security group", h.mostRules(), func(q *awssim.Quotas, limit int) { q.SecurityGroupRules = limit }
+	}
+	set := func(limit int) { h.AWS.Configure(func(o *awssim.Options) { change(&o.Quotas, limit) }) }
+	set(used)
+	return fmt.Sprintf("the quota of %s is %d for %s", name, used, h.lasting(func() { set(ampleQuota) }))
+}
+
+func (h *history) mostTargets() (most int) {
+	held := map[string]int{}
+	for _, g := range h.AWS.TargetGroups() {
+		held[g.LoadBalancer] += len(h.AWS.Targets(g.ARN))
+		most = max(most, held[g.LoadBalancer])
+	}
+	return most
+}
+
+// mostRules counts the inbound rules of the fullest security group in its fuller family.
+func (h *history) mostRules() (most int) {
+	for _, g := range h.AWS.SecurityGroups() {
+		rules := g.Ingress()
+		ipv4 := where(rules, func(r awssim.SecurityRule) bool { return !r.CIDR.Addr().Is6() })
+		ipv6 := where(rules, func(r awssim.SecurityRule) bool { return !r.CIDR.Addr().Is4() })
+		most = max(most, len(ipv4), len(ipv6))
+	}
+	return most
+}
+
+// withinQuotas lets a step make what Terraform or the CCM would have made earlier.
+func (h *history) withinQuotas(step func()) {
+	var quotas awssim.Quotas
+	h.AWS.Configure(func(o *awssim.Options) { quotas, o.Quotas = o.Quotas, h.options.Quotas })
+	defer h.AWS.Configure(func(o *awssim.Options) { o.Quotas = quotas })
+	step()
 }
 
 func (h *history) failKubernetes() string {
 	resource, probability := pick(h.random, "", "", "configmaps", "services"), pick(h.random, 0.5, 1)
-	var mu sync.Mutex
 	random := rand.New(rand.NewPCG(h.random.Uint64(), 0))
-	h.FailKube(func(action k8stesting.Action) error {
-		mu.Lock()
-		defer mu.Unlock()
+	h.stale.setFailKube(func(action k8stesting.Action) error {
 		if (resource == "" || resource == action.GetResource().Resource) && random.Float64() < probability {
 			return apierrors.NewServiceUnavailable("the API server is down")
 		}
 		return nil
 	})
-	return fmt.Sprintf("the API server fails %.0f%% of requests %s for %s", 100*probability, resource, h.lasting(func() { h.FailKube(nil) }))
+	return fmt.Sprintf("the API server fails %.0f%% of requests %s for %s", 100*probability, resource, h.lasting(func() { h.stale.setFailKube(nil) }))
 }
 
 // restartKubernetes is brief, since a leader that is cut off for ten seconds loses the Lease, as in a kill.
 func (h *history) restartKubernetes() string {
-	h.FailKube(func(k8stesting.Action) error { return apierrors.NewServiceUnavailable("the API server is starting") })
+	h.stale.setFailKube(func(k8stesting.Action) error { return apierrors.NewServiceUnavailable("the API server is starting") })
+	h.stale.cutWatches()
 	h.CutWatches()
-	h.outages = append(h.outages, outage{time.Now().Add(5 * time.Second), func() { h.FailKube(nil) }})
+	h.outages = append(h.outages, outage{time.Now().Add(5 * time.Second), func() { h.stale.setFailKube(nil) }})
 	return "the API server restarts, and the leader's caches go stale"
+}
+
+func (h *history) killLeader() {
+	h.stale.holdUp(time.Now())
+	h.Kill()
 }
 
 func (h *history) kill() string {
 	h.downtime = pick(h.random, 0, 15*time.Second, 2*time.Minute)
-	h.Kill()
+	h.killLeader()
 	return "the leader is killed"
 }
 
@@ -100,9 +177,7 @@ func (h *history) killSoon() string {
 }
 
 func (h *history) endFaults() string {
-	for _, o := range h.outages {
-		o.end()
-	}
-	h.outages, h.fuse, h.downtime = nil, 0, 0
+	h.endOutages(time.Now().Add(time.Hour))
+	h.readLags, h.fuse, h.downtime = nil, 0, 0
 	return "the faults stop"
 }
