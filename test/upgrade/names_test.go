@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"path/filepath"
 	"testing"
-
-	"github.com/dualstack-agent/node-agent/test/awssim"
 )
 
 // derivedNames lets the current leader make what the stories beside a golden file
@@ -24,7 +22,7 @@ func derivedNames(t *testing.T, release string) (lines []string) {
 			for _, call := range r.AWS.Calls().Action("Create*") {
 				name := cmp.Or(call.Params.Get("Name"), call.Params.Get("GroupName"))
 				// The tokens of an accelerator's listeners and endpoint groups are the SDK's, and random.
-				if call.Service == awssim.Accelerator && call.Action == "CreateAccelerator" {
+				if call.Action == "CreateAccelerator" {
 					var request struct{ Name, IdempotencyToken string }
 					check(r.T, json.Unmarshal(call.Body, &request))
 					name = request.Name + " with the token " + request.IdempotencyToken

@@ -72,11 +72,13 @@ func recordStory(t *testing.T, script script) (s story) {
 	inAccount(t, func(a account) {
 		for n, p := range []phase{s.Create, s.Change, s.Delete} {
 			for _, w := range p.writes() {
-				if time.Sleep(w.After.Duration); w.AWS != nil {
+				time.Sleep(w.After.Duration)
+				if w.AWS != nil {
 					w.AWS.Returned = a.writeToAWS(w.AWS)
 				}
 			}
-			if a.Sleep(patience); a.inventory() != inventories[n] {
+			a.Sleep(patience)
+			if a.inventory() != inventories[n] {
 				a.T.Fatalf("replaying gives\n%s\nin place of\n%s", a.inventory(), inventories[n])
 			}
 		}

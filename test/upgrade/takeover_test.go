@@ -122,14 +122,16 @@ func (a account) compareStored(release state) error {
 func (a account) awaitState(limit time.Duration, release state) {
 	a.T.Helper()
 	for start := time.Now(); time.Since(start) < limit; {
-		if a.Sleep(30 * time.Second); a.compareStored(release) == nil && a.inventory() == release.aws {
+		a.Sleep(30 * time.Second)
+		if a.compareStored(release) == nil && a.inventory() == release.aws {
 			return
 		}
 	}
 	if diff := cmp.Diff(release.aws, a.inventory()); diff != "" {
 		a.T.Errorf("AWS differs from how the release left it (-release +now):\n%s", diff)
 	}
-	if check(a.T, a.compareStored(release)); a.T.Failed() {
+	check(a.T, a.compareStored(release))
+	if a.T.Failed() {
 		a.T.FailNow()
 	}
 }
