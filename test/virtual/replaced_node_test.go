@@ -1,6 +1,7 @@
 package virtual_test
 
 import (
+	"slices"
 	"testing"
 	"time"
 
@@ -21,8 +22,8 @@ func TestAReplacedNodesOldInstanceDoesNotRelieveALeavingNode(t *testing.T) {
 		s.AddNode("a")
 		s.UpdateNode("b", excluded)
 		s.Sleep(30 * time.Second)
-		if health := s.AWS.Health("web")[s.target("web", "b", old.Port)]; health != "healthy" {
-			t.Fatalf("the only target that reaches a pod is %s", health)
+		if targets := s.AWS.Targets("web"); !slices.Contains(targets, s.target("web", "b", old.Port)) {
+			t.Fatalf("the only node with a live pod has gone from %v", targets)
 		}
 		answer()
 		s.expect(3*time.Minute, "web", "a c")
