@@ -56,11 +56,7 @@ func recordStory(t *testing.T, script script) (s story) {
 				}
 			}
 		}
-		s.Change = record(func() {
-			a.addNodes("d")
-			a.DeleteNode("b")
-			script.change(a)
-		})
+		s.Change = record(func() { script.change(a) })
 		s.Delete = record(func() {
 			for _, service := range a.services() {
 				a.DeleteService(service.Name)
@@ -97,6 +93,11 @@ func (a account) addNodes(names ...string) {
 	for _, name := range names {
 		a.RegisterNode(name, a.instances[name], func(node *v1.Node) { node.Labels["pool"] = "web" })
 	}
+}
+
+func (a account) replaceNode() {
+	a.addNodes("d")
+	a.DeleteNode("b")
 }
 
 func (a account) services() []v1.Service {

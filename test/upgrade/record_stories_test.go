@@ -17,7 +17,8 @@ type annotations = map[string]string
 type script struct{ create, change func(account) }
 
 // scripts are the stories to record. A change makes nothing new in AWS but
-// targets, since two leaders would give the new things different IDs.
+// targets, since two leaders would give the new things different IDs. Its
+// edits come at once, so the outcome must not depend on which is seen first.
 var scripts = map[string]script{
 	"bound-groups": {
 		create: func(a account) {
@@ -32,6 +33,7 @@ var scripts = map[string]script{
 			a.SetPods("local", "a", "b")
 		},
 		change: func(a account) {
+			a.replaceNode()
 			// Only the records say what the attributes were before, and that the old targets are ours.
 			a.Annotate("web", aws+"target-group-attributes", "")
 			a.UpdateService("web", func(s *v1.Service) { s.Spec.Ports[0].NodePort = 31500 })
@@ -44,12 +46,12 @@ var scripts = map[string]script{
 			a.AddService("ccm-plain", annotations{aws + "type": "nlb", ours + "target-groups": "auto"}, a.publishedByCCM(31080))
 			a.AddService("ccm-proxy", annotations{aws + "type": "nlb", ours + "target-groups": "auto", aws + "proxy-protocol": "*"}, a.publishedByCCM(31081))
 		},
-		change: func(account) {},
+		change: account.replaceNode,
 	},
 
 	"one-load-balancer": {
 		create: func(a account) { a.AddService("shop", nil, virtual.OurClass) },
-		change: func(account) {},
+		change: account.replaceNode,
 	},
 
 	"load-balancers": {
@@ -88,6 +90,7 @@ var scripts = map[string]script{
 			}, virtual.OurClass, families(v1.IPv4Protocol))
 		},
 		change: func(a account) {
+			a.replaceNode()
 			// Only the records say that the Services, and not somebody else, asked for what is dropped here.
 			a.Annotate("tls", aws+"ssl-cert", a.ids["certificate"])
 			a.Annotate("settings", aws+"additional-resource-tags", "team=shop")
@@ -99,11 +102,19 @@ var scripts = map[string]script{
 		},
 	},
 
+	"released": {
+		create: func(a account) {
+			a.AddService("kept", nil, virtual.OurClass, virtual.Local, ports(tcp("http", 80), udp("syslog", 514)))
+			a.SetPods("kept", "a")
+		},
+		change: func(a account) { a.Annotate("kept", ours+"managed", "false") },
+	},
+
 	"accelerator": {
 		create: func(a account) {
 			a.AddService("edge", annotations{ours + "global-accelerator": "true", aws + "additional-resource-tags": "team=edge"}, virtual.OurClass)
 		},
-		change: func(account) {},
+		change: account.replaceNode,
 	},
 
 	"accelerator-options": {
@@ -116,7 +127,10 @@ var scripts = map[string]script{
 			}, virtual.OurClass, families(v1.IPv4Protocol), ports(tcp("lobby", 7000), udp("play", 7001)))
 			a.AddService("ccm-plain", annotations{aws + "type": "nlb", ours + "global-accelerator": "true"}, a.publishedByCCM(31080))
 		},
-		change: func(a account) { a.Annotate("game", ours+"global-accelerator", "") },
+		change: func(a account) {
+			a.replaceNode()
+			a.Annotate("game", ours+"global-accelerator", "")
+		},
 	},
 }
 

@@ -136,6 +136,21 @@ func (a account) awaitState(limit time.Duration, release state) {
 	}
 }
 
+// takeOver starts a leader on a state that has settled, and fails the test if it changes anything.
+func (a account) takeOver(release state) {
+	a.T.Helper()
+	a.Sleep(patience)
+	a.Start()
+	a.Sleep(quietTime)
+	if leading, err := a.Leading(); !leading {
+		a.T.Fatalf("the leader gave up: %v", err)
+	}
+	if writes := a.AWS.Calls().Writes(); len(writes) > 0 {
+		a.T.Fatalf("taking over wrote to AWS:\n%s", writes)
+	}
+	a.awaitState(0, release)
+}
+
 // Writing nothing would also be true of a leader that understood nothing. So it
 // must then follow the story's changes and deletions to the same end as the release.
 func TestTakesOverWithNoWriteToAWS(t *testing.T) {
@@ -144,13 +159,7 @@ func TestTakesOverWithNoWriteToAWS(t *testing.T) {
 		created, changed, deleted := releaseStates(t, s)
 		replaying(t, s, func(r replayer) {
 			r.replay(s.Create.writes())
-			r.Sleep(patience)
-			r.Start()
-			r.Sleep(quietTime)
-			if writes := r.AWS.Calls().Writes(); len(writes) > 0 {
-				r.T.Fatalf("taking over wrote to AWS:\n%s", writes)
-			}
-			r.awaitState(0, created)
+			r.takeOver(created)
 			if orphans := r.Metric("node_agent_orphaned_resources") + r.Metric("node_agent_orphaned_accelerators"); orphans > 0 {
 				r.T.Errorf("%v of the release's resources are taken for orphans", orphans)
 			}
@@ -160,6 +169,11 @@ func TestTakesOverWithNoWriteToAWS(t *testing.T) {
 			r.replay(s.Delete.Users)
 			r.awaitState(patience, deleted)
 		})
+		// What the release left in AWS on purpose still carries traffic, though no Service names it.
+		replaying(t, s, func(r replayer) {
+			r.replay(s.Create.writes(), s.Change.writes(), s.Delete.writes())
+			r.takeOver(deleted)
+		})
 	})
 }
 
@@ -167,10 +181,11 @@ func TestFinishesHalfDoneDeletions(t *testing.T) {
 	t.Parallel()
 	eachStory(t, func(t *testing.T, s story) {
 		_, _, deleted := releaseStates(t, s)
-		if strings.Contains(deleted.aws, "dualstack-agent.io/cluster") || slices.ContainsFunc(deleted.objects, isService) {
-			t.Fatalf("the story does not end with nothing left: %q\n%s", deleted.objects, deleted.aws)
-		}
 		writes := s.Delete.Leader
+		leftovers := strings.Contains(deleted.aws, "dualstack-agent.io/cluster") || slices.ContainsFunc(deleted.objects, isService)
+		if len(writes) > 0 && leftovers {
+			t.Fatalf("the release's own deletion left something, so it cannot be the measure: %q\n%s", deleted.objects, deleted.aws)
+		}
 		stride := 1
 		if len(writes) > longDeletion {
 			stride = len(writes) / 4
