@@ -68,63 +68,32 @@ linters:
           files: ["!$test", "!${base-path}/test/**"]
           deny:
             - {pkg: github.com/dualstack-agent/node-agent/test, desc: the product imports no test code}
-        commands:
-          files:
-            - "!$test"
-            - "!${base-path}/{cmd,test}/**"
-            - "!${base-path}/internal/{doctor,release,inspect,iam,manifest}/**"
+        cli:
+          files: ["!$test", "!${base-path}/{cmd,test,internal/cli}/**"]
           deny:
-            - {pkg: github.com/dualstack-agent/node-agent/internal/doctor, desc: imports point down the layout}
-            - {pkg: github.com/dualstack-agent/node-agent/internal/release, desc: imports point down the layout}
-            - {pkg: github.com/dualstack-agent/node-agent/internal/inspect, desc: imports point down the layout}
-            - {pkg: github.com/dualstack-agent/node-agent/internal/iam, desc: imports point down the layout}
-            - {pkg: github.com/dualstack-agent/node-agent/internal/manifest, desc: imports point down the layout}
+            - {pkg: github.com/dualstack-agent/node-agent/internal/cli, desc: imports point down the layout}
+        host:
+          files: ["!$test", "!${base-path}/{cmd,test,internal/cli,internal/host}/**"]
+          deny:
+            - {pkg: github.com/dualstack-agent/node-agent/internal/host, desc: imports point down the layout}
+        leader:
+          files: ["!$test", "!${base-path}/{cmd,test,internal/cli,internal/leader}/**"]
+          deny:
+            - {pkg: github.com/dualstack-agent/node-agent/internal/leader, desc: imports point down the layout}
         controller:
-          files:
-            - "!$test"
-            - "!${base-path}/{cmd,test}/**"
-            - "!${base-path}/internal/{doctor,release,inspect,iam,manifest,controller}/**"
+          files: ["!$test", "!${base-path}/{cmd,test,internal/cli,internal/leader/controller}/**"]
           deny:
-            - {pkg: github.com/dualstack-agent/node-agent/internal/controller, desc: imports point down the layout}
-        node:
-          files:
-            - "!$test"
-            - "!${base-path}/{cmd,test}/**"
-            - "!${base-path}/internal/{doctor,release,inspect,iam,manifest,node,srcdst,kubelet}/**"
-          deny:
-            - {pkg: github.com/dualstack-agent/node-agent/internal/node, desc: imports point down the layout}
-            - {pkg: github.com/dualstack-agent/node-agent/internal/srcdst, desc: imports point down the layout}
-            - {pkg: github.com/dualstack-agent/node-agent/internal/kubelet, desc: imports point down the layout}
+            - {pkg: github.com/dualstack-agent/node-agent/internal/leader/controller, desc: imports point down the layout}
         service:
-          files:
-            - "!$test"
-            - "!${base-path}/{cmd,test}/**"
-            - "!${base-path}/internal/{doctor,release,inspect,iam,manifest,controller,service}/**"
+          files: ["!$test", "!${base-path}/{cmd,test,internal/cli,internal/leader/controller,internal/leader/service}/**"]
           deny:
-            - {pkg: github.com/dualstack-agent/node-agent/internal/service, desc: imports point down the layout}
-        resources:
-          files:
-            - "!$test"
-            - "!${base-path}/{cmd,test}/**"
-            - "!${base-path}/internal/{doctor,release,inspect,iam,manifest,controller,service,nlb,accelerator,lifecycle}/**"
-          deny:
-            - {pkg: github.com/dualstack-agent/node-agent/internal/nlb, desc: imports point down the layout}
-            - {pkg: github.com/dualstack-agent/node-agent/internal/accelerator, desc: imports point down the layout}
-            - {pkg: github.com/dualstack-agent/node-agent/internal/lifecycle, desc: imports point down the layout}
+            - {pkg: github.com/dualstack-agent/node-agent/internal/leader/service, desc: imports point down the layout}
         lbsync:
-          files:
-            - "!$test"
-            - "!${base-path}/{cmd,test}/**"
-            - "!${base-path}/internal/{doctor,release,inspect,iam,manifest,controller,service,nlb,accelerator,lifecycle}/**"
-            - "!${base-path}/pkg/lbsync/**"
+          files: ["!$test", "!${base-path}/{cmd,test,internal/cli,internal/leader,pkg/lbsync}/**"]
           deny:
             - {pkg: github.com/dualstack-agent/node-agent/pkg/lbsync, desc: imports point down the layout}
-        host:
-          files:
-            - "!$test"
-            - "!${base-path}/{cmd,test}/**"
-            - "!${base-path}/internal/{doctor,release,inspect,iam,manifest,node,srcdst,kubelet}/**"
-            - "!${base-path}/pkg/{nodeip,imds}/**"
+        machine:
+          files: ["!$test", "!${base-path}/{cmd,test,internal/cli,internal/host,pkg/nodeip,pkg/imds}/**"]
           deny:
             - {pkg: github.com/dualstack-agent/node-agent/pkg/nodeip, desc: imports point down the layout}
             - {pkg: github.com/dualstack-agent/node-agent/pkg/imds, desc: imports point down the layout}

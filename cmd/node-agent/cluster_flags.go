@@ -19,11 +19,11 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/clientcmd"
 
-	"github.com/dualstack-agent/node-agent/internal/doctor"
-	"github.com/dualstack-agent/node-agent/internal/inspect"
+	"github.com/dualstack-agent/node-agent/internal/cli/doctor"
+	"github.com/dualstack-agent/node-agent/internal/cli/inspect"
+	"github.com/dualstack-agent/node-agent/internal/cli/terminal"
 	"github.com/dualstack-agent/node-agent/internal/keys"
-	"github.com/dualstack-agent/node-agent/internal/nlb"
-	"github.com/dualstack-agent/node-agent/internal/terminal"
+	"github.com/dualstack-agent/node-agent/internal/leader/nlb"
 )
 
 var errNoKubeconfig = errors.New("there is no kubeconfig: give --kubeconfig, or set KUBECONFIG")

@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/dualstack-agent/node-agent/internal/doctor"
+	"github.com/dualstack-agent/node-agent/internal/cli/doctor"
 )
 
 func newDoctorCommand() *cobra.Command {

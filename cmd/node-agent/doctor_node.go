@@ -3,8 +3,8 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/dualstack-agent/node-agent/internal/doctor"
-	"github.com/dualstack-agent/node-agent/internal/kubelet"
+	"github.com/dualstack-agent/node-agent/internal/cli/doctor"
+	"github.com/dualstack-agent/node-agent/internal/host/kubelet"
 )
 
 func newDoctorNodeCommand() *cobra.Command {

@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/dualstack-agent/node-agent/internal/kubelet"
+	"github.com/dualstack-agent/node-agent/internal/host/kubelet"
 )
 
 // hostOptions are the flags that install and uninstall share.

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/dualstack-agent/node-agent/internal/iam"
+	"github.com/dualstack-agent/node-agent/internal/cli/iam"
 )
 
 // grantsOf spells out each action that the policies allow, with its resources and conditions.

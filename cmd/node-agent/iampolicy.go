@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/dualstack-agent/node-agent/internal/awsapi"
-	"github.com/dualstack-agent/node-agent/internal/iam"
+	"github.com/dualstack-agent/node-agent/internal/cli/iam"
 )
 
 type iamPolicyOptions struct {

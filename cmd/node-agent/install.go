@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/dualstack-agent/node-agent/internal/kubelet"
+	"github.com/dualstack-agent/node-agent/internal/host/kubelet"
 	"github.com/dualstack-agent/node-agent/pkg/nodeip"
 )
 

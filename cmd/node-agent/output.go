@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/dualstack-agent/node-agent/internal/terminal"
+	"github.com/dualstack-agent/node-agent/internal/cli/terminal"
 )
 
 // printable is a result that has a form for people, beside its JSON.

@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/dualstack-agent/node-agent/internal/awsapi"
-	"github.com/dualstack-agent/node-agent/internal/node"
+	"github.com/dualstack-agent/node-agent/internal/host/node"
 	"github.com/dualstack-agent/node-agent/pkg/imds"
 	"github.com/dualstack-agent/node-agent/pkg/nodeip"
 )

@@ -10,9 +10,9 @@ import (
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/dualstack-agent/node-agent/internal/inspect"
-	"github.com/dualstack-agent/node-agent/internal/manifest"
-	"github.com/dualstack-agent/node-agent/internal/terminal"
+	"github.com/dualstack-agent/node-agent/internal/cli/inspect"
+	"github.com/dualstack-agent/node-agent/internal/cli/manifest"
+	"github.com/dualstack-agent/node-agent/internal/cli/terminal"
 )
 
 // errPending ends plan --exit-code with [exitPending] and no message.

@@ -7,9 +7,9 @@ import (
 	"github.com/spf13/cobra"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/dualstack-agent/node-agent/internal/inspect"
+	"github.com/dualstack-agent/node-agent/internal/cli/inspect"
+	"github.com/dualstack-agent/node-agent/internal/cli/release"
 	"github.com/dualstack-agent/node-agent/internal/keys"
-	"github.com/dualstack-agent/node-agent/internal/release"
 )
 
 func newReleaseCommand() *cobra.Command {

@@ -12,8 +12,8 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/klog/v2"
 
-	"github.com/dualstack-agent/node-agent/internal/kubelet"
-	"github.com/dualstack-agent/node-agent/internal/node"
+	"github.com/dualstack-agent/node-agent/internal/host/kubelet"
+	"github.com/dualstack-agent/node-agent/internal/host/node"
 	"github.com/dualstack-agent/node-agent/internal/wake"
 	"github.com/dualstack-agent/node-agent/pkg/imds"
 	"github.com/dualstack-agent/node-agent/pkg/nodeip"

@@ -10,7 +10,7 @@ import (
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/klog/v2"
 
-	"github.com/dualstack-agent/node-agent/internal/node"
+	"github.com/dualstack-agent/node-agent/internal/host/node"
 )
 
 func newRunCommand() *cobra.Command {

@@ -15,11 +15,11 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/dualstack-agent/node-agent/internal/awsapi"
-	"github.com/dualstack-agent/node-agent/internal/controller"
-	"github.com/dualstack-agent/node-agent/internal/leader"
-	"github.com/dualstack-agent/node-agent/internal/node"
-	"github.com/dualstack-agent/node-agent/internal/service"
-	"github.com/dualstack-agent/node-agent/internal/service/spec"
+	"github.com/dualstack-agent/node-agent/internal/host/node"
+	"github.com/dualstack-agent/node-agent/internal/leader/controller"
+	"github.com/dualstack-agent/node-agent/internal/leader/election"
+	"github.com/dualstack-agent/node-agent/internal/leader/service"
+	"github.com/dualstack-agent/node-agent/internal/leader/spec"
 )
 
 // The leader's share of the API server. client-go's default of 5 requests a
@@ -76,11 +76,11 @@ func runLeader(ctx context.Context, in leaderInputs) error {
 	if name == "" {
 		name, _ = os.Hostname() // only for people to read; the UUID tells holders apart
 	}
-	election := leader.NewElection(leases, in.options.namespace, name+"_"+string(uuid.NewUUID()), in.metrics)
+	lease := election.New(leases, in.options.namespace, name+"_"+string(uuid.NewUUID()), in.metrics)
 	var metrics termMetrics
 	in.metrics.MustRegister(&metrics)
 	stand := func(ctx context.Context) error {
-		return election.Run(ctx, func(ctx context.Context) error {
+		return lease.Run(ctx, func(ctx context.Context) error {
 			reg := prometheus.NewRegistry()
 			metrics.Store(reg)
 			defer metrics.Store(nil)
@@ -92,7 +92,7 @@ func runLeader(ctx context.Context, in leaderInputs) error {
 	if selector == nil || selector.Empty() {
 		return stand(ctx)
 	}
-	return leader.While(ctx, in.self.Changes(ctx), func() bool {
+	return election.While(ctx, in.self.Changes(ctx), func() bool {
 		self := in.self.Node()
 		return self != nil && selector.Matches(labels.Set(self.Labels))
 	}, stand)
@@ -103,12 +103,12 @@ func lead(ctx context.Context, in leaderInputs, reg prometheus.Registerer) error
 	defer growToLeader()()
 	fenced := rest.CopyConfig(in.kube)
 	fenced.QPS, fenced.Burst = leaderQPS, leaderBurst
-	fenced.Wrap(leader.Fence)
+	fenced.Wrap(election.Fence)
 	kube, err := kubernetes.NewForConfig(fenced)
 	if err != nil {
 		return fmt.Errorf("connect to the API server: %w", err)
 	}
-	aws, err := awsapi.New(ctx, awsapi.Options{Region: in.region, Registerer: reg, Guard: leader.Held})
+	aws, err := awsapi.New(ctx, awsapi.Options{Region: in.region, Registerer: reg, Guard: election.Held})
 	if err != nil {
 		return err
 	}

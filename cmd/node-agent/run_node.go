@@ -9,10 +9,10 @@ import (
 
 	"github.com/dualstack-agent/node-agent/internal/awsapi"
 	"github.com/dualstack-agent/node-agent/internal/drift"
+	"github.com/dualstack-agent/node-agent/internal/host/node"
+	"github.com/dualstack-agent/node-agent/internal/host/srcdst"
 	"github.com/dualstack-agent/node-agent/internal/keys"
-	"github.com/dualstack-agent/node-agent/internal/node"
 	"github.com/dualstack-agent/node-agent/internal/report"
-	"github.com/dualstack-agent/node-agent/internal/srcdst"
 	"github.com/dualstack-agent/node-agent/pkg/nodeip"
 )
 

@@ -15,10 +15,10 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
+	"github.com/dualstack-agent/node-agent/internal/host/node"
+	"github.com/dualstack-agent/node-agent/internal/host/srcdst"
 	"github.com/dualstack-agent/node-agent/internal/keys"
-	"github.com/dualstack-agent/node-agent/internal/nlb"
-	"github.com/dualstack-agent/node-agent/internal/node"
-	"github.com/dualstack-agent/node-agent/internal/srcdst"
+	"github.com/dualstack-agent/node-agent/internal/leader/nlb"
 )
 
 // runOptions are the flags of run.

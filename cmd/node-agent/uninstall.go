@@ -3,7 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/dualstack-agent/node-agent/internal/kubelet"
+	"github.com/dualstack-agent/node-agent/internal/host/kubelet"
 )
 
 func newUninstallCommand() *cobra.Command {

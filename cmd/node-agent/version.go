@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/dualstack-agent/node-agent/internal/terminal"
+	"github.com/dualstack-agent/node-agent/internal/cli/terminal"
 )
 
 // A release sets these with -ldflags "-X main.version=… -X main.commit=… -X main.date=…".

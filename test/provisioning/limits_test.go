@@ -56,7 +56,9 @@ func TestMovesTakeTurnsWhereListenersAreShort(t *testing.T) {
 		s.AWS.ResetCalls()
 		s.Annotate("web", keys.TargetType, "node-ip")
 		s.Await(patience, func() error {
-			if slices.ContainsFunc(s.nlb("web").Listeners, func(l awssim.Listener) bool { return l.Port > 109 || s.AWS.TargetGroup(l.TargetGroup).TargetType != "ip" }) {
+			if slices.ContainsFunc(s.nlb("web").Listeners, func(l awssim.Listener) bool {
+				return l.Port > 109 || s.AWS.TargetGroup(l.TargetGroup).TargetType != "ip"
+			}) {
 				return errors.New("the move is not over")
 			}
 			return nil

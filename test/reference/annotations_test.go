@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/dualstack-agent/node-agent/internal/keys"
-	"github.com/dualstack-agent/node-agent/internal/service/spec"
+	"github.com/dualstack-agent/node-agent/internal/leader/spec"
 )
 
 func TestAnnotationReference(t *testing.T) {

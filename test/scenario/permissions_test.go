@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/dualstack-agent/node-agent/internal/doctor"
+	"github.com/dualstack-agent/node-agent/internal/cli/doctor"
 	"github.com/dualstack-agent/node-agent/test/awssim"
 	"github.com/dualstack-agent/node-agent/test/bed"
 )

@@ -18,7 +18,7 @@ import (
 // Package spec tests what each row means. This test puts the bad ones on a
 // Service that has a working NLB and an accelerator.
 func TestBadAnnotationsChangeNothingAndWarnOnce(t *testing.T) {
-	text, err := os.ReadFile("../../internal/service/spec/testdata/annotations.tsv")
+	text, err := os.ReadFile("../../internal/leader/spec/testdata/annotations.tsv")
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -4,7 +4,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/dualstack-agent/node-agent/internal/attributes"
+	"github.com/dualstack-agent/node-agent/internal/leader/attributes"
 	"github.com/dualstack-agent/node-agent/test/awssim"
 )
 

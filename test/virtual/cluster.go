@@ -24,8 +24,8 @@ import (
 	"k8s.io/klog/v2"
 
 	"github.com/dualstack-agent/node-agent/internal/awsapi"
-	"github.com/dualstack-agent/node-agent/internal/controller"
-	"github.com/dualstack-agent/node-agent/internal/iam"
+	"github.com/dualstack-agent/node-agent/internal/cli/iam"
+	"github.com/dualstack-agent/node-agent/internal/leader/controller"
 	"github.com/dualstack-agent/node-agent/test/awssim"
 )
 

@@ -14,11 +14,11 @@ import (
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/dualstack-agent/node-agent/internal/cli/iam"
 	"github.com/dualstack-agent/node-agent/internal/drift"
-	"github.com/dualstack-agent/node-agent/internal/iam"
+	"github.com/dualstack-agent/node-agent/internal/host/srcdst"
 	"github.com/dualstack-agent/node-agent/internal/keys"
 	"github.com/dualstack-agent/node-agent/internal/report"
-	"github.com/dualstack-agent/node-agent/internal/srcdst"
 	"github.com/dualstack-agent/node-agent/test/awssim"
 	"github.com/dualstack-agent/node-agent/test/virtual"
 )

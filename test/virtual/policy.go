@@ -3,7 +3,7 @@ package virtual
 import (
 	"encoding/json"
 
-	"github.com/dualstack-agent/node-agent/internal/iam"
+	"github.com/dualstack-agent/node-agent/internal/cli/iam"
 	"github.com/dualstack-agent/node-agent/test/awssim"
 )
 

@@ -11,7 +11,7 @@ import (
 	k8stesting "k8s.io/client-go/testing"
 
 	"github.com/dualstack-agent/node-agent/internal/keys"
-	"github.com/dualstack-agent/node-agent/internal/leader"
+	"github.com/dualstack-agent/node-agent/internal/leader/election"
 	"github.com/dualstack-agent/node-agent/test/awssim"
 )
 
@@ -156,7 +156,7 @@ func TestALeaderWithoutAWSGivesUpAfterTwoMinutes(t *testing.T) {
 			t.Fatal(err)
 		}
 		s.Sleep(15 * time.Second)
-		if _, err := s.Leading(); !errors.Is(err, leader.ErrUnfit) {
+		if _, err := s.Leading(); !errors.Is(err, election.ErrUnfit) {
 			t.Errorf("the leader ended with %v", err)
 		}
 		s.expect(0, "web", "a b c")

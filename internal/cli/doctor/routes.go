@@ -1,0 +1,85 @@
+package doctor
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
+	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
+	elbtypes "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
+
+	"github.com/dualstack-agent/node-agent/internal/awsapi"
+	"github.com/dualstack-agent/node-agent/internal/leader/nlb"
+)
+
+// checkIPv6Routes finds the fault that nothing else shows: AWS makes the NLB, and IPv6 clients time out.
+func (c *cluster) checkIPv6Routes(ctx context.Context, clients *awsapi.Clients) (findings []Finding, err error) {
+	discovered, _, err := c.discover(ctx, nlb.InternetFacing, nlb.DualStack)
+	if err != nil {
+		return nil, err
+	}
+	identity, _ := c.Identity() // discovery has used it
+	inUse, err := c.publicDualStackSubnets(ctx, clients.ELB)
+	if err != nil {
+		return nil, err
+	}
+	subnets := sortedSet(slices.Concat(inUse, slices.Collect(maps.Values(discovered))))
+	if len(subnets) == 0 {
+		return []Finding{Skipped("no subnet suits an internet-facing dual-stack NLB")}, nil
+	}
+	tables, err := awsapi.ReadRouteTables(ctx, clients.EC2, identity.VPC)
+	if err != nil {
+		return nil, err
+	}
+	for _, subnet := range subnets {
+		table := tables.Of(subnet)
+		i := slices.IndexFunc(table.Routes, func(r ec2types.Route) bool { return aws.ToString(r.DestinationIpv6CidrBlock) == "::/0" })
+		verb := "create"
+		if i >= 0 {
+			// A VPC endpoint is a firewall's, on the way to the gateway.
+			kind, _, _ := strings.Cut(aws.ToString(table.Routes[i].GatewayId), "-")
+			if (kind == "igw" || kind == "vpce") && table.Routes[i].State != ec2types.RouteStateBlackhole {
+				continue
+			}
+			verb = "replace"
+		}
+		level := LevelWarning
+		if slices.Contains(inUse, subnet) {
+			level = LevelProblem
+		}
+		findings = append(findings, finding(level, "%s does not route ::/0 to an internet gateway (an egress-only one does not do), so IPv6 clients cannot reach an NLB there", subnet).
+			Fixed("aws ec2 %s-route --route-table-id %s --destination-ipv6-cidr-block ::/0 --gateway-id <internet gateway>", verb, aws.ToString(table.RouteTableId)))
+	}
+	return orOK(findings, "IPv6 clients can reach %s", some(subnets)), nil
+}
+
+// publicDualStackSubnets returns those of the internet-facing dual-stack load balancers that Services have.
+func (c *cluster) publicDualStackSubnets(ctx context.Context, api *elb.Client) (subnets []string, err error) {
+	resources, err := c.Resources(ctx)
+	if err != nil {
+		return nil, err
+	}
+	hostnames := map[string]bool{}
+	for _, r := range resources {
+		hostnames[r.Hostname] = true
+	}
+	for _, service := range c.Services {
+		for _, ingress := range service.Status.LoadBalancer.Ingress {
+			hostnames[ingress.Hostname] = true
+		}
+	}
+	pages := elb.NewDescribeLoadBalancersPaginator(api, &elb.DescribeLoadBalancersInput{})
+	err = awsapi.EachPage(ctx, "load balancers", pages, func(page *elb.DescribeLoadBalancersOutput) {
+		for _, lb := range page.LoadBalancers {
+			if hostnames[aws.ToString(lb.DNSName)] && lb.Scheme == elbtypes.LoadBalancerSchemeEnumInternetFacing && lb.IpAddressType == elbtypes.IpAddressTypeDualstack {
+				for _, zone := range lb.AvailabilityZones {
+					subnets = append(subnets, aws.ToString(zone.SubnetId))
+				}
+			}
+		}
+	})
+	return subnets, err
+}

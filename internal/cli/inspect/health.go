@@ -1,0 +1,100 @@
+package inspect
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"sync"
+
+	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
+	elbtypes "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
+	"golang.org/x/sync/errgroup"
+	v1 "k8s.io/api/core/v1"
+
+	"github.com/dualstack-agent/node-agent/internal/awsapi"
+	"github.com/dualstack-agent/node-agent/internal/cli/terminal"
+	"github.com/dualstack-agent/node-agent/internal/leader/controller"
+	"github.com/dualstack-agent/node-agent/pkg/lbsync"
+)
+
+// GroupStatus counts one target group's targets. Those that others registered count too.
+type GroupStatus struct {
+	Name      string      `json:"name"`
+	ARN       string      `json:"arn"`
+	Port      lbsync.Port `json:"port"`
+	NodePort  int32       `json:"nodePort"`
+	Healthy   int         `json:"healthy"`
+	Unhealthy int         `json:"unhealthy"`
+	// Missing are members that are not registered.
+	Missing int `json:"missing"`
+	// Other counts the rest by AWS's state: initial, draining, unused or unavailable.
+	Other map[elbtypes.TargetHealthStateEnum]int `json:"other,omitempty"`
+	// Error is set if the group could not be read, and the counts mean nothing.
+	Error string `json:"error,omitempty"`
+}
+
+type groupHealth struct {
+	targets []elbtypes.TargetHealthDescription
+	err     error
+}
+
+// readHealth returns the health of the groups' targets, by ARN.
+func (c *Cluster) readHealth(ctx context.Context, services []controller.ServicePreview) map[string]groupHealth {
+	const atOnce = 8
+	var mu sync.Mutex
+	var reads errgroup.Group
+	reads.SetLimit(atOnce)
+	health := map[string]groupHealth{}
+	for _, service := range services {
+		for _, plan := range service.Groups {
+			reads.Go(func() error {
+				aws, _ := c.AWS() // the preview has used it
+				out, err := aws.ELB.DescribeTargetHealth(ctx, &elb.DescribeTargetHealthInput{TargetGroupArn: &plan.Group.ARN})
+				result := groupHealth{err: err}
+				if err == nil {
+					result.targets = out.TargetHealthDescriptions
+				}
+				mu.Lock()
+				defer mu.Unlock()
+				health[plan.Group.ARN] = result
+				return nil
+			})
+		}
+	}
+	_ = reads.Wait() // each error stays with its group
+	return health
+}
+
+// groupStatus also returns what is wrong with the group, if anything.
+func groupStatus(plan lbsync.GroupPlan, health groupHealth, policy v1.ServiceExternalTrafficPolicy) (g GroupStatus, problem string) {
+	g = GroupStatus{
+		Name: plan.Group.Name(), ARN: plan.Group.ARN, Port: plan.Port, NodePort: plan.NodePort,
+		Missing: len(plan.Register), Other: map[elbtypes.TargetHealthStateEnum]int{},
+	}
+	if err := cmp.Or(plan.Err, health.err); err != nil {
+		g.Error = awsapi.Message(err)
+		return g, "cannot be read: " + g.Error
+	}
+	for _, target := range health.targets {
+		switch state := cmp.Or(target.TargetHealth, &elbtypes.TargetHealth{State: elbtypes.TargetHealthStateEnumUnavailable}).State; state {
+		case elbtypes.TargetHealthStateEnumHealthy:
+			g.Healthy++
+		case elbtypes.TargetHealthStateEnumUnhealthy, elbtypes.TargetHealthStateEnumUnhealthyDraining:
+			g.Unhealthy++
+		default:
+			g.Other[state]++
+		}
+	}
+	unused := g.Other[elbtypes.TargetHealthStateEnumUnused]
+	switch {
+	case g.Missing > 0:
+		problem = fmt.Sprintf("lacks %s; `node-agent plan` names them", terminal.Count(g.Missing, "target"))
+	case unused > 0:
+		problem = fmt.Sprintf("has %s: no listener uses the group, the load balancer has no subnet in their zone, or they are stopped", terminal.Count(unused, "unused target"))
+	case g.Healthy+g.Other[elbtypes.TargetHealthStateEnumInitial] == 0:
+		problem = "has no healthy target"
+	case g.Unhealthy > 0 && policy != v1.ServiceExternalTrafficPolicyLocal: // under Local, nodes with no pod are meant to fail
+		problem = "has " + terminal.Count(g.Unhealthy, "unhealthy target")
+	}
+	return g, problem
+}

@@ -1,0 +1,58 @@
+package inspect
+
+import (
+	"strings"
+
+	"github.com/dualstack-agent/node-agent/internal/cli/terminal"
+	"github.com/dualstack-agent/node-agent/internal/report"
+)
+
+var marks = map[report.Op]string{report.Create: "+", report.Update: "~", report.Delete: "-"}
+
+// Totals counts what a plan holds.
+func (p Plan) Totals() (problems, warnings, changes int) {
+	for _, s := range p.Services {
+		problems, warnings, changes = problems+len(s.Problems), warnings+len(s.Warnings), changes+len(s.Changes)
+	}
+	return problems, warnings, changes
+}
+
+// Print adds the plan to a page, as a diff.
+func (p Plan) Print(page *terminal.Page) {
+	for _, s := range p.Services {
+		if s.Note == "" && len(s.Problems)+len(s.Warnings)+len(s.Changes) == 0 {
+			continue
+		}
+		page.Gap()
+		page.Line("Service %s", withDetail(s.Service, s.Note))
+		for _, problem := range s.Problems {
+			page.Line("  problem: %s", unnamed(s.Service, problem.Message))
+		}
+		for _, warning := range s.Warnings {
+			page.Line("  warning: %s", unnamed(s.Service, warning.Message))
+		}
+		for _, change := range s.Changes {
+			page.Line("  %s %s", marks[change.Op], withDetail(change.Resource, change.Detail))
+		}
+	}
+	problems, warnings, changes := p.Totals()
+	page.Gap()
+	found := terminal.Count(problems, "problem") + ", " + terminal.Count(warnings, "warning")
+	if p.Offline {
+		page.Line("%s checked offline: %s.", terminal.Count(len(p.Services), "Service"), found)
+	} else {
+		page.Line("%s planned: %s, %s.", terminal.Count(len(p.Services), "Service"), terminal.Count(changes, "change"), found)
+	}
+}
+
+func withDetail(subject, detail string) string {
+	if detail == "" {
+		return subject
+	}
+	return subject + ": " + detail
+}
+
+// unnamed takes the Service's name off a message that stands under it.
+func unnamed(service, message string) string {
+	return strings.TrimPrefix(message, "Service "+service+": ")
+}

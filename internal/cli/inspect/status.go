@@ -1,0 +1,159 @@
+package inspect
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	v1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/dualstack-agent/node-agent/internal/awsapi"
+	"github.com/dualstack-agent/node-agent/internal/keys"
+	"github.com/dualstack-agent/node-agent/internal/leader/controller"
+	"github.com/dualstack-agent/node-agent/internal/leader/nlb"
+	"github.com/dualstack-agent/node-agent/pkg/lbsync"
+)
+
+// Status is how the cluster stands.
+type Status struct {
+	Problems []Problem       `json:"problems"`
+	Cluster  keys.Cluster    `json:"cluster,omitzero"`
+	Leader   Leader          `json:"leader"`
+	Nodes    []NodeStatus    `json:"nodes"`
+	Services []ServiceStatus `json:"services"`
+}
+
+// Problem is something that needs a person.
+type Problem struct {
+	// Object is such as "Service shop/web".
+	Object  string `json:"object"`
+	Message string `json:"message"`
+}
+
+// NodeStatus is one Node. What needs AWS is empty if AWS could not be asked.
+type NodeStatus struct {
+	Name     string   `json:"name"`
+	Instance string   `json:"instance,omitempty"`
+	NodeIPs  []string `json:"nodeIPs,omitempty"`
+	// Mode is manage or observe, or empty if no agent has published on the Node.
+	Mode string `json:"mode,omitempty"`
+	// SourceDestCheck is enabled, disabled or mixed, as EC2 has it for the ENIs that hold the node IPs.
+	SourceDestCheck string `json:"sourceDestCheck,omitempty"`
+	Member          *bool  `json:"member,omitempty"`
+	// Reason says why the Node is not a member.
+	Reason string `json:"reason,omitempty"`
+}
+
+// ServiceStatus is one of the agent's Services.
+type ServiceStatus struct {
+	Name string `json:"name"`
+	// LoadBalancer and Accelerator are DNS names. Where a bound group's load
+	// balancer is in no status, it is the end of its ARN.
+	LoadBalancer string             `json:"loadBalancer,omitempty"`
+	Accelerator  string             `json:"accelerator,omitempty"`
+	Conditions   []metav1.Condition `json:"conditions,omitempty"`
+	Groups       []GroupStatus      `json:"groups,omitempty"`
+}
+
+// Status shows what it can: a part that cannot be read becomes a problem.
+func (c *Cluster) Status(ctx context.Context) Status {
+	s := Status{Problems: []Problem{}, Nodes: []NodeStatus{}, Services: []ServiceStatus{}}
+	var err error
+	if s.Leader, err = c.Leader(ctx); err != nil {
+		s.problem("leader", "%v", err)
+	} else if !s.Leader.Alive {
+		s.problem("leader", "no agent leads, so no target group follows the nodes; `node-agent doctor` looks for the cause")
+	}
+
+	overview, err := c.preview(ctx, nil)
+	var resources []Resource
+	if err = cmp.Or(err, overview.CloudErr); err == nil && c.provisions() {
+		resources, err = c.Resources(ctx)
+	}
+	if err != nil {
+		s.problem("AWS", "%s", awsapi.Message(err))
+	}
+	s.Cluster = overview.Cluster
+
+	previews := map[string]controller.ServicePreview{}
+	for _, preview := range overview.Services {
+		previews[preview.Name.String()] = preview
+	}
+	health := c.readHealth(ctx, overview.Services)
+	for i := range c.Services {
+		if service := &c.Services[i]; c.Serves(service) || previews[Name(service)].Involved {
+			s.addService(service, previews[Name(service)], health, resources)
+		}
+	}
+	for _, orphan := range nlb.Orphans(resources, func(name string) bool { return c.Service(name) != nil }) {
+		s.problem("Service "+orphan.Service, "it is gone, and its %s %s is left in AWS", orphan.Kind, orphan.Name)
+	}
+
+	states := map[string]lbsync.NodeState{}
+	for _, state := range overview.Nodes {
+		states[state.Name] = state
+	}
+	instances, _ := c.Instances() // the preview has given its error
+	for i, node := range c.Nodes {
+		s.addNode(&c.Nodes[i], states[node.Name], instances[node.Name])
+	}
+	return s
+}
+
+// provisions reports whether the agent is likely to have made anything. One
+// that only fills bound groups may lack the right to look.
+func (c *Cluster) provisions() bool {
+	return c.UsesAccelerators() || slices.ContainsFunc(c.Services, func(s v1.Service) bool {
+		return meta.FindStatusCondition(s.Status.Conditions, keys.LoadBalancerReady) != nil
+	})
+}
+
+func (s *Status) problem(object, format string, args ...any) {
+	if p := (Problem{object, fmt.Sprintf(format, args...)}); !slices.Contains(s.Problems, p) {
+		s.Problems = append(s.Problems, p)
+	}
+}
+
+func (s *Status) addService(service *v1.Service, preview controller.ServicePreview, health map[string]groupHealth, resources []Resource) {
+	status := ServiceStatus{Name: Name(service), Accelerator: service.Annotations[keys.AcceleratorDNSName]}
+	object := "Service " + status.Name
+	for _, ingress := range service.Status.LoadBalancer.Ingress {
+		if ingress.Hostname != status.Accelerator {
+			status.LoadBalancer = ingress.Hostname
+		}
+	}
+	for _, r := range resources {
+		if r.Service == status.Name && r.Kind == nlb.LoadBalancer {
+			status.LoadBalancer = r.Hostname
+		} else if r.Service == status.Name && r.Kind == KindAccelerator {
+			status.Accelerator = r.Hostname
+		}
+	}
+
+	for _, condition := range service.Status.Conditions {
+		if !strings.HasPrefix(condition.Type, keys.Prefix) {
+			continue
+		}
+		status.Conditions = append(status.Conditions, condition)
+		if condition.Status != metav1.ConditionTrue || condition.Reason == string(lbsync.StrayTargets) {
+			s.problem(object, "%s", unnamed(status.Name, condition.Message))
+		}
+	}
+	for _, refusal := range preview.Problems {
+		s.problem(object, "%s", unnamed(status.Name, refusal.Message))
+	}
+	for _, plan := range preview.Groups {
+		if _, id, found := strings.Cut(plan.Group.LoadBalancer, ":loadbalancer/"); found {
+			status.LoadBalancer = cmp.Or(status.LoadBalancer, id)
+		}
+		group, problem := groupStatus(plan, health[plan.Group.ARN], service.Spec.ExternalTrafficPolicy)
+		if status.Groups = append(status.Groups, group); problem != "" {
+			s.problem(object, "target group %s %s", group.Name, problem)
+		}
+	}
+	s.Services = append(s.Services, status)
+}

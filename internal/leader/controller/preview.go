@@ -1,0 +1,93 @@
+package controller
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	v1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/tools/cache"
+
+	"github.com/dualstack-agent/node-agent/internal/keys"
+	"github.com/dualstack-agent/node-agent/internal/leader/service"
+	"github.com/dualstack-agent/node-agent/pkg/lbsync"
+)
+
+// Overview is what a leader would find and do now.
+type Overview struct {
+	Cluster keys.Cluster
+	// CloudErr is why the cluster or its instances could not be confirmed.
+	CloudErr  error
+	Nodes     []lbsync.NodeState
+	Instances []lbsync.Instance
+	// Services holds, by name, those that are the agent's or have a Warning.
+	Services []ServicePreview
+}
+
+// ServicePreview is the part of an [Overview] for one Service.
+type ServicePreview struct {
+	Name types.NamespacedName
+	// Object is nil if only the Service's records are left.
+	Object *v1.Service
+	service.Preview
+}
+
+// Preview runs a leader's planners once and writes nothing, whether or not an
+// agent is installed. If services is not nil, they are planned in place of the
+// cluster's, and need node ports.
+func Preview(ctx context.Context, cfg Config, services []*v1.Service) (Overview, error) {
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	p, err := assemble(ctx, cfg, newInformers(cfg.Kube), nil, true)
+	if err != nil {
+		return Overview{}, err
+	}
+	defer p.services.Close()
+	for _, informer := range p.informers.all() {
+		// A leader would keep trying; a person wants to know.
+		_ = informer.SetWatchErrorHandler(func(_ *cache.Reflector, err error) { stop(err) })
+	}
+	defer start(ctx, p.informers.all()...)()
+	if err := p.informers.wait(ctx); err != nil {
+		return Overview{}, err
+	}
+
+	var o Overview
+	if o.Cluster, o.CloudErr = p.identity.cluster(ctx); o.CloudErr == nil {
+		o.CloudErr = p.targets.Observe(ctx)
+	} else {
+		_ = p.targets.Observe(ctx) // it fails for the same reason, and still lists the Nodes
+	}
+	o.Nodes = p.targets.Nodes()
+	o.Instances, _ = p.targets.Instances()
+
+	objects := map[types.NamespacedName]*v1.Service{}
+	if services == nil {
+		for _, name := range p.targets.Services() {
+			objects[name] = nil
+		}
+		for _, obj := range p.informers.services.GetStore().List() {
+			if s, ok := obj.(*v1.Service); ok {
+				services = append(services, s)
+			}
+		}
+	}
+	for _, s := range services {
+		objects[types.NamespacedName{Namespace: s.Namespace, Name: s.Name}] = s
+	}
+	for _, name := range slices.SortedFunc(maps.Keys(objects), func(a, b types.NamespacedName) int { return strings.Compare(a.String(), b.String()) }) {
+		if preview := p.services.Preview(ctx, name, objects[name]); preview.Involved || len(preview.Warnings) > 0 {
+			o.Services = append(o.Services, ServicePreview{Name: name, Object: objects[name], Preview: preview})
+		}
+	}
+	return o, context.Cause(ctx)
+}
+
+// Identify returns the cluster's identity as a leader would find it, and writes nothing.
+func Identify(ctx context.Context, cfg Config) (keys.Cluster, error) {
+	o, err := Preview(ctx, cfg, []*v1.Service{})
+	return o.Cluster, cmp.Or(err, o.CloudErr)
+}

@@ -1,0 +1,100 @@
+package spec
+
+import (
+	"slices"
+	"strings"
+
+	v1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/dualstack-agent/node-agent/internal/keys"
+	"github.com/dualstack-agent/node-agent/internal/leader/nlb"
+	"github.com/dualstack-agent/node-agent/internal/report"
+)
+
+// ReplaceAdvice is the way to the agent for a Service whose load balancer cannot be handed over.
+const ReplaceAdvice = "copy the Service under a new name with loadBalancerClass: " + keys.LoadBalancerClass + ", and move DNS to its NLB"
+
+// ownsStatus reports whether the agent is to put a load balancer into the
+// Service's status. The Warnings are for a Service that seems to expect that in vain.
+func ownsStatus(service *v1.Service, options Options) (bool, []report.Warning) {
+	if service.Spec.Type != v1.ServiceTypeLoadBalancer {
+		return false, nil
+	}
+	if class := service.Spec.LoadBalancerClass; class != nil {
+		if *class != keys.LoadBalancerClass && resembles(*class, keys.Prefix) {
+			return false, []report.Warning{report.Warn("UnknownClass",
+				"Service %s: spec.loadBalancerClass is %s, which no controller serves; a class cannot be changed, so create the Service again with %s",
+				nameOf(service), quote(*class), keys.LoadBalancerClass)}
+		}
+		return *class == keys.LoadBalancerClass, nil
+	}
+	if !options.ClaimUnclassed || takenByPeer(service) {
+		return false, nil
+	}
+	address := foreignAddress(service)
+	if address == "" {
+		return true, nil
+	}
+	if groups, binds := service.Annotations[keys.TargetGroups]; binds {
+		// The address may be that of the named groups' NLB, which only AWS can tell.
+		return !isAuto(groups), nil
+	}
+	advice := ReplaceAdvice
+	if IsNLB(address) {
+		advice = "keep that NLB with the annotation " + keys.TargetGroups + ": auto, or " + advice
+	}
+	return false, []report.Warning{report.Warn("NotClaimed",
+		"Service %s: --claim-unclassed leaves it alone, because its status names %s, which the agent did not make and clients may be using; %s",
+		nameOf(service), quote(address), advice)}
+}
+
+// takenByPeer reports whether another controller serves a Service that has no class.
+func takenByPeer(service *v1.Service) bool {
+	if slices.Contains([]string{"external", "nlbip"}, fold(service.Annotations[aws+"type"])) {
+		return true
+	}
+	// A finalizer that comes after the agent's claim must not cost the Service its NLB.
+	return meta.FindStatusCondition(service.Status.Conditions, keys.LoadBalancerReady) == nil &&
+		(slices.Contains(service.Finalizers, CCMFinalizer) || slices.Contains(service.Finalizers, LBCFinalizer))
+}
+
+// foreignAddress returns an address in the Service's status that is not that of
+// an NLB or accelerator which the agent made for it, or "" if there is none.
+func foreignAddress(service *v1.Service) string {
+	ready := meta.FindStatusCondition(service.Status.Conditions, keys.LoadBalancerReady)
+	// A Service that was only ever refused has the condition too, but not the finalizer.
+	provisioned := ready != nil && (ready.Status == metav1.ConditionTrue || slices.Contains(service.Finalizers, keys.Finalizer))
+	givenName := strings.ToLower(single(service.Annotations[aws+"name"]))
+	for _, ingress := range service.Status.LoadBalancer.Ingress {
+		switch hostname := strings.ToLower(ingress.Hostname); {
+		case hostname == "":
+			return ingress.IP
+		// Releasing a Service takes its condition away, and the names are then all that is left.
+		case nlb.NamedAfter(nameOf(service), hostname), hostname == service.Annotations[keys.AcceleratorDNSName]:
+		case givenName != "" && strings.HasPrefix(hostname, givenName+"-"):
+		case !provisioned || IsClassic(hostname):
+			return ingress.Hostname
+		}
+	}
+	return ""
+}
+
+// IsClassic reports whether a Service's hostname has the form of a Classic load
+// balancer's, <name>.<region>.elb.amazonaws.com.
+func IsClassic(hostname string) bool {
+	return strings.Contains(strings.ToLower(hostname), ".elb.amazonaws.com")
+}
+
+// IsNLB reports whether a hostname has the form of an NLB's, <name>.elb.<region>.amazonaws.com.
+func IsNLB(hostname string) bool {
+	return strings.Contains(strings.ToLower(hostname), ".elb.") && !IsClassic(hostname)
+}
+
+// AsksForPodTargets reports whether the Service tells the AWS Load Balancer Controller to register pods.
+func AsksForPodTargets(service *v1.Service) bool {
+	return fold(service.Annotations[aws+"nlb-target-type"]) == "ip" || fold(service.Annotations[aws+"type"]) == "nlbip"
+}
+
+func nameOf(service *v1.Service) string { return service.Namespace + "/" + service.Name }

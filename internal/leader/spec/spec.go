@@ -1,0 +1,105 @@
+// Package spec reads what a Service asks of the agent.
+//
+// One table of annotations drives parsing, the hint for a misspelt key and the
+// reference. [Parse] is pure: it needs neither AWS nor a cluster.
+package spec
+
+import (
+	"github.com/dualstack-agent/node-agent/internal/leader/accelerator"
+	"github.com/dualstack-agent/node-agent/internal/leader/nlb"
+	"github.com/dualstack-agent/node-agent/internal/report"
+	"github.com/dualstack-agent/node-agent/pkg/lbsync"
+)
+
+// The reasons of this package's refusals and warnings.
+const (
+	ReasonInvalid     = "InvalidAnnotation"
+	ReasonUnknown     = "UnknownAnnotation"
+	ReasonUnsupported = "UnsupportedAnnotation"
+	ReasonIgnored     = "IgnoredAnnotation"
+)
+
+// The finalizers of the cloud controller manager and of the AWS Load Balancer Controller.
+const (
+	CCMFinalizer = "service.kubernetes.io/load-balancer-cleanup"
+	LBCFinalizer = "service.k8s.aws/resources"
+)
+
+// Options are the flags that bear on what a Service means.
+type Options struct {
+	ClaimUnclassed bool
+	DefaultScheme  nlb.Scheme
+}
+
+// Spec is what a Service asks of the agent.
+type Spec struct {
+	Claim
+
+	// Warnings are set even if the Service is refused. A Service that is not
+	// the agent's gets only those about the agent's own prefix and about why it is not claimed.
+	Warnings []report.Warning
+	// Refused, if set, freezes the Service's configuration, and the fields
+	// below it mean nothing.
+	Refused *Refusal
+
+	// Groups are the bound groups, unless Auto is set.
+	Groups []GroupRef
+	Auto   bool
+	Policy lbsync.Policy
+	// Attributes are the user's target group attributes by port, with the
+	// proxy protocol annotation folded in.
+	Attributes map[lbsync.Port]map[string]string
+	// ExplicitAttributes are the same without the proxy protocol annotations.
+	ExplicitAttributes map[lbsync.Port]map[string]string
+
+	// NLB is set if Claim.Provisions is, and Accelerator if Claim.Accelerates is.
+	NLB         *nlb.Spec
+	Accelerator *accelerator.Spec
+}
+
+// Traits returns those of the NLB that the Service asks for, or nil if that is not the agent's.
+func (s Spec) Traits() *accelerator.Traits {
+	if s.NLB == nil {
+		return nil
+	}
+	return &accelerator.Traits{
+		Internal: s.NLB.Scheme == nlb.Internal, DualStack: s.NLB.AddressType == nlb.DualStack,
+		TLS: s.NLB.TerminatesTLS(), IPv6Targets: s.NLB.TranslatesIPv4(),
+	}
+}
+
+// Claim says which of the agent's jobs a Service asks for. It can be told even
+// when the values of the annotations are refused.
+type Claim struct {
+	// Released is true under managed: "false"; nothing else is then set.
+	Released bool
+	// Binds is true if the Service has a target-groups annotation.
+	Binds bool
+	// OwnsStatus is true for a LoadBalancer Service of the agent's class, or one
+	// that it takes under --claim-unclassed.
+	OwnsStatus bool
+	// Provisions is OwnsStatus without Binds.
+	Provisions bool
+	// Accelerates is true if the accelerator annotation is there and not false.
+	Accelerates bool
+}
+
+// Any reports whether the Service asks for any job at all.
+func (c Claim) Any() bool { return c.Binds || c.Provisions || c.Accelerates }
+
+// Refusal is a refused annotation.
+type Refusal struct { //nolint:errname // a result of parsing, not an error that is returned
+	report.Refusal
+	// Condition is the one that turns False: keys.AcceleratorReady for the
+	// accelerator's annotations, else keys.LoadBalancerReady if the Service
+	// provisions, else keys.TargetsSynced.
+	Condition string
+}
+
+// GroupRef binds a port to a target group.
+type GroupRef struct {
+	Port     lbsync.Port
+	NodePort int32
+	// Group is an ARN or a name.
+	Group string
+}
