@@ -19,23 +19,34 @@ const (
 	maxPage         = 400
 )
 
+// LoadBalancers returns all those of the region.
+func LoadBalancers(ctx context.Context, api elb.DescribeLoadBalancersAPIClient) ([]elbtypes.LoadBalancer, error) {
+	pages := elb.NewDescribeLoadBalancersPaginator(api, &elb.DescribeLoadBalancersInput{PageSize: aws.Int32(maxPage)})
+	return Collect(ctx, "load balancers", pages, func(out *elb.DescribeLoadBalancersOutput) []elbtypes.LoadBalancer { return out.LoadBalancers })
+}
+
 // LoadBalancerByDNSName returns the load balancer with that name, or nil. The
 // name is compared, not parsed: its form is not promised.
 func LoadBalancerByDNSName(ctx context.Context, api elb.DescribeLoadBalancersAPIClient, name string) (*elbtypes.LoadBalancer, error) {
-	name = strings.TrimSuffix(name, ".")
-	pages := elb.NewDescribeLoadBalancersPaginator(api, &elb.DescribeLoadBalancersInput{PageSize: aws.Int32(maxPage)})
-	for pages.HasMorePages() {
-		page, err := pages.NextPage(ctx)
-		if err != nil {
-			return nil, err
-		}
-		for _, lb := range page.LoadBalancers {
-			if strings.EqualFold(aws.ToString(lb.DNSName), name) {
-				return &lb, nil
-			}
+	all, err := LoadBalancers(ctx, api)
+	for _, lb := range all {
+		if strings.EqualFold(aws.ToString(lb.DNSName), strings.TrimSuffix(name, ".")) {
+			return &lb, nil
 		}
 	}
-	return nil, nil //nolint:nilnil // absence is an answer
+	return nil, err
+}
+
+// Listeners returns those of a load balancer.
+func Listeners(ctx context.Context, api elb.DescribeListenersAPIClient, loadBalancer string) ([]elbtypes.Listener, error) {
+	pages := elb.NewDescribeListenersPaginator(api, &elb.DescribeListenersInput{LoadBalancerArn: &loadBalancer, PageSize: aws.Int32(maxPage)})
+	return Collect(ctx, "listeners", pages, func(out *elb.DescribeListenersOutput) []elbtypes.Listener { return out.Listeners })
+}
+
+// TargetGroups returns those that in selects. One unknown name or ARN fails it.
+func TargetGroups(ctx context.Context, api elb.DescribeTargetGroupsAPIClient, in elb.DescribeTargetGroupsInput) ([]elbtypes.TargetGroup, error) {
+	pages := elb.NewDescribeTargetGroupsPaginator(api, &in)
+	return Collect(ctx, "target groups", pages, func(out *elb.DescribeTargetGroupsOutput) []elbtypes.TargetGroup { return out.TargetGroups })
 }
 
 // TagReader is the part of the ELB client that [Tags] uses.
@@ -52,23 +63,10 @@ func Tags(ctx context.Context, api TagReader, arns ...string) (map[string]map[st
 			return nil, err
 		}
 		for _, d := range out.TagDescriptions {
-			tags := make(map[string]string, len(d.Tags))
-			for _, t := range d.Tags {
-				tags[aws.ToString(t.Key)] = aws.ToString(t.Value)
-			}
-			all[aws.ToString(d.ResourceArn)] = tags
+			all[aws.ToString(d.ResourceArn)] = Map(d.Tags, func(t elbtypes.Tag) (key, value *string) { return t.Key, t.Value })
 		}
 	}
 	return all, nil
-}
-
-// EC2Tags returns EC2's list of tags as a map.
-func EC2Tags(list []ec2types.Tag) map[string]string {
-	tags := make(map[string]string, len(list))
-	for _, t := range list {
-		tags[aws.ToString(t.Key)] = aws.ToString(t.Value)
-	}
-	return tags
 }
 
 // EachInstance calls found for each of ids that EC2 knows. It asks by filter,
@@ -76,19 +74,16 @@ func EC2Tags(list []ec2types.Tag) map[string]string {
 // instance that was not seen may still exist.
 func EachInstance(ctx context.Context, api ec2.DescribeInstancesAPIClient, ids []string, found func(*ec2types.Instance)) error {
 	for batch := range slices.Chunk(ids, MaxFilterValues) {
-		pages := ec2.NewDescribeInstancesPaginator(api, &ec2.DescribeInstancesInput{
-			Filters: []ec2types.Filter{{Name: aws.String("instance-id"), Values: batch}},
-		})
-		for pages.HasMorePages() {
-			page, err := pages.NextPage(ctx)
-			if err != nil {
-				return err
-			}
+		pages := ec2.NewDescribeInstancesPaginator(api, &ec2.DescribeInstancesInput{Filters: Filter("instance-id", batch...)})
+		err := EachPage(ctx, "instances", pages, func(page *ec2.DescribeInstancesOutput) {
 			for _, r := range page.Reservations {
 				for i := range r.Instances {
 					found(&r.Instances[i])
 				}
 			}
+		})
+		if err != nil {
+			return err
 		}
 	}
 	return nil

@@ -22,3 +22,10 @@ func EachPage[Output, Options any](ctx context.Context, what string, pages Pages
 	}
 	return nil
 }
+
+// Collect returns the items of every page of a list of what. After an error the list is not whole.
+func Collect[Output, Options, Item any](ctx context.Context, what string, pages Pages[Output, Options], items func(*Output) []Item) ([]Item, error) {
+	var all []Item
+	err := EachPage(ctx, what, pages, func(out *Output) { all = append(all, items(out)...) })
+	return all, err
+}

@@ -33,6 +33,20 @@ func (s *Syncer) Bind(ctx context.Context, svc Service) error {
 	return s.rebind(ctx, svc, func(r bindingRecord) bool { return !r.Unbound && !r.Provisioned && r.Prefilled && r.UID == svc.UID })
 }
 
+// Amend corrects the node ports and the Policy of a Service that is bound, as
+// [Service.Amend] does. It asks AWS nothing, and waits for no [Syncer.Bind] that does.
+func (s *Syncer) Amend(ctx context.Context, name types.NamespacedName, amend func(*Service)) error {
+	return s.changeRecords(ctx, nil, func() (map[string]*bindingRecord, error) {
+		changes := map[string]*bindingRecord{}
+		svc, _ := s.bound(name)
+		amend(&svc)
+		for _, b := range svc.Bindings {
+			changes[b.Group.ARN] = new(s.groups[b.Group.ARN].rebound(svc, b))
+		}
+		return changes, nil
+	}, func() {})
+}
+
 // Unbind takes our targets out of the bound groups of a Service that is being deleted.
 func (s *Syncer) Unbind(ctx context.Context, name types.NamespacedName) error {
 	return s.rebind(ctx, Service{Name: name}, func(r bindingRecord) bool { return r.Provisioned })
@@ -67,6 +81,9 @@ func (s *Syncer) rebind(ctx context.Context, svc Service, forget func(bindingRec
 	}()
 	err = s.changeRecords(ctx, fresh, func() (map[string]*bindingRecord, error) {
 		changes := map[string]*bindingRecord{}
+		if svc.Amend != nil {
+			svc.Amend(&svc)
+		}
 		if known := s.services[svc.Name]; known != nil {
 			for _, g := range known.groups {
 				if r := g.bindingRecord; forget(r) {
@@ -173,6 +190,10 @@ func (s *Syncer) holdsOurNodes(have map[Target]time.Time) bool {
 func (s *Syncer) Bound(name types.NamespacedName) (Service, bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	return s.bound(name)
+}
+
+func (s *Syncer) bound(name types.NamespacedName) (Service, bool) {
 	svc := s.services[name]
 	if svc == nil {
 		return Service{Name: name}, false

@@ -12,6 +12,7 @@ import (
 	"k8s.io/klog/v2"
 
 	"github.com/dualstack-agent/node-agent/internal/awsapi"
+	"github.com/dualstack-agent/node-agent/internal/settle"
 )
 
 // readTargets returns a group's registered targets. One that is draining has
@@ -132,7 +133,7 @@ func (s *Syncer) read(ctx context.Context, g *group) error {
 	}
 	if !g.view.trusted() {
 		// This read may have missed the last leader's writes, and the next resync may be a day away.
-		g.readDue = earliest(g.readDue, now.Add(awsapi.ConsistencyWindow))
+		g.readDue = earliest(g.readDue, now.Add(settle.Window))
 	}
 	if first || len(drifted) > 0 || doubts > 0 || !trusted || g.reads.err != nil || g.gone || g.balancer.crowded || g.plan.warming {
 		ours := s.situation(g).ours
@@ -149,7 +150,7 @@ func (s *Syncer) read(ctx context.Context, g *group) error {
 // noteGone takes in a read, begun at start, that did not find g.
 func (s *Syncer) noteGone(g *group, start time.Time) {
 	g.gone, g.goneSince = true, earliest(g.goneSince, start)
-	if !g.surelyGone && start.Sub(g.goneSince) >= awsapi.ConsistencyWindow {
+	if !g.surelyGone && start.Sub(g.goneSince) >= settle.Window {
 		g.surelyGone = true
 		s.mayPrune()
 	}

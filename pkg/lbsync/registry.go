@@ -8,8 +8,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/dualstack-agent/node-agent/internal/awsapi"
 	"github.com/dualstack-agent/node-agent/internal/records"
+	"github.com/dualstack-agent/node-agent/internal/settle"
 )
 
 // changeRecords stores the records, by ARN, that plan returns, and only then
@@ -118,7 +118,7 @@ func (s *Syncer) restoreBindings() {
 	now := time.Now()
 	for _, r := range s.bindings.All() {
 		g := newGroup(r)
-		g.view.trustFrom, g.readDue = now.Add(awsapi.ConsistencyWindow), now
+		g.view.trustFrom, g.readDue = now.Add(settle.Window), now
 		s.setGroup(g, r)
 		g.service.dormant = true
 		if r.EndpointsOnly {

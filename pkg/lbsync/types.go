@@ -99,6 +99,10 @@ type Service struct {
 	UID      types.UID
 	Policy   Policy
 	Bindings []Binding
+	// Amend, if set, is called by [Syncer.Bind] at the moment that the bindings are recorded. It
+	// may correct their node ports and the Policy, which can have changed while Bind read
+	// the new groups. It must not block, nor call the Syncer.
+	Amend func(*Service)
 	// Prepare, if set, is called by [Syncer.Bind] once the bindings are recorded,
 	// and before a newly bound group gets its first target.
 	Prepare func(context.Context)

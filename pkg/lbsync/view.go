@@ -5,7 +5,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/dualstack-agent/node-agent/internal/awsapi"
+	"github.com/dualstack-agent/node-agent/internal/settle"
 )
 
 // outcome is what a write did to a target.
@@ -30,7 +30,7 @@ type registration struct {
 }
 
 // view is a group's targets as last read, corrected by our own recent writes,
-// which a read can lag by up to [awsapi.ConsistencyWindow].
+// which a read can lag by up to [settle.Window].
 type view struct {
 	// have holds the registered targets, and is nil until the first read. A
 	// target's value is when it was registered or first seen, until a read shows
@@ -60,7 +60,7 @@ func (v *view) observe(found []registration, start time.Time) (drifted []Target,
 		have[r.Target] = since
 	}
 	for t, w := range v.writes {
-		expiry := w.at.Add(awsapi.ConsistencyWindow)
+		expiry := w.at.Add(settle.Window)
 		if w.outcome != underWay && !start.Before(expiry) {
 			delete(v.writes, t)
 			if w.outcome == unknown {

@@ -16,6 +16,7 @@ import (
 
 	"github.com/dualstack-agent/node-agent/internal/awsapi"
 	"github.com/dualstack-agent/node-agent/internal/report"
+	"github.com/dualstack-agent/node-agent/internal/settle"
 )
 
 // applier carries out one plan.
@@ -75,7 +76,7 @@ func (mem *memory) aim(goal string) {
 // wroteLately reports whether the read that calls for c may predate c.
 func (m *Manager) wroteLately(mem *memory, c report.Change) bool {
 	at, ok := mem.written[c]
-	return ok && time.Since(at) < awsapi.ConsistencyWindow
+	return ok && time.Since(at) < settle.Window
 }
 
 // isSettling picks out the answers to a call that came too soon, or was planned from a stale read.
@@ -115,7 +116,7 @@ func (s setTags) apply(ctx context.Context, a *applier) error {
 // apply replaces the whole ledger, so a stale read must not be its source: an
 // endpoint that lost its entry would pass for somebody else's, and stay for good.
 func (s setLedger) apply(ctx context.Context, a *applier) error {
-	if a.mem.looked.Sub(a.mem.tried) < awsapi.ConsistencyWindow {
+	if a.mem.looked.Sub(a.mem.tried) < settle.Window {
 		return errNotVisible
 	}
 	return s.asTags().apply(ctx, a)

@@ -15,6 +15,7 @@ import (
 	"github.com/dualstack-agent/node-agent/internal/drift"
 	"github.com/dualstack-agent/node-agent/internal/keys"
 	"github.com/dualstack-agent/node-agent/internal/report"
+	"github.com/dualstack-agent/node-agent/internal/settle"
 )
 
 // createLag is how long a new accelerator may be missing from AWS's answers.
@@ -22,7 +23,7 @@ import (
 const createLag = time.Minute
 
 // recallFor is how long what has gone is remembered: far longer than AWS's reads can lag.
-const recallFor = 10 * awsapi.ConsistencyWindow
+const recallFor = 10 * settle.Window
 
 // Config is what a [Manager] needs. One that only reads needs AWS and Cluster.
 type Config struct {

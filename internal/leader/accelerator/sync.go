@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/dualstack-agent/node-agent/internal/awsapi"
 	"github.com/dualstack-agent/node-agent/internal/report"
+	"github.com/dualstack-agent/node-agent/internal/settle"
 )
 
 // Sync does what can be done now to give the Service its accelerator, in front
@@ -141,7 +141,7 @@ func (m *Manager) converge(ctx context.Context, spec Spec, nlb loadBalancer, hav
 		result.State, result.Accelerator, result.Message = Ready, &have.Info, readyMessage(have, nlb, want.Mode)
 		// What looks right so soon after a write may be a read from before it.
 		if len(mem.written) > 0 {
-			result.RetryAfter = max(awsapi.ConsistencyWindow-time.Since(mem.wrote), 0)
+			result.RetryAfter = max(settle.Window-time.Since(mem.wrote), 0)
 		}
 	}
 	return result, nil

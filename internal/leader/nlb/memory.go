@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/dualstack-agent/node-agent/internal/awsapi"
 	"github.com/dualstack-agent/node-agent/internal/keys"
+	"github.com/dualstack-agent/node-agent/internal/settle"
 )
 
 // memory is what the Manager keeps of a Service between calls. Losing it costs only time.
@@ -59,7 +59,7 @@ func (r *run) observe(ctx context.Context, asked request) (err error) {
 		// A recent survey serves, unless there is a write to confirm.
 		now := time.Now()
 		since := now.Add(-r.ResyncPeriod)
-		for _, settled := range []time.Time{r.wroteAt.Add(awsapi.ConsistencyWindow), r.absenceCountsFrom()} {
+		for _, settled := range []time.Time{r.wroteAt.Add(settle.Window), r.absenceCountsFrom()} {
 			if settled.After(since) && !settled.After(now) {
 				since = settled
 			}
@@ -78,7 +78,7 @@ func (r *run) observe(ctx context.Context, asked request) (err error) {
 			}
 		}
 	}
-	early := r.account.began.Before(r.wroteAt.Add(awsapi.ConsistencyWindow))
+	early := r.account.began.Before(r.wroteAt.Add(settle.Window))
 	if r.have == nil || r.contradicted || !early && !r.have.readAt.Equal(r.account.began) {
 		record := r.record(r.service)
 		names := slices.Concat(record.Groups, []string{record.LoadBalancer}, asked.spec.resourceNames(r.names()))
@@ -110,9 +110,9 @@ func (s Spec) resourceNames(derived names) []string {
 // recorded resource does not exist. The last leader may have made it just before this one started.
 func (r *run) absenceCountsFrom() time.Time {
 	if r.createdAt.After(r.started) {
-		return r.createdAt.Add(awsapi.ConsistencyWindow)
+		return r.createdAt.Add(settle.Window)
 	}
-	return r.started.Add(awsapi.ConsistencyWindow)
+	return r.started.Add(settle.Window)
 }
 
 // mayBeHidden reports whether a recorded resource that the state lacks may exist all the same.
@@ -123,5 +123,5 @@ func (r *run) mayBeHidden(name string) bool {
 // awaitProof asks to come back when a survey can show what may be hidden.
 func (r *run) awaitProof(name string) {
 	r.awaiting = append(r.awaiting, "AWS shows whether "+name+" was made")
-	r.lookAgain(max(time.Until(r.absenceCountsFrom()), time.Until(r.wroteAt.Add(awsapi.ConsistencyWindow)), time.Second))
+	r.lookAgain(max(time.Until(r.absenceCountsFrom()), time.Until(r.wroteAt.Add(settle.Window)), time.Second))
 }

@@ -22,10 +22,10 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"golang.org/x/sync/semaphore"
 
-	"github.com/dualstack-agent/node-agent/internal/awsapi"
 	"github.com/dualstack-agent/node-agent/internal/drift"
 	"github.com/dualstack-agent/node-agent/internal/keys"
 	"github.com/dualstack-agent/node-agent/internal/report"
+	"github.com/dualstack-agent/node-agent/internal/settle"
 	"github.com/dualstack-agent/node-agent/pkg/lbsync"
 )
 
@@ -104,7 +104,7 @@ type Manager struct {
 // New returns a Manager. It makes no call.
 func New(c Config) *Manager {
 	m := &Manager{
-		Config: c, started: time.Now(), shared: newShared(c.Cluster, awsapi.ConsistencyWindow),
+		Config: c, started: time.Now(), shared: newShared(c.Cluster, settle.Window),
 		tags: &tagCache{api: c.ELB, entries: map[string]tagEntry{}}, watches: map[string]func(*survey) bool{},
 		services: map[string]*memory{}, touched: map[string]time.Time{},
 		orphans: promauto.With(c.Metrics).NewGaugeVec(prometheus.GaugeOpts{

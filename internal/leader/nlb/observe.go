@@ -14,6 +14,7 @@ import (
 	"github.com/dualstack-agent/node-agent/internal/awsapi"
 	"github.com/dualstack-agent/node-agent/internal/keys"
 	"github.com/dualstack-agent/node-agent/internal/leader/attributes"
+	"github.com/dualstack-agent/node-agent/internal/settle"
 	"github.com/dualstack-agent/node-agent/pkg/lbsync"
 )
 
@@ -236,7 +237,7 @@ func (r *run) drainedGroups(ctx context.Context) (map[string]bool, error) {
 				return nil, fmt.Errorf("read the attributes of target group %s: %w", g.name, err)
 			}
 			// Even with no delay, the listener's move takes a while to reach the data plane.
-			delay := awsapi.ConsistencyWindow
+			delay := settle.Window
 			for _, a := range out.Attributes {
 				if seconds, err := strconv.Atoi(aws.ToString(a.Value)); err == nil && aws.ToString(a.Key) == attributes.DeregistrationDelay {
 					delay = max(delay, time.Duration(seconds)*time.Second)

@@ -10,8 +10,8 @@ import (
 
 	"k8s.io/klog/v2"
 
-	"github.com/dualstack-agent/node-agent/internal/awsapi"
 	"github.com/dualstack-agent/node-agent/internal/keys"
+	"github.com/dualstack-agent/node-agent/internal/settle"
 )
 
 // Kind is a kind of AWS resource.
@@ -85,7 +85,7 @@ func (m *Manager) Sweep(ctx context.Context, exists func(service string) bool) (
 	lately := m.forgetIdle(account, exists)
 	resources := account.resources(m.Cluster)
 	m.reportOrphans(ctx, Orphans(resources, func(service string) bool { return lately[service] || exists(service) }))
-	if account.began.Before(m.started.Add(awsapi.ConsistencyWindow)) {
+	if account.began.Before(m.started.Add(settle.Window)) {
 		return len(resources)+len(m.Records.All()) > 0, nil
 	}
 
@@ -114,7 +114,7 @@ func (m *Manager) forgetIdle(account *survey, exists func(string) bool) (lately 
 	defer m.mu.Unlock()
 	lately = map[string]bool{}
 	for service, at := range m.touched {
-		if account.began.Before(at.Add(awsapi.ConsistencyWindow)) {
+		if account.began.Before(at.Add(settle.Window)) {
 			lately[service] = true
 		} else {
 			delete(m.touched, service)

@@ -14,6 +14,7 @@ import (
 	"github.com/dualstack-agent/node-agent/internal/awsapi"
 	"github.com/dualstack-agent/node-agent/internal/drift"
 	"github.com/dualstack-agent/node-agent/internal/report"
+	"github.com/dualstack-agent/node-agent/internal/settle"
 )
 
 const (
@@ -162,7 +163,7 @@ func (r *run) classify(err error) {
 		r.stall("AWS shows the latest changes")
 	case missing:
 		// Just after a write AWS may not know of it yet. At any other time the state is out of date.
-		r.contradicted = time.Since(r.wroteAt) >= awsapi.ConsistencyWindow
+		r.contradicted = time.Since(r.wroteAt) >= settle.Window
 		r.stall("AWS shows the latest changes")
 		if r.stalls > stallsBeforeError {
 			r.errs = append(r.errs, err)
@@ -194,7 +195,7 @@ func (r *run) result(reason string, err error) (Result, error) {
 		r.stalls = 0
 	}
 	// Reading back confirms a write, and notices whoever undoes it.
-	r.lookAgain(time.Until(r.wroteAt.Add(awsapi.ConsistencyWindow)))
+	r.lookAgain(time.Until(r.wroteAt.Add(settle.Window)))
 	result := Result{Done: r.finished(), Reason: reason, Warnings: unique(r.warnings), RetryAfter: r.retryAfter}
 	if len(r.awaiting) > 0 {
 		result.Message = "Waiting until " + strings.Join(unique(r.awaiting), ", and ") + "."

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/dualstack-agent/node-agent/internal/awsapi"
 	"github.com/dualstack-agent/node-agent/internal/keys"
+	"github.com/dualstack-agent/node-agent/internal/settle"
 )
 
 // Changed returns the Services whose resources or node rules differ, in the
@@ -29,7 +29,7 @@ func (m *Manager) Changed() []string {
 // watch leaves with the Manager the test that [Manager.Changed] makes for this Service.
 func (r *run) watch(nodes Nodes) {
 	service, cluster, shared := r.service, r.Cluster, r.shared
-	settledAt, seen := r.wroteAt.Add(awsapi.ConsistencyWindow), r.account.fingerprint(cluster, service)
+	settledAt, seen := r.wroteAt.Add(settle.Window), r.account.fingerprint(cluster, service)
 	closed := func(*survey) bool { return false }
 	if r.want.usesShared() {
 		chosen, _ := shared.view(r.account).nodeGroups(nodes.Instances)

@@ -17,6 +17,7 @@ import (
 	"github.com/dualstack-agent/node-agent/internal/drift"
 	"github.com/dualstack-agent/node-agent/internal/leader/attributes"
 	"github.com/dualstack-agent/node-agent/internal/report"
+	"github.com/dualstack-agent/node-agent/internal/settle"
 	"github.com/dualstack-agent/node-agent/pkg/lbsync"
 )
 
@@ -139,7 +140,7 @@ func (r *recentWrites) note(arn string, set map[string]string) {
 		*r = recentWrites{}
 	}
 	for key, value := range set {
-		(*r)[attributeKey{arn, key}] = recentWrite{value, time.Now().Add(awsapi.ConsistencyWindow)}
+		(*r)[attributeKey{arn, key}] = recentWrite{value, time.Now().Add(settle.Window)}
 	}
 }
 
