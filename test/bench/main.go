@@ -14,13 +14,15 @@ import (
 	"github.com/dualstack-agent/node-agent/test/bed"
 )
 
-// size is a cluster to measure on. Every Service has two ports, each with a group.
+// size is a cluster to measure on. Every Service has two ports, each with a bound group, unless it is provisioned.
 type size struct {
 	name            string
 	nodes, services int
 	// endpoints narrows each group to the nodes that run the Service's pods.
 	endpoints bool
-	// rounds is how often a node joins and leaves.
+	// provisioned gives each Service an NLB of the agent's making, with four ports.
+	provisioned bool
+	// rounds is how often an experiment is repeated.
 	rounds int
 }
 
@@ -28,6 +30,7 @@ var (
 	small  = size{name: "small", nodes: 20, services: 10, rounds: 5}
 	medium = size{name: "medium", nodes: 200, services: 100, rounds: 1}
 	large  = size{name: "large", nodes: 5000, services: 200, endpoints: true, rounds: 5}
+	nlbs   = size{name: "nlbs", nodes: 6, services: 45, provisioned: true, rounds: 8}
 )
 
 // row is one experiment, which gives one or more lines of the table.
@@ -48,10 +51,12 @@ var rows = []row{
 	{"idle", []size{small, medium, large}, measureIdle},
 	{"failover", []size{small, medium, large}, measureFailover},
 	{"backlog", []size{small}, measureBacklog},
+	{"edit", []size{nlbs}, measureEdit},
+	{"drift", []size{nlbs}, measureDrift},
 }
 
 func main() {
-	sizeNames, rowNames := []string{small.name, medium.name, large.name}, []string{}
+	sizeNames, rowNames := []string{small.name, medium.name, large.name, nlbs.name}, []string{}
 	for _, r := range rows {
 		rowNames = append(rowNames, r.name)
 	}
@@ -77,7 +82,7 @@ func main() {
 		}
 	}
 
-	for _, s := range []size{small, medium, large} {
+	for _, s := range []size{small, medium, large, nlbs} {
 		measure(s)
 	}
 	if *ccm != "" {
@@ -98,7 +103,11 @@ func main() {
 func measureFleet(t bed.T, s size, chosen []row, results *table) {
 	start := time.Now()
 	t.Logf("%s: setting up %d nodes and %d Services", s.name, s.nodes, s.services)
-	f := newFleet(t, s, results)
+	setUp := newFleet
+	if s.provisioned {
+		setUp = newProvisionedFleet
+	}
+	f := setUp(t, s, results)
 	for _, r := range chosen {
 		t.Logf("%s: %s (at %s)", s.name, r.name, time.Since(start).Round(time.Second))
 		r.measure(f)
