@@ -81,7 +81,8 @@ func (h *history) serviceConverged(s *service) error {
 		errs = append(errs, h.condition(s, keys.TargetsSynced), h.clientsConverged(s))
 	}
 	accelerated := s.wantsAccelerator(s.spec)
-	if accelerated {
+	// A temporary listener has IPv6 targets only, in front of which AWS makes no new accelerator.
+	if accelerated && (!h.anyMoveWaits(s) || len(h.ownAccelerators(s)) > 0) {
 		errs = append(errs, h.acceleratorConverged(s), h.condition(s, keys.AcceleratorReady))
 	}
 	if held, want := slices.Contains(h.Service(s.name).Finalizers, keys.Finalizer), accelerated || !s.released; held != want && s.accelerated == accelerated {
@@ -171,6 +172,10 @@ func (h *history) moveWaits(s *service, port int32) bool {
 	})
 }
 
+func (h *history) anyMoveWaits(s *service) bool {
+	return s.kind == provisioned && some(s.portNumbers(), func(port int32) bool { return h.moveWaits(s, port) })
+}
+
 func (h *history) balancerConverged(s *service) error {
 	lb := s.balancer
 	if lb.ARN == "" || lb.Internal != (s.scheme == "internal") {
@@ -190,7 +195,7 @@ func (h *history) balancerConverged(s *service) error {
 			}
 		}
 	}
-	if some(s.portNumbers(), func(port int32) bool { return h.moveWaits(s, port) }) {
+	if h.anyMoveWaits(s) {
 		if h.condition(s, keys.LoadBalancerReady) == nil {
 			errs = append(errs, errors.New("a listener has yet to move, but the load balancer is said to be ready"))
 		}
@@ -284,7 +289,7 @@ func (h *history) noStrays() error {
 		look("load balancer "+lb.Name, lb.Tags, balanced)
 	}
 	for _, g := range h.AWS.TargetGroups() {
-		look("target group "+g.Name, g.Tags, where(balanced, func(*service) bool { return g.LoadBalancer != "" }))
+		look("target group "+g.Name, g.Tags, where(balanced, func(s *service) bool { return g.LoadBalancer != "" || s.owns(g.Tags) && h.anyMoveWaits(s) }))
 	}
 	for _, g := range h.AWS.SecurityGroups() {
 		look("security group "+g.Name, g.Tags, balanced)

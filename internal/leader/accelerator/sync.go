@@ -40,6 +40,11 @@ func (m *Manager) Sync(ctx context.Context, spec Spec, hostname string, planned 
 		return Result{}, err
 	}
 	result, err := m.converge(ctx, spec, nlb, f.oldest(), mem)
+	if refusal, ok := errors.AsType[*report.Refusal](err); ok && refusal.Reason == reasonIPv6Targets && planned != nil && !planned.IPv6Targets {
+		// The Service asks for nothing wrong: the listener is temporary, or about to move.
+		nlb.pending = "NLB " + nlb.name + " has yet to move a listener, and until then has one with only IPv6 targets"
+		return waitFor(nlb, spec, hostname)
+	}
 	result.Absent = len(f.ours) == 0 && (result.State == Deploying || !mem.looked.Before(m.cfg.Since.Add(createLag)))
 	// The agent's own NLB is judged as it will be: a temporary listener may be warming its IPv6 targets.
 	if acc := f.oldest(); acc != nil && acc.AddressType == DualStack && cmp.Or(planned, &nlb.traits).IPv6Targets {

@@ -1,0 +1,22 @@
+package virtual_test
+
+import (
+	"testing"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/dualstack-agent/node-agent/internal/keys"
+)
+
+func TestAcceleratorWaitsWhileIPv6TargetsWarmUp(t *testing.T) {
+	runEdge(t, func(e edge) {
+		e.addOwn(map[string]string{keys.TargetIPFamily: "both", keys.TargetNodes: "endpoints"})
+		e.Start()
+		e.Sleep(10 * time.Minute)
+		e.AwaitCondition(0, "web", keys.AcceleratorReady, metav1.ConditionFalse, "has yet to move")
+
+		e.SetPods("web", "a")
+		e.awaitOne()
+	})
+}
