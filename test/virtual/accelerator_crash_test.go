@@ -16,6 +16,7 @@ import (
 )
 
 func TestEachCallOfAnAcceleratorsCreateFails(t *testing.T) {
+	t.Parallel()
 	actions := []string{"DescribeLoadBalancers", "DescribeListeners", "DescribeSubnets", "DescribeInternetGateways"}
 	runEdge(t, func(e edge) {
 		e.addOthers()
@@ -91,6 +92,7 @@ func (e edge) killAt(n int32, d time.Duration, act func()) bool {
 }
 
 func TestLeaderKilledAfterEachCallOfAnAcceleratorsCreate(t *testing.T) {
+	t.Parallel()
 	for _, then := range []string{"kept", "turned off"} {
 		for n, killed := int32(1), true; killed; n++ {
 			t.Run(fmt.Sprint(then, " ", n), func(t *testing.T) {
@@ -123,6 +125,7 @@ func TestLeaderKilledAfterEachCallOfAnAcceleratorsCreate(t *testing.T) {
 }
 
 func TestLeaderKilledAfterEachCallOfAnAcceleratorsDelete(t *testing.T) {
+	t.Parallel()
 	for n, killed := int32(1), true; killed; n++ {
 		t.Run(fmt.Sprint(n), func(t *testing.T) {
 			killed = false

@@ -21,6 +21,7 @@ func (e edge) toIPv6Targets(lb *awssim.LoadBalancer) {
 }
 
 func TestNewAcceleratorBeforeIPv6TargetsIsRefused(t *testing.T) {
+	t.Parallel()
 	for name, arrange := range map[string]func(edge){
 		"asked for":   func(e edge) { e.addOwn(map[string]string{keys.TargetIPFamily: "ipv6"}) },
 		"another NLB": func(e edge) { e.addOthers(e.toIPv6Targets) },
@@ -43,6 +44,7 @@ func TestNewAcceleratorBeforeIPv6TargetsIsRefused(t *testing.T) {
 }
 
 func TestEachFixForIPv6TargetsWorks(t *testing.T) {
+	t.Parallel()
 	for key, value := range map[string]string{keys.TargetIPFamily: "both", keys.AcceleratorAddressType: "ipv4"} {
 		t.Run(key, func(t *testing.T) {
 			runEdge(t, func(e edge) {
@@ -51,20 +53,21 @@ func TestEachFixForIPv6TargetsWorks(t *testing.T) {
 				e.awaitRefusal("IPv6Targets")
 				e.Annotate("web", key, value)
 				e.awaitOne()
-				e.wantOneWarning("IPv6Targets")
+				e.warned("web", "IPv6Targets")
 			})
 		})
 	}
 }
 
 func TestDeployedAcceleratorBeforeIPv6TargetsStaysWithAWarning(t *testing.T) {
+	t.Parallel()
 	runEdge(t, func(e edge) {
 		e.addOwn(nil)
 		e.Start()
 		a := e.awaitOne()
 		e.Annotate("web", keys.TargetIPFamily, "ipv6")
 		e.Sleep(20 * time.Minute)
-		e.wantOneWarning("IPv6Targets")
+		e.warned("web", "IPv6Targets")
 		e.AwaitCondition(0, "web", keys.LoadBalancerReady, metav1.ConditionTrue)
 		e.Start() // as after an upgrade
 		e.Sleep(time.Minute)
@@ -76,10 +79,11 @@ func TestDeployedAcceleratorBeforeIPv6TargetsStaysWithAWarning(t *testing.T) {
 }
 
 func TestPartitionWithoutAcceleratorsHoldsUpNoDeletion(t *testing.T) {
+	t.Parallel()
 	for name, flagStays := range map[string]bool{"the flag stays": true, "the flag is taken off": false} {
 		t.Run(name, func(t *testing.T) {
 			virtual.Run(t, awssim.Options{Region: "cn-north-1"}, func(c *virtual.Cluster) {
-				e := edge{c}
+				e := edge{site{c}}
 				e.Config.GlobalAccelerator = true
 				e.AddNode("a")
 				e.addOwn(nil)
@@ -109,6 +113,7 @@ func (e edge) withoutAcceleratorRights() {
 }
 
 func TestAcceleratorThatWasNeverBegunHoldsUpNoDeletionWithoutTheRights(t *testing.T) {
+	t.Parallel()
 	for reason, annotations := range map[string]map[string]string{
 		"InvalidAnnotation":    {keys.Accelerator: "ture"},
 		"ClientIPPreservation": {keys.Accelerator: "true", keys.AcceleratorPreservation: "false"},
@@ -124,7 +129,7 @@ func TestAcceleratorThatWasNeverBegunHoldsUpNoDeletionWithoutTheRights(t *testin
 				e.awaitRefusal(reason)
 				e.Start()
 				e.wantQuiet(20 * time.Minute)
-				e.wantOneWarning(reason)
+				e.warned("web", reason)
 				e.Start()
 				e.DeleteService("web")
 				e.AwaitGone(10*time.Minute, "web")
@@ -135,6 +140,7 @@ func TestAcceleratorThatWasNeverBegunHoldsUpNoDeletionWithoutTheRights(t *testin
 }
 
 func TestAcceleratorThatMayExistHoldsUpADeletionUntilTheRightsAreBack(t *testing.T) {
+	t.Parallel()
 	runEdge(t, func(e edge) {
 		// The leader that is first allowed to dies in the create, and the next one meets a typing error and no rights.
 		e.withoutAcceleratorRights()

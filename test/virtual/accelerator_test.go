@@ -15,6 +15,7 @@ import (
 )
 
 func TestAcceleratorForAnotherControllersInternalNLB(t *testing.T) {
+	t.Parallel()
 	runEdge(t, func(e edge) {
 		lb := e.addOthers()
 		e.Start()
@@ -47,6 +48,7 @@ func TestAcceleratorForAnotherControllersInternalNLB(t *testing.T) {
 }
 
 func TestAcceleratorStandsInForOwnNLBOnceDeployed(t *testing.T) {
+	t.Parallel()
 	runEdge(t, func(e edge) {
 		e.addOwn(nil)
 		e.Start()
@@ -80,6 +82,7 @@ func TestAcceleratorStandsInForOwnNLBOnceDeployed(t *testing.T) {
 }
 
 func TestAcceleratorTeardownOrder(t *testing.T) {
+	t.Parallel()
 	accelerator := []string{"DeleteEndpointGroup", "DeleteListener", "UpdateAccelerator", "DeleteAccelerator"}
 	for name, tc := range map[string]struct {
 		act        func(edge)
@@ -107,7 +110,7 @@ func TestAcceleratorTeardownOrder(t *testing.T) {
 						return
 					}
 					s := e.Service("web")
-					if s.Spec.Type == v1.ServiceTypeLoadBalancer && e.hostname() != nlb || s.Annotations[keys.AcceleratorDNSName] != "" {
+					if s.Spec.Type == v1.ServiceTypeLoadBalancer && e.hostname("web") != nlb || s.Annotations[keys.AcceleratorDNSName] != "" {
 						t.Errorf("the endpoint group goes while the Service says %v and %v", s.Status.LoadBalancer, s.Annotations)
 					}
 				})
@@ -142,6 +145,7 @@ func TestAcceleratorTeardownOrder(t *testing.T) {
 }
 
 func TestImpossibleAcceleratorIsRefusedBeforeAnyWrite(t *testing.T) {
+	t.Parallel()
 	for says, arrange := range map[string]func(edge){
 		`client-ip-preservation is "false"`: func(e edge) { e.addOwn(map[string]string{keys.AcceleratorPreservation: "false"}) },
 		"TLS listeners":                     func(e edge) { e.addOwn(map[string]string{keys.AWSPrefix + "ssl-cert": e.AWS.AddCertificate()}) },
@@ -180,6 +184,7 @@ func TestImpossibleAcceleratorIsRefusedBeforeAnyWrite(t *testing.T) {
 }
 
 func TestOwnNLBIsNotChangedInAWayThatBreaksItsAccelerator(t *testing.T) {
+	t.Parallel()
 	runEdge(t, func(e edge) {
 		const addressType = keys.AWSPrefix + "ip-address-type"
 		e.addOwn(map[string]string{addressType: "ipv4"})
@@ -206,6 +211,7 @@ func TestOwnNLBIsNotChangedInAWayThatBreaksItsAccelerator(t *testing.T) {
 }
 
 func TestAcceleratorIsChosenForTheNLBAsItWillBe(t *testing.T) {
+	t.Parallel()
 	runEdge(t, func(e edge) {
 		heal := e.AWS.Inject(awssim.Fault{Service: awssim.ELB, Action: "CreateListener", Fail: awssim.Denied})
 		e.addOwn(map[string]string{keys.AWSPrefix + "scheme": "internet-facing", keys.AWSPrefix + "ssl-cert": e.AWS.AddCertificate()})
@@ -220,6 +226,7 @@ func TestAcceleratorIsChosenForTheNLBAsItWillBe(t *testing.T) {
 }
 
 func TestAcceleratorFlagOff(t *testing.T) {
+	t.Parallel()
 	t.Run("from the start", func(t *testing.T) {
 		runEdge(t, func(e edge) {
 			e.Config.GlobalAccelerator = false
@@ -227,7 +234,7 @@ func TestAcceleratorFlagOff(t *testing.T) {
 			e.Start()
 			e.AwaitCondition(10*time.Minute, "web", keys.LoadBalancerReady, metav1.ConditionTrue)
 			e.Sleep(10 * time.Minute)
-			e.wantOneWarning("--global-accelerator")
+			e.warned("web", "--global-accelerator")
 			e.Annotate("web", keys.Accelerator, "ture")
 			e.Sleep(time.Second)
 			e.DeleteService("web")
@@ -262,6 +269,7 @@ func TestAcceleratorFlagOff(t *testing.T) {
 }
 
 func TestAcceleratorThatWasNeverAllowedHoldsUpNoDeletion(t *testing.T) {
+	t.Parallel()
 	runEdge(t, func(e edge) {
 		e.AWS.Inject(awssim.Fault{Service: awssim.Accelerator, Fail: awssim.Denied})
 		e.addOwn(nil)
@@ -274,6 +282,7 @@ func TestAcceleratorThatWasNeverAllowedHoldsUpNoDeletion(t *testing.T) {
 }
 
 func TestOrphanedAcceleratorIsReportedAndKept(t *testing.T) {
+	t.Parallel()
 	runEdge(t, func(e edge) {
 		e.addOthers()
 		e.Start()

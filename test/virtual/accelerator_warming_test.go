@@ -10,6 +10,7 @@ import (
 )
 
 func TestAcceleratorWaitsWhileIPv6TargetsWarmUp(t *testing.T) {
+	t.Parallel()
 	runEdge(t, func(e edge) {
 		e.addOwn(map[string]string{keys.TargetIPFamily: "both", keys.TargetNodes: "endpoints"})
 		e.Start()

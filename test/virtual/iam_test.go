@@ -29,6 +29,7 @@ var iamUnconfined = regexp.MustCompile(`:(Describe|Get|List|ModifyNetwork|Create
 
 // TestIAMPolicy runs each feature through all that it can do, under that feature's policy alone.
 func TestIAMPolicy(t *testing.T) {
+	t.Parallel()
 	for feature, history := range map[iam.Feature]func(*virtual.Cluster){
 		iam.SourceDestCheck: iamSourceDestCheck,
 		iam.BoundGroups:     iamBoundGroups,

@@ -28,6 +28,7 @@ func (s site) setRecords(name string, data map[string]string) {
 
 // Every later release must pass this test as it stands.
 func TestRecordsOfFormat1AreRead(t *testing.T) {
+	t.Parallel()
 	onSite(t, func(s site) {
 		g, gone := s.addGroup("web-v4"), s.VPC.AddNode(0)
 		_, resource, _ := strings.Cut(g.ARN, "targetgroup/")
@@ -61,6 +62,7 @@ func TestRecordsOfFormat1AreRead(t *testing.T) {
 }
 
 func TestRecordsOfALaterFormatAreLeftAlone(t *testing.T) {
+	t.Parallel()
 	onSite(t, func(s site) {
 		s.bind("web", []string{"web"})
 		s.setRecords(keys.NodeRecords, map[string]string{"format_version": "2"})
@@ -74,6 +76,7 @@ func TestRecordsOfALaterFormatAreLeftAlone(t *testing.T) {
 }
 
 func TestLostRecordsAreReportedAndRebuilt(t *testing.T) {
+	t.Parallel()
 	for _, table := range []string{keys.NodeRecords, keys.BindingRecords} {
 		for _, how := range []string{"deleted", "corrupted", "deleted between leaders", "corrupted between leaders"} {
 			t.Run(table+" "+how, func(t *testing.T) {
@@ -108,6 +111,7 @@ func TestLostRecordsAreReportedAndRebuilt(t *testing.T) {
 }
 
 func TestNothingIsRegisteredBeforeItIsRecorded(t *testing.T) {
+	t.Parallel()
 	onSite(t, func(s site) {
 		s.serve()
 		s.FailKube(func(k8stesting.Action) error { return errors.New("etcd is down") })
@@ -124,6 +128,7 @@ func TestNothingIsRegisteredBeforeItIsRecorded(t *testing.T) {
 }
 
 func TestDriftIsRepairedAndStaleReadsAreNot(t *testing.T) {
+	t.Parallel()
 	onSite(t, func(s site) {
 		s.serve()
 		s.AWS.Inject(awssim.Fault{Action: "DescribeTargetHealth", Stale: 20 * time.Second})
@@ -147,6 +152,7 @@ func TestDriftIsRepairedAndStaleReadsAreNot(t *testing.T) {
 }
 
 func TestALeaderWithoutAWSGivesUpAfterTwoMinutes(t *testing.T) {
+	t.Parallel()
 	onSite(t, func(s site) {
 		s.serve()
 		s.AWS.Inject(awssim.Fault{Fail: awssim.Expired})

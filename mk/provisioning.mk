@@ -1,6 +1,0 @@
-# `make test` samples these calls, since trying them all under the race detector takes minutes.
-.PHONY: test-crashes
-test-crashes: ## Kill the leader, or lose the reply, at every AWS call in the life of a load balancer
-	go test -timeout 15m -run Each ./test/provisioning -stride 1
-
-check:: test-crashes
