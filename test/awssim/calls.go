@@ -35,6 +35,9 @@ type Call struct {
 	Code string
 	// Lost says that the caller got no reply.
 	Lost bool
+
+	// output, if set, takes the SDK's output in place of a body.
+	output *any
 }
 
 // IsWrite reports whether the call asks for a change.

@@ -51,12 +51,18 @@ func (t inProcess) RoundTrip(r *http.Request) (resp *http.Response, err error) {
 
 // Config configures SDK clients that reach the Sim with no socket.
 func (s *Sim) Config(accessKey string) aws.Config {
-	return aws.Config{
+	cfg := aws.Config{
 		Region:       s.region,
 		Credentials:  credentials.NewStaticCredentialsProvider(accessKey, "secret", ""),
 		BaseEndpoint: new(Endpoint),
 		HTTPClient:   HTTPClient(s),
 	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.opts.SkipReadXML && accessKey != AdminKey {
+		cfg.APIOptions = append(cfg.APIOptions, shortcut{s, accessKey}.install)
+	}
+	return cfg
 }
 
 // ELB returns a client with [AdminKey], to read and change things behind the agent's back.

@@ -32,6 +32,11 @@ func query[In, Out any](run func(*world, *In) (*Out, error)) operation {
 		if err != nil {
 			return nil, err
 		}
+		if c.output != nil {
+			detach(reflect.ValueOf(out).Elem())
+			*c.output = out
+			return nil, nil
+		}
 		e := encoder{service: c.Service}
 		fmt.Fprintf(&e, "<%sResponse>", c.Action)
 		if c.Service == EC2 {

@@ -26,8 +26,12 @@ var credentialScope = regexp.MustCompile(`Credential=([^/]+)/\d+/([^/]+)/([^/]+)
 func (s *Sim) ServeHTTP(rw http.ResponseWriter, r *http.Request) {
 	c, err := s.parse(r)
 	var body []byte
-	switch {
+	switch failure, served := r.Context().Value(failedReadKey{}).(failedRead); {
 	case err != nil:
+	case failure.aborted:
+		panic(http.ErrAbortHandler)
+	case served:
+		err = failure.err
 	case c.AccessKey == AdminKey:
 		s.mu.Lock()
 		body, err = s.execute(c, 0)
@@ -70,18 +74,24 @@ func (s *Sim) parse(r *http.Request) (Call, error) {
 		}
 		_, c.Action, _ = strings.Cut(r.Header.Get("X-Amz-Target"), ".")
 		c.Body = body
-	} else {
-		if c.Params, err = url.ParseQuery(string(body)); err != nil {
-			return c, refuse("MalformedQueryString", "%v", err)
-		}
-		c.Action = c.Params.Get("Action")
-		c.Params.Del("Action")
-		c.Params.Del("Version")
+	} else if err := c.readForm(body); err != nil {
+		return c, err
 	}
 	if scope[2] != region {
 		return c, &Error{http.StatusForbidden, "SignatureDoesNotMatch", "Credential should be scoped to a valid region: " + region}
 	}
 	return c, nil
+}
+
+// readForm takes in the body of a call to EC2 or ELB.
+func (c *Call) readForm(body []byte) (err error) {
+	if c.Params, err = url.ParseQuery(string(body)); err != nil {
+		return refuse("MalformedQueryString", "%v", err)
+	}
+	c.Action = c.Params.Get("Action")
+	c.Params.Del("Action")
+	c.Params.Del("Version")
+	return nil
 }
 
 // serve takes a call through hooks, faults, buckets, its IAM policy and the log.
@@ -111,6 +121,7 @@ func (s *Sim) serve(ctx context.Context, c Call) (body []byte, err error) {
 	if err != nil {
 		c.Code = asError(err).Code
 	}
+	c.output = nil
 	s.calls = append(s.calls, c)
 	after := s.after
 	s.mu.Unlock()

@@ -44,6 +44,9 @@ type Options struct {
 	EmptyPages bool
 	Timing     Timing
 	Quotas     Quotas
+	// SkipReadXML hands clients of [Sim.Config] the answers to their reads of EC2 and ELB as
+	// values, which saves signing, HTTP and XML. Faults, policies and the log apply all the same.
+	SkipReadXML bool
 	// Seed decides which calls a Fault with a Probability hits.
 	Seed uint64
 }

@@ -65,12 +65,13 @@ func TestHistories(t *testing.T) {
 func randomAWS(random *rand.Rand, p plot) awssim.Options {
 	options := awssim.Options{
 		// Never zero: time stands still during a step, so no call overlaps one.
-		Latency:    pick(random, 20*time.Millisecond, 100*time.Millisecond, 600*time.Millisecond),
-		Throttle:   true,
-		PageSize:   pick(random, 0, 0, 2, 5),
-		EmptyPages: pick(random, false, false, true),
-		Seed:       random.Uint64(),
-		Quotas:     awssim.Quotas{LoadBalancers: ampleQuota, Accelerators: ampleQuota, SecurityGroupRules: ampleQuota},
+		Latency:     pick(random, 20*time.Millisecond, 100*time.Millisecond, 600*time.Millisecond),
+		Throttle:    true,
+		SkipReadXML: !p.wire,
+		PageSize:    pick(random, 0, 0, 2, 5),
+		EmptyPages:  pick(random, false, false, true),
+		Seed:        random.Uint64(),
+		Quotas:      awssim.Quotas{LoadBalancers: ampleQuota, Accelerators: ampleQuota, SecurityGroupRules: ampleQuota},
 	}
 	if p.wide { // its lists take as many pages
 		options.PageSize *= 20
@@ -95,10 +96,12 @@ type plot struct {
 	restore bool
 	// scarceTargets fills a load balancer's quota of targets, which the agent remembers for an hour.
 	scarceTargets bool
+	// wire has the SDK decode the answers to reads too, which is most of the cost of a history.
+	wire bool
 }
 
 func plotOf(seed uint64) plot {
-	p := plot{services: 2, wide: seed%100 == 50, calm: seed%5 == 0, restore: seed%10 == 1, scarceTargets: seed%20 == 7}
+	p := plot{services: 2, wide: seed%100 == 50, calm: seed%5 == 0, restore: seed%10 == 1, scarceTargets: seed%20 == 7, wire: seed%20 == 3}
 	if p.wide {
 		p.services = 40
 	}
