@@ -68,7 +68,7 @@ func inAWS(name string, fault awssim.Fault) step {
 
 // staleReads lag by no more than AWS's consistency window, for which the design distrusts a read.
 func (h *history) staleReads() string {
-	f := awssim.Fault{Stale: pick(h.random, time.Second, 5*time.Second, 30*time.Second), Probability: pick(h.random, 0.5, 1)}
+	f := awssim.Fault{Stale: pick(h.random, time.Second, 5*time.Second, 30*time.Second, 55*time.Second), Probability: pick(h.random, 0.5, 1)}
 	d := h.lasting(h.AWS.Inject(f))
 	h.readLags = append(h.readLags, readLag{f.Stale, time.Now().Add(d + tick)})
 	return fmt.Sprintf("%.0f%% of reads are %s old for %s", 100*f.Probability, f.Stale, d)
