@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sync"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -30,18 +31,18 @@ func (e *ConflictError) Error() string {
 // A group that is left out loses our targets, unless it is provisioned or held
 // our nodes before it was bound.
 func (s *Syncer) Bind(ctx context.Context, svc Service) error {
-	return s.rebind(ctx, svc, func(r bindingRecord) bool { return !r.Unbound && !r.Provisioned && r.Prefilled && r.UID == svc.UID })
+	return s.bindings.rebind(ctx, svc, func(r bindingRecord) bool { return !r.Unbound && !r.Provisioned && r.Prefilled && r.UID == svc.UID })
 }
 
 // Amend corrects the node ports and the Policy of a Service that is bound, as
 // [Service.Amend] does. It asks AWS nothing, and waits for no [Syncer.Bind] that does.
 func (s *Syncer) Amend(ctx context.Context, name types.NamespacedName, amend func(*Service)) error {
-	return s.changeRecords(ctx, nil, func() (map[string]*bindingRecord, error) {
+	return s.bindings.changeRecords(ctx, nil, func() (map[string]*bindingRecord, error) {
 		changes := map[string]*bindingRecord{}
-		svc, _ := s.bound(name)
+		svc, _ := s.bindings.bound(name)
 		amend(&svc)
 		for _, b := range svc.Bindings {
-			changes[b.Group.ARN] = new(s.groups[b.Group.ARN].rebound(svc, b))
+			changes[b.Group.ARN] = new(s.bindings.groups[b.Group.ARN].rebound(svc, b))
 		}
 		return changes, nil
 	}, func() {})
@@ -49,42 +50,42 @@ func (s *Syncer) Amend(ctx context.Context, name types.NamespacedName, amend fun
 
 // Unbind takes our targets out of the bound groups of a Service that is being deleted.
 func (s *Syncer) Unbind(ctx context.Context, name types.NamespacedName) error {
-	return s.rebind(ctx, Service{Name: name}, func(r bindingRecord) bool { return r.Provisioned })
+	return s.bindings.rebind(ctx, Service{Name: name}, func(r bindingRecord) bool { return r.Provisioned })
 }
 
 // Evict takes our targets out of one group, whatever it held before, and unbinds it.
 func (s *Syncer) Evict(ctx context.Context, arn string) error {
-	return s.changeRecord(ctx, arn, func(r *bindingRecord) { r.Unbound = true })
+	return s.bindings.changeRecord(ctx, arn, func(r *bindingRecord) { r.Unbound = true })
 }
 
 // Forget drops a Service's records, and leaves its groups as they are.
 func (s *Syncer) Forget(ctx context.Context, name types.NamespacedName) error {
-	return s.rebind(ctx, Service{Name: name}, func(bindingRecord) bool { return true })
+	return s.bindings.rebind(ctx, Service{Name: name}, func(bindingRecord) bool { return true })
 }
 
 // rebind is Bind; forget judges each group that is left out.
-func (s *Syncer) rebind(ctx context.Context, svc Service, forget func(bindingRecord) bool) error {
-	if err := s.awaitCaches(ctx); err != nil {
+func (reg *registry) rebind(ctx context.Context, svc Service, forget func(bindingRecord) bool) error {
+	if err := reg.awaitCaches(ctx); err != nil {
 		return err
 	}
-	fresh, err := s.readNewGroups(ctx, svc)
+	fresh, err := reg.readNewGroups(ctx, svc)
 	if err != nil {
 		return err
 	}
 	defer func() {
-		s.mu.Lock()
-		defer s.mu.Unlock()
+		reg.mu.Lock()
+		defer reg.mu.Unlock()
 		for _, g := range fresh {
 			g.preparing = false
 			g.wakeWriter.Kick()
 		}
 	}()
-	err = s.changeRecords(ctx, fresh, func() (map[string]*bindingRecord, error) {
+	err = reg.changeRecords(ctx, fresh, func() (map[string]*bindingRecord, error) {
 		changes := map[string]*bindingRecord{}
 		if svc.Amend != nil {
 			svc.Amend(&svc)
 		}
-		if known := s.services[svc.Name]; known != nil {
+		if known := reg.services[svc.Name]; known != nil {
 			for _, g := range known.groups {
 				if r := g.bindingRecord; forget(r) {
 					changes[r.Group.ARN] = nil
@@ -96,7 +97,7 @@ func (s *Syncer) rebind(ctx context.Context, svc Service, forget func(bindingRec
 			}
 		}
 		for _, b := range svc.Bindings {
-			g := cmp.Or(s.groups[b.Group.ARN], fresh[b.Group.ARN])
+			g := cmp.Or(reg.groups[b.Group.ARN], fresh[b.Group.ARN])
 			if g == nil {
 				return nil, fmt.Errorf("target group %s was unbound meanwhile", b.Group.Name())
 			}
@@ -111,9 +112,9 @@ func (s *Syncer) rebind(ctx context.Context, svc Service, forget func(bindingRec
 		}
 		return changes, nil
 	}, func() {
-		if known := s.services[svc.Name]; known != nil && known.dormant {
-			known.dormant = false
-			s.replanService(known)
+		if known := reg.services[svc.Name]; known != nil && known.awaitsBind {
+			known.awaitsBind = false
+			known.replan()
 		}
 	})
 	if err == nil && svc.Prepare != nil {
@@ -141,48 +142,32 @@ func (r bindingRecord) rebound(svc Service, b Binding) bindingRecord {
 	return r
 }
 
-// readNewGroups reads the groups that have no record yet, since the record
-// must say whether they held our nodes before our first write.
-func (s *Syncer) readNewGroups(ctx context.Context, svc Service) (map[string]*group, error) {
-	fresh := map[string]*group{}
-	for _, b := range svc.Bindings {
-		s.mu.Lock()
-		known := s.groups[b.Group.ARN] != nil
-		s.mu.Unlock()
-		if known {
-			continue
+func (reg *registry) readNewGroups(ctx context.Context, svc Service) (map[string]*group, error) {
+	var wg sync.WaitGroup
+	fresh, errs := map[string]*group{}, make([]error, len(svc.Bindings))
+	reg.mu.Lock()
+	for i, b := range svc.Bindings {
+		if reg.groups[b.Group.ARN] == nil {
+			g := reg.newGroup(b.Group.ARN)
+			fresh[g.arn] = g
+			wg.Go(func() { errs[i] = g.readBeforeBinding(ctx) })
 		}
-		g, start := newGroup(bindingRecord{}), time.Now()
-		targets, err := readTargets(ctx, s.cfg.ELB, b.Group.ARN)
-		if err != nil {
-			return nil, fmt.Errorf("target group %s: %w", b.Group.Name(), err)
-		}
-		g.view.observe(targets, start)
-		g.readDue, g.preparing = s.firstResync(b.Group.ARN), true
-		g.Prefilled = s.holdsOurNodes(g.view.have)
-		fresh[b.Group.ARN] = g
 	}
-	return fresh, nil
+	reg.mu.Unlock()
+	wg.Wait()
+	return fresh, cmp.Or(errs...)
 }
 
-// holdsOurNodes goes by the Nodes' own word, as EC2 may not have confirmed them yet.
-func (s *Syncer) holdsOurNodes(have map[Target]time.Time) bool {
-	if len(have) == 0 {
-		return false
+func (g *group) readBeforeBinding(ctx context.Context) error {
+	start := time.Now()
+	targets, err := readTargets(ctx, g.cfg.ELB, g.arn)
+	if err != nil {
+		return fmt.Errorf("target group %s: %w", Group{ARN: g.arn}.Name(), err)
 	}
-	ids := map[Target]bool{}
-	for t := range have {
-		ids[t.withoutPort()] = true
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for _, n := range s.nodes {
-		c := n.claim
-		if ids[Target{Instance: c.provided}] || ids[Target{Instance: c.annotated}] || ids[Target{Addr: c.addrs.v4}] || ids[Target{Addr: c.addrs.v6}] {
-			return true
-		}
-	}
-	return false
+	g.view.observe(targets, start)
+	g.readDue, g.preparing = g.firstResync(), true
+	g.Prefilled = g.nodes.holdsOurNodes(g.view.have)
+	return nil
 }
 
 // Bound returns a Service as it was last bound, less the groups that it is
@@ -190,11 +175,11 @@ func (s *Syncer) holdsOurNodes(have map[Target]time.Time) bool {
 func (s *Syncer) Bound(name types.NamespacedName) (Service, bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.bound(name)
+	return s.bindings.bound(name)
 }
 
-func (s *Syncer) bound(name types.NamespacedName) (Service, bool) {
-	svc := s.services[name]
+func (reg *registry) bound(name types.NamespacedName) (Service, bool) {
+	svc := reg.services[name]
 	if svc == nil {
 		return Service{Name: name}, false
 	}
@@ -211,7 +196,7 @@ func (s *Syncer) bound(name types.NamespacedName) (Service, bool) {
 func (s *Syncer) Unbinding(name types.NamespacedName) (bindings []Binding) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if svc := s.services[name]; svc != nil {
+	if svc := s.bindings.services[name]; svc != nil {
 		for _, g := range svc.groups {
 			if g.Unbound && !g.Retired && !g.gone {
 				bindings = append(bindings, g.Binding)
@@ -225,17 +210,17 @@ func (s *Syncer) Unbinding(name types.NamespacedName) (bindings []Binding) {
 func (s *Syncer) Services() []types.NamespacedName {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return slices.SortedFunc(maps.Keys(s.services), func(a, b types.NamespacedName) int { return cmp.Compare(a.String(), b.String()) })
+	return slices.SortedFunc(maps.Keys(s.bindings.services), func(a, b types.NamespacedName) int { return cmp.Compare(a.String(), b.String()) })
 }
 
 // Found returns what [Syncer.SetFound] last stored for a group.
 func (s *Syncer) Found(arn string) map[string]string {
-	r, _ := s.bindings.Get(recordKey(arn))
+	r, _ := s.bindings.table.Get(recordKey(arn))
 	return maps.Clone(r.Found)
 }
 
 // SetFound stores, in a bound group's record, the values that attributes had
 // before the caller changed them.
 func (s *Syncer) SetFound(ctx context.Context, arn string, attributes map[string]string) error {
-	return s.changeRecord(ctx, arn, func(r *bindingRecord) { r.Found = maps.Clone(attributes) })
+	return s.bindings.changeRecord(ctx, arn, func(r *bindingRecord) { r.Found = maps.Clone(attributes) })
 }

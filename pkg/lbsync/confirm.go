@@ -13,13 +13,14 @@ import (
 	"k8s.io/klog/v2"
 
 	"github.com/dualstack-agent/node-agent/internal/awsapi"
+	"github.com/dualstack-agent/node-agent/internal/wake"
 )
 
 // confirmed returns the first of a Node's instances that EC2 confirms.
-func (s *Syncer) confirmed(c claim) (id string, addrs pair, err error) {
+func (nt *nodeTracker) confirmed(c claim) (id string, addrs pair, err error) {
 	var refusals []error
 	for _, id := range c.instances() {
-		addrs, err := s.facts[id].confirm(id, c)
+		addrs, err := nt.instances[id].confirm(id, c)
 		if err == nil {
 			return id, addrs, nil
 		}
@@ -29,75 +30,75 @@ func (s *Syncer) confirmed(c claim) (id string, addrs pair, err error) {
 }
 
 // asked reports whether EC2 has answered about each instance that n claims, since it claimed it.
-func (s *Syncer) asked(n *node) bool {
+func (nt *nodeTracker) asked(n *node) bool {
 	return !slices.ContainsFunc(n.claim.instances(), func(id string) bool {
-		return s.facts[id] == nil || s.facts[id].askedAt.Before(n.claimedAt)
+		return nt.instances[id] == nil || nt.instances[id].askedAt.Before(n.claimedAt)
 	})
 }
 
 // keepConfirming asks EC2 about new and unconfirmed claims, and now and then
 // about every instance, for its state and its security groups.
-func (s *Syncer) keepConfirming(ctx context.Context) {
-	var retry backoff
+func (nt *nodeTracker) keepConfirming(ctx context.Context) {
+	var retry wake.Backoff
 	ctx = awsapi.WithPriority(ctx, awsapi.Membership)
-	for next := time.Now(); s.wakeConfirm.Wait(ctx, next); {
-		if retry.waiting(time.Now()) {
+	for next := time.Now(); nt.wakeConfirm.Wait(ctx, next); {
+		if retry.Waiting(time.Now()) {
 			continue
 		}
 		var ids []string
-		if ids, next = s.toConfirm(); len(ids) == 0 {
+		if ids, next = nt.toConfirm(); len(ids) == 0 {
 			continue
 		}
 		next = time.Now()
-		if err := s.describe(ctx, ids); err == nil {
-			retry = backoff{}
+		if err := nt.describe(ctx, ids); err == nil {
+			retry = wake.Backoff{}
 		} else if ctx.Err() == nil {
 			klog.FromContext(ctx).Error(err, "Could not confirm nodes", "instances", len(ids))
-			retry.fail(err, s.retryGap())
-			next = retry.due
+			retry.Fail(err, nt.retryGap())
+			next = retry.Due
 		}
-		s.mu.Lock()
-		s.ec2Err = retry.lasting()
-		s.mu.Unlock()
-		s.wakeLedger.Kick()
+		nt.mu.Lock()
+		nt.ec2Err = retry.Lasting()
+		nt.mu.Unlock()
+		nt.wakeLedger.Kick()
 	}
 }
 
 // toConfirm returns one call's worth of instances, those that a Node waits for
 // first, and when there will be more.
-func (s *Syncer) toConfirm() (ids []string, next time.Time) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
+func (nt *nodeTracker) toConfirm() (ids []string, next time.Time) {
+	nt.mu.Lock()
+	defer nt.mu.Unlock()
 	now := time.Now()
-	if ids, next = s.urgentInstances(now); len(ids) == 0 && !now.Before(s.staleAt) {
-		ids, s.staleAt = s.staleInstances(now)
+	if ids, next = nt.urgentInstances(now); len(ids) == 0 && !now.Before(nt.staleAt) {
+		ids, nt.staleAt = nt.staleInstances(now)
 	}
-	return ids[:min(len(ids), awsapi.MaxFilterValues)], earliest(next, s.staleAt)
+	return ids[:min(len(ids), awsapi.MaxFilterValues)], earliest(next, nt.staleAt)
 }
 
 // urgentInstances returns those that a Node waits for, and when a refused claim is next due.
-func (s *Syncer) urgentInstances(now time.Time) (ids []string, next time.Time) {
-	for name := range s.unconfirmed {
-		n := s.nodes[name]
-		recorded, _ := s.ledger.Get(name)
-		_, addrs, err := s.confirmed(n.claim)
+func (nt *nodeTracker) urgentInstances(now time.Time) (ids []string, next time.Time) {
+	for name := range nt.unconfirmed {
+		n := nt.byName[name]
+		recorded, _ := nt.ledger.Get(name)
+		_, addrs, err := nt.confirmed(n.claim)
 		complete := err == nil && addrs == n.claim.addrs
-		waits := !complete && !recorded.answers(n.claim) && (!s.asked(n) || err != nil && !n.retry.waiting(now))
-		if !complete && n.retry.waiting(now) {
-			next = earliest(next, n.retry.due)
+		waits := !complete && !recorded.confirms(n.claim) && (!nt.asked(n) || err != nil && !n.retry.Waiting(now))
+		if !complete && n.retry.Waiting(now) {
+			next = earliest(next, n.retry.Due)
 		}
 		before := len(ids)
 		for _, id := range append(n.claim.instances(), recorded.Instance) {
-			switch f := s.facts[id]; {
+			switch seen := nt.instances[id]; {
 			case id == "":
-			case waits, f.stopped() && f.askedAt.Before(n.claimedAt):
+			case waits, seen.stopped() && seen.askedAt.Before(n.claimedAt):
 				ids = append(ids, id)
-			case f == nil:
-				s.staleAt = now
+			case seen == nil:
+				nt.staleAt = now
 			}
 		}
 		if complete && len(ids) == before {
-			delete(s.unconfirmed, name)
+			delete(nt.unconfirmed, name)
 		}
 	}
 	slices.Sort(ids)
@@ -107,71 +108,80 @@ func (s *Syncer) urgentInstances(now time.Time) (ids []string, next time.Time) {
 // staleInstances returns every instance, the longest unasked first, if any is due:
 // filling the call makes them fall due together next time. Otherwise it says
 // when one will be. It also forgets those that no Node has any more.
-func (s *Syncer) staleInstances(now time.Time) (ids []string, staleAt time.Time) {
+func (nt *nodeTracker) staleInstances(now time.Time) (ids []string, staleAt time.Time) {
 	claimed, oldest := sets.New[string](), now
-	for name, n := range s.nodes {
-		claimed.Insert(n.claim.provided, n.claim.annotated, s.fleet.entries[name].Instance)
+	for name, n := range nt.byName {
+		claimed.Insert(n.claim.provided, n.claim.annotated, nt.index.entries[name].Instance)
 	}
 	for id := range claimed.Delete("") {
-		if at := s.askedAt(id); at.Before(oldest) {
+		if at := nt.askedAt(id); at.Before(oldest) {
 			oldest = at
 		}
 	}
-	maps.DeleteFunc(s.facts, func(id string, _ *facts) bool { return !claimed.Has(id) })
-	if staleAt = oldest.Add(slowPeriods * s.cfg.ResyncPeriod); now.Before(staleAt) {
+	maps.DeleteFunc(nt.instances, func(id string, _ *ec2Instance) bool { return !claimed.Has(id) })
+	if staleAt = oldest.Add(slowPeriods * nt.cfg.ResyncPeriod); now.Before(staleAt) {
 		return nil, staleAt
 	}
-	return slices.SortedFunc(maps.Keys(claimed), func(a, b string) int { return s.askedAt(a).Compare(s.askedAt(b)) }), now
+	return slices.SortedFunc(maps.Keys(claimed), func(a, b string) int { return nt.askedAt(a).Compare(nt.askedAt(b)) }), now
 }
 
-func (s *Syncer) askedAt(id string) time.Time {
-	if f := s.facts[id]; f != nil {
-		return f.askedAt
+func (nt *nodeTracker) askedAt(id string) time.Time {
+	if seen := nt.instances[id]; seen != nil {
+		return seen.askedAt
 	}
 	return time.Time{}
 }
 
 // describe reads the facts of ids. An instance that EC2 does not show keeps those that it had.
-func (s *Syncer) describe(ctx context.Context, ids []string) error {
-	cluster, err := s.cfg.ClusterName(ctx)
+func (nt *nodeTracker) describe(ctx context.Context, ids []string) error {
+	cluster, err := nt.cfg.ClusterName(ctx)
 	if err != nil {
 		return err
 	}
-	start, found := time.Now(), map[string]*facts{}
-	err = awsapi.EachInstance(ctx, s.cfg.EC2, ids, func(in *ec2types.Instance) {
-		found[aws.ToString(in.InstanceId)] = factsOf(in, cluster)
+	start, found := time.Now(), map[string]*ec2Instance{}
+	err = awsapi.EachInstance(ctx, nt.cfg.EC2, ids, func(in *ec2types.Instance) {
+		found[aws.ToString(in.InstanceId)] = newEC2Instance(in, cluster)
 	})
 	if err != nil {
 		return err
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
+	nt.mu.Lock()
+	defer nt.mu.Unlock()
 	for _, id := range ids {
-		switch f := found[id]; {
-		case s.facts[id].terminated(): // final, whatever a stale read says
-		case f != nil:
-			s.facts[id] = f
-		case s.facts[id] == nil:
-			s.facts[id] = &facts{}
+		switch seen := found[id]; {
+		case nt.instances[id].terminated(): // final, whatever a stale read says
+		case seen != nil:
+			nt.instances[id] = seen
+		case nt.instances[id] == nil:
+			nt.instances[id] = &ec2Instance{}
 		}
-		s.facts[id].askedAt = start
+		nt.instances[id].askedAt = start
 	}
-	s.answered(ids, start)
+	nt.noteAnswers(ids, start)
 	return nil
 }
 
 // answered has the Nodes of ids, about which EC2 was asked at start, looked at again.
-func (s *Syncer) answered(ids []string, start time.Time) {
+func (nt *nodeTracker) noteAnswers(ids []string, start time.Time) {
 	asked := sets.New(ids...)
-	for name, n := range s.nodes {
-		if !asked.HasAny(n.claim.provided, n.claim.annotated, s.fleet.entries[name].Instance) {
+	for name, n := range nt.byName {
+		if !asked.HasAny(n.claim.provided, n.claim.annotated, nt.index.entries[name].Instance) {
 			continue
 		}
-		s.unsettled[name], s.unconfirmed[name] = true, true
-		if _, _, err := s.confirmed(n.claim); err == nil {
-			n.retry = backoff{}
-		} else if s.asked(n) && !n.retry.waiting(start) {
-			n.retry.fail(err, slowPeriods*s.cfg.ResyncPeriod)
+		nt.dirty[name], nt.unconfirmed[name] = true, true
+		if _, _, err := nt.confirmed(n.claim); err == nil {
+			n.retry = wake.Backoff{}
+		} else if nt.asked(n) && !n.retry.Waiting(start) {
+			n.retry.Fail(err, slowPeriods*nt.cfg.ResyncPeriod)
 		}
+	}
+}
+
+// recheckInstance has EC2 asked about the instance behind a target that AWS
+// refused, unless it was just now: a Node can outlive its instance.
+func (nt *nodeTracker) recheckInstance(t Target) {
+	if seen := nt.instances[t.Instance]; seen != nil && time.Since(seen.askedAt) > nt.retryGap() {
+		seen.askedAt, nt.staleAt = time.Time{}, time.Now()
+		nt.wakeConfirm.Kick()
 	}
 }

@@ -27,7 +27,7 @@ func (e entry) Valid(string) bool {
 }
 
 // answers reports whether c holds nothing that e has not confirmed.
-func (e entry) answers(c claim) bool {
+func (e entry) confirms(c claim) bool {
 	return slices.Equal(c.instances(), []string{e.Instance}) && (e.Terminated || pairOf(e.Addrs) == c.addrs)
 }
 

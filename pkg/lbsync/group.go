@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/dualstack-agent/node-agent/internal/settle"
 	"github.com/dualstack-agent/node-agent/internal/wake"
 )
 
@@ -78,20 +79,26 @@ func (r bindingRecord) takes(t Target) bool {
 
 // service is a Service that has records.
 type service struct {
+	*common
 	name   types.NamespacedName
 	uid    types.UID
 	policy Policy
 	groups []*group // by ARN
 	// dormant is true until the caller has vouched for records that an earlier leader left.
-	dormant    bool
-	pods       map[string]pods // by Node name
-	blindUntil time.Time
-	status     Status
+	awaitsBind  bool
+	pods        map[string]pods // by Node name
+	lingerUntil time.Time
+	reported    Status
 }
 
 // group is a bound target group, with a reader and a writer of its own, so
 // that trouble with one holds up no other.
 type group struct {
+	*common
+	registry *registry
+	nodes    *nodeTracker
+	arn      string
+
 	bindingRecord
 	service  *service
 	balancer *balancer
@@ -99,8 +106,9 @@ type group struct {
 
 	// preparing holds the writer back until [Service.Prepare] has returned.
 	preparing bool
+	removed   bool
 
-	wish    *wish // nil when it is out of date
+	desired *desiredTargets // nil when it is out of date
 	plan    plan
 	planned bool
 	// inStep is true once the group has matched its plan since its binding last changed.
@@ -109,12 +117,12 @@ type group struct {
 	behindSince time.Time
 	drifted     int
 
-	reads, tidying backoff
+	reads, pruning wake.Backoff
 	writes         [2]writeState // by direction
 	// gone is true while AWS says that there is no such group, which it also does of a new one.
 	// goneSince is when a read first said so, and surelyGone is true once that has lasted too long to be lag.
 	gone, surelyGone bool
-	goneSince        time.Time
+	goneSince        settle.Write
 	// readDue is when the next resync is due, and urgentDue a read that something waits for.
 	readDue, urgentDue time.Time
 	readGap            time.Duration
@@ -138,11 +146,12 @@ func (g *group) ownPorts() []int32 {
 	return g.ports()
 }
 
-func newGroup(r bindingRecord) *group {
+func (reg *registry) newGroup(arn string) *group {
 	return &group{
-		bindingRecord: r,
-		view:          view{writes: map[Target]write{}},
-		wakeReader:    wake.NewSignal(), wakeWriter: wake.NewSignal(),
+		common: reg.common, registry: reg, nodes: reg.nodes, arn: arn,
+		view:       view{writes: map[Target]write{}},
+		writes:     [2]writeState{{refused: map[Target]*wake.Backoff{}}, {refused: map[Target]*wake.Backoff{}}},
+		wakeReader: wake.NewSignal(), wakeWriter: wake.NewSignal(),
 		hurryRead: func() {},
 	}
 }

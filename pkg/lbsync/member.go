@@ -41,9 +41,13 @@ func (m *member) has(t Target) bool {
 	return t.Instance == m.instance
 }
 
-func (s *Syncer) memberOf(name string, n *node, e entry) *member {
+func (nt *nodeTracker) memberOf(name string, e entry) *member {
+	n := nt.byName[name]
+	if n == nil {
+		return nil
+	}
 	m := &member{name: name, instance: e.Instance, addrs: pairOf(e.Addrs), zone: e.Zone, ipv6Only: e.IPv6Only, node: n}
-	m.stopped = s.facts[e.Instance].stopped() && !n.ready
+	m.stopped = nt.instances[e.Instance].stopped() && !n.ready
 	claimed := n.claim.instances()
 	m.replaced = len(claimed) > 0 && !slices.Contains(claimed, e.Instance)
 	switch {

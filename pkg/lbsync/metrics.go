@@ -11,22 +11,22 @@ type metrics struct {
 	errors *prometheus.CounterVec
 }
 
-func newMetrics(s *Syncer) *metrics {
-	with := promauto.With(s.cfg.Metrics)
+func newMetrics(reg *registry) *metrics {
+	with := promauto.With(reg.cfg.Metrics)
 	with.NewGaugeFunc(prometheus.GaugeOpts{
 		Name: "node_agent_resync_period_seconds",
 		Help: "Time between reads of a target group: --resync-period, or more when the budget of idle reads stretches it.",
 	}, func() float64 {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		longest := s.cfg.ResyncPeriod
-		for _, g := range s.groups {
+		reg.mu.Lock()
+		defer reg.mu.Unlock()
+		longest := reg.cfg.ResyncPeriod
+		for _, g := range reg.groups {
 			longest = max(longest, g.readGap)
 		}
 		return longest.Seconds()
 	})
-	if s.cfg.Metrics != nil {
-		s.cfg.Metrics.MustRegister(targetCounts{s, prometheus.NewDesc("node_agent_targets",
+	if reg.cfg.Metrics != nil {
+		reg.cfg.Metrics.MustRegister(targetCounts{reg, prometheus.NewDesc("node_agent_targets",
 			"Targets of each bound group, by state: wanted (ours that belong there), registered (ours that are there) or foreign.",
 			[]string{"service", "target_group", "state"}, nil)})
 	}
@@ -49,8 +49,8 @@ func newMetrics(s *Syncer) *metrics {
 
 // targetCounts has series for just the groups that are bound.
 type targetCounts struct {
-	syncer *Syncer
-	desc   *prometheus.Desc
+	registry *registry
+	desc     *prometheus.Desc
 }
 
 func (c targetCounts) Describe(ch chan<- *prometheus.Desc) { ch <- c.desc }
@@ -58,16 +58,16 @@ func (c targetCounts) Describe(ch chan<- *prometheus.Desc) { ch <- c.desc }
 func (c targetCounts) Collect(ch chan<- prometheus.Metric) {
 	type series struct{ service, group, state string }
 	counts := map[series]int{}
-	c.syncer.mu.Lock()
-	for _, g := range c.syncer.groups {
+	c.registry.mu.Lock()
+	for _, g := range c.registry.groups {
 		if g.planned {
-			service, name, foreign := g.service.name.String(), g.Group.Name(), c.syncer.wishOf(g).foreign
+			service, name, foreign := g.service.name.String(), g.Group.Name(), g.currentDesired().foreign
 			counts[series{service, name, "wanted"}] += g.plan.wanted
 			counts[series{service, name, "registered"}] += len(g.view.have) - foreign
 			counts[series{service, name, "foreign"}] += foreign
 		}
 	}
-	c.syncer.mu.Unlock()
+	c.registry.mu.Unlock()
 	for s, n := range counts {
 		ch <- prometheus.MustNewConstMetric(c.desc, prometheus.GaugeValue, float64(n), s.service, s.group, s.state)
 	}

@@ -1,7 +1,6 @@
 package lbsync
 
 import (
-	"maps"
 	"net/netip"
 	"regexp"
 	"slices"
@@ -11,10 +10,9 @@ import (
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/tools/cache"
-	nodeutil "k8s.io/component-helpers/node/util"
 
 	"github.com/dualstack-agent/node-agent/internal/keys"
+	"github.com/dualstack-agent/node-agent/internal/wake"
 )
 
 // Reason says why a Node is not a member.
@@ -134,77 +132,7 @@ type node struct {
 	// wasReady holds a Ready that has yet to reach the ledger.
 	wasReady bool
 
-	claimedAt time.Time // facts that were read earlier cannot refute the claim
-	retry     backoff   // of asking EC2 about a claim that it has not confirmed
-	warned    string    // the last Warning, to give each one once
-}
-
-func (s *Syncer) watchNodes() error {
-	handler, err := s.cfg.Nodes.AddEventHandler(cache.ResourceEventHandlerFuncs{
-		AddFunc:    s.setNode,
-		UpdateFunc: func(_, obj any) { s.setNode(obj) },
-		DeleteFunc: func(obj any) {
-			if name, err := cache.DeletionHandlingObjectToName(obj); err == nil {
-				s.mu.Lock()
-				defer s.mu.Unlock()
-				delete(s.nodes, name.Name)
-				delete(s.unconfirmed, name.Name)
-				s.unsettled[name.Name], s.staleAt = true, time.Now()
-				s.wakeLedger.Kick()
-			}
-		},
-	})
-	if err == nil {
-		s.synced = append(s.synced, handler.HasSyncedChecker())
-	}
-	return err
-}
-
-// setNode wakes nothing for a change that cannot alter membership, such as a heartbeat.
-func (s *Syncer) setNode(obj any) {
-	object, ok := obj.(*v1.Node)
-	if !ok {
-		return
-	}
-	_, condition := nodeutil.GetNodeCondition(&object.Status, v1.NodeReady)
-	claim, leaving, ready := claimOf(object), leavingReason(object), condition != nil && condition.Status == v1.ConditionTrue
-
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	n := s.nodes[object.Name]
-	fresh := n == nil || n.uid != object.UID
-	if fresh {
-		n = &node{uid: object.UID}
-		s.nodes[object.Name] = n
-	}
-	recorded, _ := s.ledger.Get(object.Name)
-	restarted := ready && !n.ready && s.facts[recorded.Instance].stopped()
-	newClaim := fresh || claim != n.claim || restarted
-	if newClaim {
-		n.claimedAt, n.retry, s.unconfirmed[object.Name] = time.Now(), backoff{}, true
-	}
-	if newClaim || leaving != n.leaving || ready != n.ready {
-		s.unsettled[object.Name] = true
-	}
-	if newClaim || leaving != n.leaving || ready && !n.wasReady && !recorded.Ready {
-		s.wakeLedger.Kick()
-	}
-	before := n.labels
-	n.claim, n.leaving, n.labels = claim, leaving, object.Labels
-	n.ready, n.wasReady = ready, n.wasReady || ready
-	if !fresh {
-		s.relabel(before, n.labels)
-	}
-}
-
-// relabel has those Services planned again that judge the two sets differently.
-func (s *Syncer) relabel(before, after labels.Set) {
-	if maps.Equal(before, after) {
-		return
-	}
-	for _, svc := range s.services {
-		if selector := svc.policy.NodeLabels; selector != nil && selector.Matches(before) != selector.Matches(after) {
-			s.replanService(svc)
-		}
-	}
+	claimedAt time.Time    // facts that were read earlier cannot refute the claim
+	retry     wake.Backoff // of asking EC2 about a claim that it has not confirmed
+	warned    string       // the last Warning, to give each one once
 }

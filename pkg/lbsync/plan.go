@@ -17,49 +17,42 @@ type plan struct {
 	// moving is true if a target stays on a former node port for now.
 	moving bool
 
-	members          int
-	leftOut          map[Reason]int
-	strays           []Target
-	holding, warming bool
-	recheck          time.Time
+	membership
 }
 
 func (p plan) done() bool { return len(p.register) == 0 && len(p.deregister) == 0 }
 
 // plan compares w, cut to fit room, with the group. A target in doubt is written again either way.
-func (s *situation) plan(w wish, room room) plan {
-	want := room.fit(w, s.policy.Local)
-	p := plan{
-		wanted: len(want), capped: len(want) < len(w.targets),
-		members: w.members, leftOut: w.leftOut, strays: w.strays, holding: w.holding, warming: w.warming, recheck: w.recheck,
-	}
+func (in *planInput) plan(desired desiredTargets, share quotaShare) plan {
+	want := share.selectTargets(desired, in.policy.Local)
+	p := plan{wanted: len(want), capped: len(want) < len(desired.targets), membership: desired.membership}
 	for t, c := range want {
-		unregistrable := c.stopped && s.binding.Group.Type == Instances
-		if (!c.registered || slices.Contains(s.doubt, t)) && !unregistrable {
+		unregistrable := c.stopped && in.binding.Group.Type == Instances
+		if (!c.registered || slices.Contains(in.inDoubt, t)) && !unregistrable {
 			p.register = append(p.register, t)
 		}
 	}
-	spare := room.total + w.foreign - len(s.have)
-	if len(room.perZone) > 0 {
+	spare := share.total + desired.foreign - len(in.have)
+	if len(share.perZone) > 0 {
 		spare = 0
 	}
 	drop := func(t Target) {
-		if _, wanted := want[t]; wanted || !s.ours(t) {
+		if _, wanted := want[t]; wanted || !in.ours(t) {
 			return
 		}
 		// A node that is held over is wanted only while it has a target. So that on a
 		// former port stays until the new one is in, if there is room for both.
-		moved := Target{Instance: t.Instance, Addr: t.Addr, Port: s.binding.NodePort}
-		if c := want[moved]; c.heldOver && !c.registered && slices.Contains(p.register, moved) && len(p.register) <= spare {
+		moved := t.onPort(in.binding.NodePort)
+		if c := want[moved]; c.retained && !c.registered && slices.Contains(p.register, moved) && len(p.register) <= spare {
 			p.moving = true
 		} else {
 			p.deregister = append(p.deregister, t)
 		}
 	}
-	for t := range s.have {
+	for t := range in.have {
 		drop(t)
 	}
-	for _, t := range s.doubt {
+	for _, t := range in.inDoubt {
 		drop(t)
 	}
 	slices.SortFunc(p.register, compareTargets)
@@ -78,62 +71,64 @@ func compareTargets(a, b Target) int {
 }
 
 // situation gathers what decides g.
-func (s *Syncer) situation(g *group) *situation {
-	return &situation{
-		now: time.Now(), fleet: &s.fleet,
-		policy: g.service.policy, pods: g.service.pods, blindUntil: g.service.blindUntil,
-		binding: g.Binding, ports: g.ownPorts(), unbound: g.Unbound, have: g.view.have, doubt: g.view.inDoubt(),
+func (g *group) planInput() *planInput {
+	return &planInput{
+		now: time.Now(), index: &g.nodes.index,
+		policy: g.service.policy, pods: g.service.pods, lingerUntil: g.service.lingerUntil,
+		binding: g.Binding, ports: g.ownPorts(), unbound: g.Unbound, have: g.view.have, inDoubt: g.view.inDoubt(),
 	}
 }
 
-// wishOf returns g's wish, which its siblings need too for their share of the quota.
-func (s *Syncer) wishOf(g *group) *wish {
-	if g.wish == nil || !g.wish.recheck.IsZero() && !time.Now().Before(g.wish.recheck) {
-		g.wish = new(s.situation(g).wish())
+func (g *group) currentDesired() *desiredTargets {
+	if g.desired.outOfDate() {
+		g.desired = new(g.planInput().desired())
 	}
-	return g.wish
+	return g.desired
 }
 
-// planGroup brings g.plan up to date.
-func (s *Syncer) planGroup(g *group) {
-	s.metrics.plans.Inc()
-	g.plan = s.situation(g).plan(*s.wishOf(g), s.roomOf(g))
-	g.planned = true
+// refreshPlan brings g.plan up to date.
+func (g *group) refreshPlan() {
+	g.metrics.plans.Inc()
+	in := g.planInput()
+	if g.desired.outOfDate() {
+		g.desired = new(in.desired())
+	}
+	g.plan, g.planned = in.plan(*g.desired, g.balancer.shareOf(g)), true
 }
 
 // replan has g's writer look again.
 func (g *group) replan() {
-	g.wish = nil
+	g.desired = nil
 	g.wakeWriter.Kick()
 }
 
-// indifferentTo reports whether g holds just the nodes of its Service's pods, and none of them is among nodes.
-func (g *group) indifferentTo(nodes []string) bool {
+// unaffectedBy reports whether g holds just the nodes of its Service's pods, and none of them is among nodes.
+func (g *group) unaffectedBy(nodes []string) bool {
 	p := g.plan
 	atRest := g.inStep && p.done() && !g.Unbound && len(g.FormerPorts) == 0
 	onlyMembers := p.members > 0 && p.wanted == p.members && len(g.view.have) == p.members && !p.capped
-	return g.service.policy.EndpointsOnly && atRest && onlyMembers && g.wish != nil &&
+	return g.service.policy.EndpointsOnly && atRest && onlyMembers && g.desired != nil &&
 		!slices.ContainsFunc(nodes, func(name string) bool { _, hasPods := g.service.pods[name]; return hasPods })
 }
 
-// replanService also wakes the groups that share a quota with the Service's.
-func (s *Syncer) replanService(svc *service) {
+// replan also wakes the groups that share a quota with the Service's.
+func (svc *service) replan() {
 	for _, g := range svc.groups {
 		g.replan()
-		s.promote(g)
-		g.balancer.wakeIfCrowded()
+		g.raisePriority()
+		g.balancer.wakeIfNearQuota()
 	}
 }
 
 // promote lets a group that waits to register, or for its first read, move ahead, once it has a departure too.
-func (s *Syncer) promote(g *group) {
-	if g.requeueRead != nil && g.view.have == nil && s.lostPodNode(g.service) {
+func (g *group) raisePriority() {
+	if g.requeueRead != nil && g.view.have == nil && g.lostPodNode() {
 		g.requeueRead()
 	}
 	if g.requeue == nil {
 		return
 	}
-	if s.planGroup(g); len(g.plan.deregister) > 0 {
+	if g.refreshPlan(); len(g.plan.deregister) > 0 {
 		g.requeue()
 	}
 }

@@ -10,20 +10,20 @@ import (
 	"time"
 )
 
-// The ports of [randomSituation]. Its third port was never the Service's.
+// The ports of [randomInput]. Its third port was never the Service's.
 const formerPort, presentPort = 1, 2
 
 // rulebook judges a situation by docs/target-groups.md, with none of the planner's methods.
 type rulebook struct {
-	*situation
+	*planInput
 	quota  int
 	before map[Target]time.Time
 }
 
-func (r rulebook) nodeOf(t Target) *member { return r.fleet.byName[t.Instance[len("i-"):]] }
+func (r rulebook) nodeOf(t Target) *member { return r.index.byName[t.Instance[len("i-"):]] }
 
 func (r rulebook) isOurs(t Target) bool {
-	_, recorded := r.fleet.entries[t.Instance[len("i-"):]]
+	_, recorded := r.index.entries[t.Instance[len("i-"):]]
 	return recorded && t.Port <= presentPort
 }
 
@@ -44,7 +44,7 @@ func (r rulebook) isMember(m *member) bool {
 
 // nodes returns the Nodes that pass a test.
 func (r rulebook) nodes(keep func(*member) bool) []*member {
-	return slices.DeleteFunc(slices.Collect(maps.Values(r.fleet.byName)), func(m *member) bool { return !keep(m) })
+	return slices.DeleteFunc(slices.Collect(maps.Values(r.index.byName)), func(m *member) bool { return !keep(m) })
 }
 
 func holds(targets map[Target]time.Time, m *member, ports ...int32) bool {
@@ -61,7 +61,7 @@ func (r rulebook) countOurs() int {
 }
 
 // crowded reports whether the quota may be too small for all the Nodes.
-func (r rulebook) crowded() bool { return r.quota < len(r.fleet.byName) }
+func (r rulebook) nearQuota() bool { return r.quota < len(r.index.byName) }
 
 func (r rulebook) mayRegister(t Target) error {
 	switch m := r.nodeOf(t); {
@@ -82,7 +82,7 @@ func (r rulebook) mayDeregister(t Target) error {
 	switch m := r.nodeOf(t); {
 	case !held || !r.isOurs(t):
 		return errors.New("it is absent or foreign")
-	case m == nil || t.Port == formerPort || r.crowded():
+	case m == nil || t.Port == formerPort || r.nearQuota():
 	case r.isMember(m):
 		return errors.New("its Node is a member")
 	case m.leaving && r.policy.Local:
@@ -108,7 +108,7 @@ func (r rulebook) mayDeregister(t Target) error {
 // settle carries out plans as the writer does, a call at a time and registrations first.
 func (r rulebook) settle() error {
 	for range 6 {
-		p := r.plan(r.wish(), room{total: r.quota})
+		p := r.plan(r.desired(), quotaShare{total: r.quota})
 		if p.done() {
 			return r.atRest()
 		}
@@ -166,8 +166,8 @@ func (r rulebook) afterTheWaits() error {
 func TestPlansSettleAndKeepTheRules(t *testing.T) {
 	for seed := range uint64(5000) {
 		random := rand.New(rand.NewPCG(seed, 0))
-		s := randomSituation(random, random.IntN(12))
-		r := rulebook{situation: s, quota: []int{3, perGroup}[random.IntN(2)], before: maps.Clone(s.have)}
+		s := randomInput(random, random.IntN(12))
+		r := rulebook{planInput: s, quota: []int{3, perGroup}[random.IntN(2)], before: maps.Clone(s.have)}
 		err := r.settle()
 		for range 2 { // the first wait can end with a registration, which starts another
 			if s.now = s.now.Add(6 * time.Minute); err == nil {

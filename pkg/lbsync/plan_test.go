@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 )
 
-func TestLevel(t *testing.T) {
+func TestFairShare(t *testing.T) {
 	for _, tc := range []struct {
 		limit   int
 		demands []int
@@ -23,17 +23,17 @@ func TestLevel(t *testing.T) {
 		{500, []int{400, 100, 400}, 200},
 		{1, []int{5, 5}, 1},
 	} {
-		if got := level(tc.limit, tc.demands); got != tc.want {
-			t.Errorf("level(%d, %v) = %d, want %d", tc.limit, tc.demands, got, tc.want)
+		if got := fairShare(tc.limit, tc.demands); got != tc.want {
+			t.Errorf("fairShare(%d, %v) = %d, want %d", tc.limit, tc.demands, got, tc.want)
 		}
 	}
 }
 
-// randomSituation has some nodes in each standing, and targets of all kinds.
-func randomSituation(r *rand.Rand, nodes int) *situation {
+// randomInput has some nodes in each standing, and targets of all kinds.
+func randomInput(r *rand.Rand, nodes int) *planInput {
 	now := time.Unix(1e9, 0)
-	s := &situation{
-		now: now, fleet: new(newFleet()),
+	s := &planInput{
+		now: now, index: new(newNodeIndex()),
 		policy:  Policy{Local: r.IntN(2) == 0, EndpointsOnly: r.IntN(3) == 0},
 		binding: Binding{Group: Group{Type: Instances}, NodePort: 2}, ports: []int32{2, 1},
 		pods: map[string]pods{}, have: map[Target]time.Time{},
@@ -49,10 +49,10 @@ func randomSituation(r *rand.Rand, nodes int) *situation {
 		switch r.IntN(8) {
 		case 0: // foreign
 		case 1: // deleted
-			s.fleet.setEntry(m.name, entry{Instance: m.instance})
+			s.index.setEntry(m.name, entry{Instance: m.instance})
 		default:
-			s.fleet.setEntry(m.name, entry{Instance: m.instance})
-			s.fleet.setMember(m.name, m)
+			s.index.setEntry(m.name, entry{Instance: m.instance})
+			s.index.setMember(m.name, m)
 		}
 		if i := r.IntN(6); i < 3 {
 			s.pods[m.name] = []pods{{}, {readySince: ago()}, {lostAt: ago()}}[i]
@@ -108,10 +108,10 @@ func FuzzRecords(f *testing.F) {
 func BenchmarkPlan(b *testing.B) {
 	for _, nodes := range []int{50, 500, 5000} {
 		b.Run(fmt.Sprint(nodes), func(b *testing.B) {
-			s := randomSituation(rand.New(rand.NewPCG(1, 0)), nodes)
+			s := randomInput(rand.New(rand.NewPCG(1, 0)), nodes)
 			s.policy = Policy{}
 			for b.Loop() {
-				s.plan(s.wish(), room{total: perZone})
+				s.plan(s.desired(), quotaShare{total: perZone})
 			}
 		})
 	}

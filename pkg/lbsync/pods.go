@@ -1,7 +1,9 @@
 package lbsync
 
 import (
+	"cmp"
 	"maps"
+	"slices"
 	"time"
 
 	discovery "k8s.io/api/discovery/v1"
@@ -30,30 +32,26 @@ func serviceOf(obj any) types.NamespacedName {
 	return types.NamespacedName{Namespace: slice.Namespace, Name: slice.Labels[discovery.LabelServiceName]}
 }
 
-func (s *Syncer) watchPods() error {
-	err := s.cfg.EndpointSlices.AddIndexers(cache.Indexers{byService: func(obj any) ([]string, error) {
+func (reg *registry) watchPods() (cache.ResourceEventHandlerRegistration, error) {
+	err := reg.cfg.EndpointSlices.AddIndexers(cache.Indexers{byService: func(obj any) ([]string, error) {
 		return []string{serviceOf(obj).String()}, nil
 	}})
 	if err != nil {
-		return err
+		return nil, err
 	}
 	changed := func(obj any) {
 		name := serviceOf(obj)
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		if svc := s.services[name]; svc != nil && s.refreshPods(svc) && svc.followsPods() {
-			s.replanService(svc)
+		reg.mu.Lock()
+		defer reg.mu.Unlock()
+		if svc := reg.services[name]; svc != nil && svc.refreshPods() && svc.followsPods() {
+			svc.replan()
 		}
 	}
-	handler, err := s.cfg.EndpointSlices.AddEventHandler(cache.ResourceEventHandlerFuncs{
+	return reg.cfg.EndpointSlices.AddEventHandler(cache.ResourceEventHandlerFuncs{
 		AddFunc:    changed,
 		UpdateFunc: func(_, obj any) { changed(obj) },
 		DeleteFunc: changed,
 	})
-	if err == nil {
-		s.synced = append(s.synced, handler.HasSyncedChecker())
-	}
-	return err
 }
 
 // followsPods reports whether a pod's move can alter the Service's targets now.
@@ -61,19 +59,14 @@ func (svc *service) followsPods() bool {
 	if svc.policy.EndpointsOnly {
 		return true
 	}
-	for _, g := range svc.groups {
-		if svc.policy.Local && (g.plan.holding || g.plan.capped || !g.plan.done()) {
-			return true
-		}
-	}
-	return false
+	return svc.policy.Local && slices.ContainsFunc(svc.groups, func(g *group) bool { return g.plan.retainsLeaving || g.plan.capped || !g.plan.done() })
 }
 
 // refreshPods reads where the Service's pods run, and reports whether that has changed.
-func (s *Syncer) refreshPods(svc *service) bool {
+func (svc *service) refreshPods() bool {
 	now, ready := time.Now(), map[string]bool{}
-	slices, _ := s.cfg.EndpointSlices.GetIndexer().ByIndex(byService, svc.name.String()) // fails only for an unknown index
-	for _, obj := range slices {
+	objects, _ := svc.cfg.EndpointSlices.GetIndexer().ByIndex(byService, svc.name.String()) // fails only for an unknown index
+	for _, obj := range objects {
 		if slice, ok := obj.(*discovery.EndpointSlice); ok {
 			for _, e := range slice.Endpoints {
 				if e.NodeName != nil {
@@ -84,13 +77,8 @@ func (s *Syncer) refreshPods(svc *service) bool {
 	}
 	after := make(map[string]pods, len(ready))
 	for name, isReady := range ready {
-		switch since := svc.pods[name].readySince; {
-		case !isReady:
-			after[name] = pods{}
-		case since.IsZero():
-			after[name] = pods{readySince: now}
-		default:
-			after[name] = pods{readySince: since}
+		if after[name] = (pods{}); isReady {
+			after[name] = pods{readySince: cmp.Or(svc.pods[name].readySince, now)}
 		}
 	}
 	for name, before := range svc.pods {

@@ -3,10 +3,10 @@ package lbsync
 import (
 	"context"
 	"errors"
-	"maps"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 )
 
 // Observe confirms the Nodes once. With [Config.DryRun], and in place of
@@ -16,16 +16,14 @@ func (s *Syncer) Observe(ctx context.Context) error {
 		return err
 	}
 	s.mu.Lock()
-	ids := map[string]bool{}
-	for _, n := range s.nodes {
-		for _, id := range n.claim.instances() {
-			ids[id] = true
-		}
+	ids := sets.New[string]()
+	for _, n := range s.nodes.byName {
+		ids.Insert(n.claim.instances()...)
 	}
 	s.mu.Unlock()
-	describeErr := s.describe(ctx, slices.Sorted(maps.Keys(ids)))
-	err := s.ledger.Write(ctx, s.review())
-	s.review() // takes in what was written
+	describeErr := s.nodes.describe(ctx, sets.List(ids))
+	err := s.nodes.ledger.Write(ctx, s.nodes.review())
+	s.nodes.review() // takes in what was written
 	return errors.Join(describeErr, err)
 }
 
@@ -44,7 +42,7 @@ type GroupPlan struct {
 func (s *Syncer) Preview(ctx context.Context, name types.NamespacedName) []GroupPlan {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	svc := s.services[name]
+	svc := s.bindings.services[name]
 	if svc == nil {
 		return nil
 	}
@@ -57,7 +55,7 @@ func (s *Syncer) Preview(ctx context.Context, name types.NamespacedName) []Group
 	plans := make([]GroupPlan, len(groups))
 	for i, g := range groups {
 		if g.view.have == nil {
-			plans[i].Err = unlocked(func() error { return s.read(ctx, g) })
+			plans[i].Err = unlocked(func() error { return g.read(ctx) })
 		}
 	}
 	for i, g := range groups {
@@ -65,9 +63,9 @@ func (s *Syncer) Preview(ctx context.Context, name types.NamespacedName) []Group
 		if p.Binding = g.Binding; p.Err != nil {
 			continue
 		}
-		if s.planGroup(g); s.needsQuota(g.balancer) {
-			p.Err = unlocked(func() error { return s.refreshQuota(ctx, g.balancer) })
-			s.planGroup(g)
+		if g.refreshPlan(); g.balancer.needsQuota() {
+			p.Err = unlocked(func() error { return g.balancer.refreshQuota(ctx) })
+			g.refreshPlan()
 		}
 		g.inStep = true
 		if p.Err == nil {

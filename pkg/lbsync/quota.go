@@ -10,6 +10,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
 	elbtypes "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
+
+	"github.com/dualstack-agent/node-agent/internal/awsapi"
 )
 
 // AWS's default quotas of targets. The one per zone is for the whole load
@@ -28,6 +30,7 @@ type quota struct{ total, perZone int }
 
 // balancer is the groups that share a quota.
 type balancer struct {
+	*common
 	arn    string // empty for a group that no load balancer uses
 	groups []*group
 
@@ -41,11 +44,11 @@ type balancer struct {
 	ceiling   int
 	ceilingAt time.Time
 
-	crowded bool
+	nearQuota bool
 }
 
-func (b *balancer) wakeIfCrowded() {
-	if b.crowded {
+func (b *balancer) wakeIfNearQuota() {
+	if b.nearQuota {
 		b.wake()
 	}
 }
@@ -56,43 +59,44 @@ func (b *balancer) wake() {
 	}
 }
 
-// makingRoom reports whether a group is about to deregister targets.
-func (b *balancer) makingRoom() bool {
+// deregistering reports whether a group is about to deregister targets.
+func (b *balancer) deregistering() bool {
 	return slices.ContainsFunc(b.groups, func(g *group) bool { return len(g.plan.deregister) > 0 })
 }
 
+type balancers map[string]*balancer
+
 // join moves g to the balancer that its binding names.
-func (s *Syncer) join(g *group) {
+func (all balancers) join(g *group) {
 	arn := g.Group.LoadBalancer
 	if g.balancer != nil && g.balancer.arn == arn {
 		return
 	}
-	s.leave(g)
-	if g.balancer = s.balancers[arn]; g.balancer == nil {
-		g.balancer = &balancer{arn: arn, quota: quota{total: perBalancer, perZone: perZone}}
+	all.leave(g)
+	if g.balancer = all[arn]; g.balancer == nil {
+		g.balancer = &balancer{common: g.common, arn: arn, quota: quota{total: perBalancer, perZone: perZone}}
 		if arn != "" {
-			s.balancers[arn] = g.balancer
+			all[arn] = g.balancer
 		}
 	}
 	g.balancer.groups = append(g.balancer.groups, g)
 }
 
-func (s *Syncer) leave(g *group) {
+func (all balancers) leave(g *group) {
 	if b := g.balancer; b != nil {
 		if b.groups = slices.DeleteFunc(b.groups, func(o *group) bool { return o == g }); len(b.groups) == 0 {
-			delete(s.balancers, b.arn)
+			delete(all, b.arn)
 		}
-		b.wakeIfCrowded()
+		b.wakeIfNearQuota()
 	}
 }
 
 // roomOf shares the quota out among the groups of g's load balancer.
-func (s *Syncer) roomOf(g *group) room {
-	b := g.balancer
+func (b *balancer) shareOf(g *group) quotaShare {
 	var demands []int
 	sum, foreign := 0, 0
 	for _, o := range b.groups {
-		w := s.wishOf(o)
+		w := o.currentDesired()
 		demands = append(demands, len(w.targets))
 		sum, foreign = sum+len(w.targets), foreign+w.foreign
 	}
@@ -101,38 +105,38 @@ func (s *Syncer) roomOf(g *group) room {
 	if time.Since(b.ceilingAt) < ceilingLife {
 		limit = min(limit, b.ceiling)
 	}
-	if crowded := sum+foreign > min(limit, perZone); crowded != b.crowded {
-		b.crowded = crowded
+	if nearQuota := sum+foreign > min(limit, perZone); nearQuota != b.nearQuota {
+		b.nearQuota = nearQuota
 		b.wake() // the other groups' shares change too, and nothing else may tell them
 	}
-	r := room{total: max(perGroup-g.wish.foreign, 1)}
+	r := quotaShare{total: max(perGroup-g.desired.foreign, 1)}
 	if sum+foreign > limit {
-		r.total = min(r.total, level(limit-foreign, demands))
+		r.total = min(r.total, fairShare(limit-foreign, demands))
 	}
-	if b.crowded && b.arn != "" && b.quota.perZone < limit {
-		r.perZone = b.zoneLevels()
+	if b.nearQuota && b.arn != "" && b.quota.perZone < limit {
+		r.perZone = b.zoneShares()
 	}
 	return r
 }
 
-// zoneLevels returns a group's share of each zone that is over its quota.
-func (b *balancer) zoneLevels() map[string]int {
+// zoneShares returns a group's share of each zone that is over its quota.
+func (b *balancer) zoneShares() map[string]int {
 	demands := map[string][]int{}
 	for i, g := range b.groups {
-		for _, c := range g.wish.targets {
+		for _, c := range g.desired.targets {
 			if demands[c.zone] == nil {
 				demands[c.zone] = make([]int, len(b.groups))
 			}
 			demands[c.zone][i]++
 		}
 	}
-	levels := map[string]int{}
+	shares := map[string]int{}
 	for zone, d := range demands {
-		if l := level(b.quota.perZone, d); l < slices.Max(d) {
-			levels[zone] = l
+		if l := fairShare(b.quota.perZone, d); l < slices.Max(d) {
+			shares[zone] = l
 		}
 	}
-	return levels
+	return shares
 }
 
 // learnCeiling waits until no write is under way, so that the count is right.
@@ -145,23 +149,23 @@ func (b *balancer) learnCeiling() {
 	if b.refused = false; time.Since(b.ceilingAt) < ceilingLife {
 		return
 	}
-	b.ceiling, b.ceilingAt, b.crowded = 0, time.Now(), true
+	b.ceiling, b.ceilingAt, b.nearQuota = 0, time.Now(), true
 	for _, g := range b.groups {
 		b.ceiling += len(g.view.have)
 	}
-	b.wakeIfCrowded()
+	b.wakeIfNearQuota()
 }
 
 // needsQuota reports whether the quota matters and has not been read lately.
-func (s *Syncer) needsQuota(b *balancer) bool {
-	return b.crowded && b.arn != "" && !b.reading && time.Since(b.readAt) >= slowPeriods*s.cfg.ResyncPeriod
+func (b *balancer) needsQuota() bool {
+	return b.nearQuota && b.arn != "" && !b.reading && time.Since(b.readAt) >= slowPeriods*b.cfg.ResyncPeriod
 }
 
 // refreshQuota keeps the last quota if it cannot read one; refusals then set the ceiling.
-func (s *Syncer) refreshQuota(ctx context.Context, b *balancer) error {
-	q, err := readQuota(ctx, s.cfg.ELB, b.arn)
-	s.mu.Lock()
-	defer s.mu.Unlock()
+func (b *balancer) refreshQuota(ctx context.Context) error {
+	q, err := readQuota(ctx, b.cfg.ELB, b.arn)
+	b.mu.Lock()
+	defer b.mu.Unlock()
 	if err == nil {
 		b.quota = q
 	}
@@ -176,11 +180,7 @@ func readQuota(ctx context.Context, api ELB, arn string) (quota, error) {
 	}
 	q := quota{total: perBalancer, perZone: perZone}
 	pages := elb.NewDescribeAccountLimitsPaginator(api, &elb.DescribeAccountLimitsInput{})
-	for pages.HasMorePages() {
-		page, err := pages.NextPage(ctx)
-		if err != nil {
-			return q, err
-		}
+	err := awsapi.EachPage(ctx, "the account's limits", pages, func(page *elb.DescribeAccountLimitsOutput) {
 		for _, limit := range page.Limits {
 			switch n, err := strconv.Atoi(aws.ToString(limit.Max)); {
 			case err != nil:
@@ -190,6 +190,9 @@ func readQuota(ctx context.Context, api ELB, arn string) (quota, error) {
 				q.perZone = n
 			}
 		}
+	})
+	if err != nil {
+		return q, err
 	}
 	out, err := api.DescribeLoadBalancerAttributes(ctx, &elb.DescribeLoadBalancerAttributesInput{LoadBalancerArn: &arn})
 	if err != nil {

@@ -1,6 +1,7 @@
 package lbsync
 
 import (
+	"cmp"
 	"context"
 	"hash/fnv"
 	"slices"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/dualstack-agent/node-agent/internal/awsapi"
 	"github.com/dualstack-agent/node-agent/internal/settle"
+	"github.com/dualstack-agent/node-agent/internal/wake"
 )
 
 // readTargets returns a group's registered targets. One that is draining has
@@ -37,10 +39,10 @@ func readTargets(ctx context.Context, api ELB, arn string) ([]registration, erro
 }
 
 // firstResync spreads the groups' reads over the period.
-func (s *Syncer) firstResync(arn string) time.Time {
+func (g *group) firstResync() time.Time {
 	h := fnv.New32a()
-	_, _ = h.Write([]byte(arn))
-	return time.Now().Add(s.cfg.ResyncPeriod / 256 * time.Duration(1+h.Sum32()%256))
+	_, _ = h.Write([]byte(g.arn))
+	return time.Now().Add(g.cfg.ResyncPeriod / 256 * time.Duration(1+h.Sum32()%256))
 }
 
 // readBy has g read no later than due, and not at the idle pace.
@@ -53,13 +55,13 @@ func (g *group) readBy(due time.Time) {
 }
 
 // keepReading finds the changes that are made behind our back.
-func (s *Syncer) keepReading(ctx context.Context, g *group) {
+func (g *group) keepReading(ctx context.Context) {
 	for ctx.Err() == nil {
-		s.mu.Lock()
+		g.mu.Lock()
 		now, due := time.Now(), earliest(g.readDue, g.urgentDue)
 		urgent := g.view.have == nil || !g.urgentDue.IsZero() && !g.urgentDue.After(now)
 		if now.Before(due) {
-			s.mu.Unlock()
+			g.mu.Unlock()
 			g.wakeReader.Wait(ctx, due)
 			continue
 		}
@@ -67,14 +69,14 @@ func (s *Syncer) keepReading(ctx context.Context, g *group) {
 		switch {
 		case !urgent:
 			readCtx, g.hurryRead = awsapi.Background(readCtx)
-		case g.view.have == nil && s.lostPodNode(g.service):
+		case g.view.have == nil && g.lostPodNode():
 			readCtx, g.urgentDue = awsapi.WithPriority(readCtx, awsapi.Departure), time.Time{}
 		default:
 			readCtx, g.urgentDue = awsapi.WithPriority(readCtx, awsapi.Membership), time.Time{}
 			g.requeueRead = abandon
 		}
-		s.mu.Unlock()
-		if err := s.read(readCtx, g); err != nil && readCtx.Err() == nil {
+		g.mu.Unlock()
+		if err := g.read(readCtx); err != nil && readCtx.Err() == nil {
 			klog.FromContext(ctx).Error(err, "Could not read the targets")
 		}
 		abandon()
@@ -83,13 +85,13 @@ func (s *Syncer) keepReading(ctx context.Context, g *group) {
 
 // lostPodNode reports whether a node that runs the Service's pods has gone or
 // is leaving. A new leader, which has every group to read, begins with these.
-func (s *Syncer) lostPodNode(svc *service) bool {
-	if !svc.policy.EndpointsOnly {
+func (g *group) lostPodNode() bool {
+	if !g.service.policy.EndpointsOnly {
 		return false // every such group holds the node, and their reads would hold up the writes
 	}
-	for name := range svc.pods {
-		if m := s.fleet.byName[name]; m == nil || m.leaving {
-			if _, recorded := s.ledger.Get(name); recorded {
+	for name := range g.service.pods {
+		if m := g.nodes.index.byName[name]; m == nil || m.leaving {
+			if _, recorded := g.nodes.ledger.Get(name); recorded {
 				return true
 			}
 		}
@@ -97,29 +99,26 @@ func (s *Syncer) lostPodNode(svc *service) bool {
 	return false
 }
 
-func (s *Syncer) read(ctx context.Context, g *group) error {
-	s.mu.Lock()
-	arn := g.Group.ARN
-	s.mu.Unlock()
+func (g *group) read(ctx context.Context) error {
 	ctx, sent := awsapi.Trace(ctx)
-	targets, err := readTargets(ctx, s.cfg.ELB, arn)
+	targets, err := readTargets(ctx, g.cfg.ELB, g.arn)
 
-	s.mu.Lock()
-	defer s.mu.Unlock()
+	g.mu.Lock()
+	defer g.mu.Unlock()
 	now, first := time.Now(), g.view.have == nil
 	if g.requeueRead = nil; err != nil && ctx.Err() != nil {
 		return err
 	} else if err != nil {
 		if awsapi.IsNotFound(err) {
-			s.noteGone(g, sent.At())
+			g.noteGone(sent.At())
 		}
-		g.reads.fail(err, s.cfg.ResyncPeriod)
-		g.readDue = g.reads.due
+		g.reads.Fail(err, g.cfg.ResyncPeriod)
+		g.readDue = g.reads.Due
 		g.wakeWriter.Kick()
 		if g.gone && g.Retired {
 			return nil
 		}
-		s.metrics.errors.WithLabelValues("read").Inc()
+		g.metrics.errors.WithLabelValues("read").Inc()
 		return err
 	}
 	if !first {
@@ -127,31 +126,31 @@ func (s *Syncer) read(ctx context.Context, g *group) error {
 	}
 	doubts, trusted := len(g.view.inDoubt()), g.view.trusted()
 	drifted, again := g.view.observe(targets, sent.At())
-	g.readDue = earliest(now.Add(s.cfg.ResyncPeriod), again)
+	g.readDue = earliest(now.Add(g.cfg.ResyncPeriod), again)
 	if first {
-		g.readDue = s.firstResync(arn)
+		g.readDue = g.firstResync()
 	}
 	if !g.view.trusted() {
 		// This read may have missed the last leader's writes, and the next resync may be a day away.
-		g.readDue = earliest(g.readDue, now.Add(settle.Window))
+		g.readDue = earliest(g.readDue, settle.Now().Settled())
 	}
-	if first || len(drifted) > 0 || doubts > 0 || !trusted || g.reads.err != nil || g.gone || g.balancer.crowded || g.plan.warming {
-		ours := s.situation(g).ours
+	if first || len(drifted) > 0 || doubts > 0 || !trusted || g.reads.Err != nil || g.gone || g.balancer.nearQuota || g.plan.awaitsInitial {
+		ours := g.planInput().ours
 		g.drifted += len(slices.DeleteFunc(drifted, func(t Target) bool { return !ours(t) }))
-		g.gone, g.surelyGone, g.goneSince, g.reads = false, false, time.Time{}, backoff{}
+		g.gone, g.surelyGone, g.goneSince, g.reads = false, false, settle.Write{}, wake.Backoff{}
 		g.replan()
 	}
 	if len(drifted) > 0 || doubts > 0 || !trusted {
-		s.mayPrune()
+		g.nodes.wakeIfPrunable()
 	}
 	return nil
 }
 
 // noteGone takes in a read, begun at start, that did not find g.
-func (s *Syncer) noteGone(g *group, start time.Time) {
-	g.gone, g.goneSince = true, earliest(g.goneSince, start)
-	if !g.surelyGone && start.Sub(g.goneSince) >= settle.Window {
+func (g *group) noteGone(start time.Time) {
+	g.gone, g.goneSince = true, cmp.Or(g.goneSince, settle.Now())
+	if !g.surelyGone && g.goneSince.ShownBy(start) {
 		g.surelyGone = true
-		s.mayPrune()
+		g.nodes.wakeIfPrunable()
 	}
 }

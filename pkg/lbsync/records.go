@@ -42,6 +42,6 @@ func (r Records) Drop(ctx context.Context, name types.NamespacedName) error {
 // ExpectRecords has the records reported as deleted if [New] found none. It is
 // for a caller that knows of groups which an earlier Syncer kept.
 func (s *Syncer) ExpectRecords(ctx context.Context) {
-	s.ledger.Expect(ctx)
-	s.bindings.Expect(ctx)
+	s.nodes.ledger.Expect(ctx)
+	s.bindings.table.Expect(ctx)
 }

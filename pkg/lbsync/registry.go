@@ -6,60 +6,119 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"sync"
 	"time"
+
+	"golang.org/x/sync/semaphore"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/klog/v2"
 
 	"github.com/dualstack-agent/node-agent/internal/records"
 	"github.com/dualstack-agent/node-agent/internal/settle"
+	"github.com/dualstack-agent/node-agent/internal/wake"
 )
+
+// registry owns the bindings: their records, and the Services and groups that follow those records.
+type registry struct {
+	*common
+	nodes *nodeTracker
+	table *records.Table[bindingRecord]
+	// turn guards the table. It is held from working out a change of the records
+	// until the groups follow it, and is taken before mu.
+	turn      *semaphore.Weighted
+	wakeStart wake.Signal
+
+	services  map[types.NamespacedName]*service
+	groups    map[string]*group // by ARN
+	balancers balancers
+}
+
+// newRegistry takes over the records that an earlier leader left in table.
+func newRegistry(c *common, table *records.Table[bindingRecord], nodes *nodeTracker) *registry {
+	reg := &registry{
+		common: c, nodes: nodes, table: table, turn: semaphore.NewWeighted(1), wakeStart: wake.NewSignal(),
+		services: map[types.NamespacedName]*service{}, groups: map[string]*group{}, balancers: balancers{},
+	}
+	now := time.Now()
+	for _, r := range table.All() {
+		g := reg.newGroup(r.Group.ARN)
+		g.view.takeover, g.readDue = settle.Now(), now
+		reg.setGroup(g, r)
+		g.service.awaitsBind = true
+		if r.EndpointsOnly {
+			g.service.lingerUntil = now.Add(linger)
+		}
+	}
+	return reg
+}
+
+// runGroups runs a reader and a writer for each group, until the group is removed or ctx ends.
+func (reg *registry) runGroups(ctx context.Context) {
+	var wg sync.WaitGroup
+	defer wg.Wait()
+	for reg.wakeStart.Wait(ctx, time.Time{}) {
+		reg.mu.Lock()
+		for _, g := range reg.groups {
+			if g.stop == nil {
+				ctx, stop := context.WithCancel(klog.NewContext(ctx, klog.FromContext(ctx).WithValues("targetGroup", g.Group.Name())))
+				g.stop = stop
+				wg.Go(func() { g.keepReading(ctx) })
+				wg.Go(func() { g.keepWriting(ctx) })
+			}
+		}
+		reg.mu.Unlock()
+	}
+}
 
 // changeRecords stores the records, by ARN, that plan returns, and only then
 // lets the groups follow them. It calls plan and then under the lock.
-func (s *Syncer) changeRecords(ctx context.Context, fresh map[string]*group, plan func() (map[string]*bindingRecord, error), then func()) error {
-	if err := s.recordTurn.Acquire(ctx, 1); err != nil {
+func (reg *registry) changeRecords(ctx context.Context, fresh map[string]*group, plan func() (map[string]*bindingRecord, error), then func()) error {
+	if err := reg.turn.Acquire(ctx, 1); err != nil {
 		return err
 	}
-	defer s.recordTurn.Release(1)
-	s.mu.Lock()
+	defer reg.turn.Release(1)
+	reg.mu.Lock()
 	changes, err := plan()
-	s.mu.Unlock()
+	reg.mu.Unlock()
 	if err != nil {
 		return err
 	}
-	if err := s.storeBindings(ctx, changes); err != nil {
+	if err := reg.storeBindings(ctx, changes); err != nil {
 		return err
 	}
 
-	s.mu.Lock()
-	defer s.mu.Unlock()
+	reg.mu.Lock()
+	defer reg.mu.Unlock()
 	touched := map[*service]bool{}
 	for arn, r := range changes {
-		g := cmp.Or(s.groups[arn], fresh[arn])
+		g := cmp.Or(reg.groups[arn], fresh[arn])
 		if r == nil {
-			s.removeGroup(g)
+			reg.removeGroup(g)
 		} else {
-			s.setGroup(g, *r)
+			reg.setGroup(g, *r)
 		}
 		touched[g.service] = true
 	}
 	then()
 	for svc := range touched {
 		if len(svc.groups) == 0 {
-			delete(s.services, svc.name)
+			delete(reg.services, svc.name)
 		}
-		s.refreshStatus(svc)
+		svc.refreshStatus()
 	}
 	return nil
 }
 
 // storeBindings holds a Service to its share of the room only when it asks for
 // more. It can always follow a node port, and always leave.
-func (s *Syncer) storeBindings(ctx context.Context, byARN map[string]*bindingRecord) error {
-	changes, write := make(map[string]*bindingRecord, len(byARN)), s.bindings.Amend
+func (reg *registry) storeBindings(ctx context.Context, byARN map[string]*bindingRecord) error {
+	changes, write := make(map[string]*bindingRecord, len(byARN)), reg.table.Amend
 	for arn, r := range byARN {
 		changes[recordKey(arn)] = r
-		before, stored := s.bindings.Get(recordKey(arn))
+		before, stored := reg.table.Get(recordKey(arn))
 		if r != nil && (!stored || len(r.NodeLabels) > len(before.NodeLabels) || len(r.Found) > len(before.Found)) {
-			write = s.bindings.Write
+			write = reg.table.Write
 		}
 	}
 	err := write(ctx, changes)
@@ -73,12 +132,12 @@ func (s *Syncer) storeBindings(ctx context.Context, byARN map[string]*bindingRec
 }
 
 // setGroup makes g follow r.
-func (s *Syncer) setGroup(g *group, r bindingRecord) {
-	svc := s.services[r.serviceName()]
+func (reg *registry) setGroup(g *group, r bindingRecord) {
+	svc := reg.services[r.serviceName()]
 	if svc == nil {
-		svc = &service{name: r.serviceName()}
-		s.services[svc.name] = svc
-		s.refreshPods(svc)
+		svc = &service{common: reg.common, name: r.serviceName()}
+		reg.services[svc.name] = svc
+		svc.refreshPods()
 	}
 	old := g.bindingRecord
 	changed := g.service == nil || old.Binding != r.Binding || old.Unbound != r.Unbound ||
@@ -88,48 +147,35 @@ func (s *Syncer) setGroup(g *group, r bindingRecord) {
 		svc.uid = r.UID
 	}
 	if g.service == nil {
-		g.service, s.groups[r.Group.ARN] = svc, g
+		g.service, reg.groups[r.Group.ARN] = svc, g
 		svc.groups = append(svc.groups, g)
 		slices.SortFunc(svc.groups, func(a, b *group) int { return cmp.Compare(a.Group.ARN, b.Group.ARN) })
-		s.wakeStart.Kick()
+		reg.wakeStart.Kick()
 	}
 	if changed {
 		if !r.Unbound {
 			svc.policy = r.policy()
 		}
 		g.inStep, g.planned = false, false
-		s.join(g)
-		s.replanService(svc)
+		reg.balancers.join(g)
+		svc.replan()
 	}
 }
 
-func (s *Syncer) removeGroup(g *group) {
+func (reg *registry) removeGroup(g *group) {
 	g.service.groups = slices.DeleteFunc(g.service.groups, func(o *group) bool { return o == g })
-	delete(s.groups, g.Group.ARN)
-	s.leave(g)
+	delete(reg.groups, g.Group.ARN)
+	g.removed = true
+	reg.balancers.leave(g)
 	if g.stop != nil {
 		g.stop()
 	}
-	s.mayPrune()
+	reg.nodes.wakeIfPrunable()
 }
 
-// restoreBindings takes over the records of an earlier leader.
-func (s *Syncer) restoreBindings() {
-	now := time.Now()
-	for _, r := range s.bindings.All() {
-		g := newGroup(r)
-		g.view.trustFrom, g.readDue = now.Add(settle.Window), now
-		s.setGroup(g, r)
-		g.service.dormant = true
-		if r.EndpointsOnly {
-			g.service.blindUntil = now.Add(linger)
-		}
-	}
-}
-
-func (s *Syncer) changeRecord(ctx context.Context, arn string, change func(*bindingRecord)) error {
-	return s.changeRecords(ctx, nil, func() (map[string]*bindingRecord, error) {
-		g := s.groups[arn]
+func (reg *registry) changeRecord(ctx context.Context, arn string, change func(*bindingRecord)) error {
+	return reg.changeRecords(ctx, nil, func() (map[string]*bindingRecord, error) {
+		g := reg.groups[arn]
 		if g == nil {
 			return nil, errors.New("target group " + arn + " is not bound")
 		}
@@ -137,4 +183,31 @@ func (s *Syncer) changeRecord(ctx context.Context, arn string, change func(*bind
 		change(&r)
 		return map[string]*bindingRecord{arn: &r}, nil
 	}, func() {})
+}
+
+// labelsChanged has those Services planned again that judge the two sets differently.
+func (reg *registry) labelsChanged(before, after labels.Set) {
+	for _, svc := range reg.services {
+		if selector := svc.policy.NodeLabels; selector != nil && selector.Matches(before) != selector.Matches(after) {
+			svc.replan()
+		}
+	}
+}
+
+func (reg *registry) membersChanged(nodes []string, all bool) {
+	for _, g := range reg.groups {
+		if all || !g.unaffectedBy(nodes) {
+			g.replan()
+			g.raisePriority()
+		}
+	}
+}
+
+func (reg *registry) mayHold(t Target) bool {
+	for _, g := range reg.groups {
+		if !g.surelyGone && g.takes(t) && slices.ContainsFunc(g.ownPorts(), func(port int32) bool { return !g.view.surelyLacks(t.onPort(port)) }) {
+			return true
+		}
+	}
+	return false
 }

@@ -48,21 +48,21 @@ type Status struct {
 func (s *Syncer) Status(name types.NamespacedName) Status {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if svc := s.services[name]; svc != nil {
-		return s.statusOf(svc)
+	if svc := s.bindings.services[name]; svc != nil {
+		return svc.status()
 	}
 	return Status{}
 }
 
-func (s *Syncer) refreshStatus(svc *service) {
-	if status := s.statusOf(svc); status != svc.status {
-		if svc.status = status; s.cfg.OnStatus != nil {
-			s.cfg.OnStatus(svc.name)
+func (svc *service) refreshStatus() {
+	if status := svc.status(); status != svc.reported {
+		if svc.reported = status; svc.cfg.OnStatus != nil {
+			svc.cfg.OnStatus(svc.name)
 		}
 	}
 }
 
-func (s *Syncer) statusOf(svc *service) Status {
+func (svc *service) status() Status {
 	var worst Status
 	var names []string
 	inUse := slices.ContainsFunc(svc.groups, func(g *group) bool { return !g.Retired })
@@ -71,7 +71,7 @@ func (s *Syncer) statusOf(svc *service) Status {
 			continue
 		}
 		names = append(names, g.Group.Name())
-		if status := s.groupStatus(g); slices.Index(worstLast, status.State) > slices.Index(worstLast, worst.State) {
+		if status := g.status(); slices.Index(worstLast, status.State) > slices.Index(worstLast, worst.State) {
 			worst = status
 		}
 	}
@@ -81,19 +81,19 @@ func (s *Syncer) statusOf(svc *service) Status {
 	return worst
 }
 
-func (s *Syncer) groupStatus(g *group) Status {
+func (g *group) status() Status {
 	status := func(state State, format string, args ...any) Status {
 		return Status{State: state, Message: "target group " + g.Group.Name() + fmt.Sprintf(format, args...)}
 	}
-	if g.gone && !g.Unbound && g.reads.lasting() != nil {
+	if g.gone && !g.Unbound && g.reads.Lasting() != nil {
 		return status(GroupGone, " no longer exists; make it again, or bind another")
 	}
-	if err := cmp.Or(g.writes[deregister].lasting(), g.writes[register].lasting(), g.reads.lasting(), g.tidying.lasting(), s.fleet.err); err != nil {
+	if err := cmp.Or(g.writes[deregister].retry.Lasting(), g.writes[register].retry.Lasting(), g.reads.Lasting(), g.pruning.Lasting(), g.nodes.index.err); err != nil {
 		return status(Failing, " cannot follow the nodes, and the agent keeps trying: %s", awsapi.Message(err))
 	}
 	for d, w := range g.writes {
-		for _, t := range slices.SortedFunc(maps.Keys(w.bad), compareTargets) {
-			if err := w.bad[t].lasting(); err != nil {
+		for _, t := range slices.SortedFunc(maps.Keys(w.refused), compareTargets) {
+			if err := w.refused[t].Lasting(); err != nil {
 				return status(TargetsRefused, ": AWS refuses to %s %s, and the other targets are in step: %s", direction(d), t, awsapi.Message(err))
 			}
 		}
@@ -108,7 +108,7 @@ func (s *Syncer) groupStatus(g *group) Status {
 	case p.capped:
 		return status(OverQuota, " holds a subset of the nodes, since all of them would pass AWS's quota of targets. To choose them, set %s: endpoints or %starget-node-labels",
 			keys.TargetNodes, keys.AWSPrefix)
-	case len(p.strays) > 0 && !s.fleet.waiting(): // a Node that awaits confirmation may explain them
+	case len(p.strays) > 0 && !g.nodes.index.waiting(): // a Node that awaits confirmation may explain them
 		return status(StrayTargets, " holds targets that the agent has no record of registering, %d in all, so they stay. "+
 			"A restore of etcd can leave such targets. If nobody needs them, run: %s", len(p.strays), deregisterCommand(g.Group, p.strays))
 	default:

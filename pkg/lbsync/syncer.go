@@ -11,7 +11,6 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
 	"github.com/prometheus/client_golang/prometheus"
-	"golang.org/x/sync/semaphore"
 	"k8s.io/apimachinery/pkg/types"
 	corev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/tools/cache"
@@ -82,69 +81,53 @@ type Config struct {
 // Syncer keeps bound target groups in step with the Nodes. Its methods are
 // safe for concurrent use.
 type Syncer struct {
-	cfg      Config
-	ledger   *records.Table[entry]
-	bindings *records.Table[bindingRecord]
-	metrics  *metrics
-	synced   []cache.DoneChecker
-
-	// recordTurn is held across each change of the bindings' records.
-	recordTurn                         *semaphore.Weighted
-	wakeLedger, wakeConfirm, wakeStart wake.Signal
-
-	mu    sync.Mutex // guards all below, and all that it points to
-	nodes map[string]*node
-	facts map[string]*facts // by instance ID
-	fleet fleet
-	// unsettled holds the Nodes that the fleet or the ledger may be behind on.
-	// Whoever changes what decides a member or an entry adds its name.
-	unsettled map[string]bool
-	// unconfirmed holds the Nodes whose claim EC2 may not have borne out in full.
-	unconfirmed map[string]bool
-	staleAt     time.Time // when next to look over all facts
-	unpruned    []string  // IDs that the ledger keeps only until every group has let go
-	ec2Err      error
-	ledgerErr   error
-	services    map[types.NamespacedName]*service
-	groups      map[string]*group    // by ARN
-	balancers   map[string]*balancer // by ARN
+	*common
+	nodes    *nodeTracker
+	bindings *registry
 }
 
-// New reads the records and returns a Syncer that has started nothing. A
-// recorded binding stays dormant until [Syncer.Bind] is called for its Service.
+// common is what all the parts of a [Syncer] share.
+type common struct {
+	cfg     Config
+	metrics *metrics
+	// handlers are ours on the caller's informers.
+	handlers []cache.ResourceEventHandlerRegistration
+
+	// mu guards the memory of the nodeTracker, the registry, and every service,
+	// group and balancer. It is never held across a call to AWS or Kubernetes.
+	//
+	// The parts cannot lock apart. A group plans a write from the Nodes and marks
+	// it as under way in one step, or the ledger could forget a Node whose target
+	// is about to be registered. Groups that share a quota read each other's plans too.
+	mu sync.Mutex
+}
+
+// New reads the records and returns a Syncer that has started nothing. It
+// leaves the groups of a recorded Service alone until [Syncer.Bind] is called for that Service.
 func New(ctx context.Context, cfg Config) (*Syncer, error) {
 	cfg.ResyncPeriod = cmp.Or(cfg.ResyncPeriod, time.Minute)
-	s := &Syncer{
-		cfg:        cfg,
-		recordTurn: semaphore.NewWeighted(1),
-		wakeLedger: wake.NewSignal(), wakeConfirm: wake.NewSignal(), wakeStart: wake.NewSignal(),
-		nodes:       map[string]*node{},
-		facts:       map[string]*facts{},
-		fleet:       newFleet(),
-		unsettled:   map[string]bool{},
-		unconfirmed: map[string]bool{},
-		services:    map[types.NamespacedName]*service{},
-		groups:      map[string]*group{},
-		balancers:   map[string]*balancer{},
-	}
 	store := records.Store{ConfigMaps: cfg.ConfigMaps, Namespace: cfg.Namespace, Events: cfg.Events, Metrics: cfg.Metrics, ReadOnly: cfg.DryRun}
-	var err error
-	if s.ledger, err = records.Open[entry](ctx, store, keys.NodeRecords); err != nil {
+	ledger, err := records.Open[entry](ctx, store, keys.NodeRecords)
+	if err != nil {
 		return nil, err
 	}
-	if s.bindings, err = records.Open[bindingRecord](ctx, store, keys.BindingRecords); err != nil {
+	bindings, err := records.Open[bindingRecord](ctx, store, keys.BindingRecords)
+	if err != nil {
 		return nil, err
 	}
-	for name := range s.ledger.All() {
-		s.unsettled[name] = true
+	s := &Syncer{common: &common{cfg: cfg}}
+	s.nodes = newNodeTracker(s.common, ledger)
+	s.bindings = newRegistry(s.common, bindings, s.nodes)
+	s.nodes.groups, s.metrics = s.bindings, newMetrics(s.bindings)
+	if len(s.bindings.groups) > 0 {
+		ledger.Expect(ctx)
 	}
-	s.metrics = newMetrics(s)
-	if s.restoreBindings(); len(s.groups) > 0 {
-		s.ledger.Expect(ctx)
-	}
-	if err := errors.Join(s.watchNodes(), s.watchPods()); err != nil {
+	nodeHandler, nodesErr := s.nodes.watchNodes()
+	podHandler, podsErr := s.bindings.watchPods()
+	if err := errors.Join(nodesErr, podsErr); err != nil {
 		return nil, fmt.Errorf("watch Nodes and EndpointSlices: %w", err)
 	}
+	s.handlers = append(s.handlers, nodeHandler, podHandler)
 	return s, nil
 }
 
@@ -153,36 +136,22 @@ func (s *Syncer) Run(ctx context.Context) error {
 	if err := s.awaitCaches(ctx); err != nil {
 		return nil
 	}
+	s.nodes.review() // No group may plan before every Node is in the index.
 	var wg sync.WaitGroup
-	defer wg.Wait()
-	s.mu.Lock()
-	s.refreshFleet()
-	s.mu.Unlock()
-	wg.Go(func() { s.keepLedger(ctx) })
-	wg.Go(func() { s.keepConfirming(ctx) })
+	wg.Go(func() { s.nodes.keepLedger(ctx) })
+	wg.Go(func() { s.nodes.keepConfirming(ctx) })
+	wg.Go(func() { s.bindings.runGroups(ctx) })
 	wg.Go(func() { s.keepRecords(ctx) })
-	for ctx.Err() == nil {
-		s.mu.Lock()
-		for _, g := range s.groups {
-			if g.stop == nil {
-				ctx, stop := context.WithCancel(klog.NewContext(ctx, klog.FromContext(ctx).WithValues("targetGroup", g.Group.Name())))
-				g.stop = stop
-				wg.Go(func() { s.keepReading(ctx, g) })
-				wg.Go(func() { s.keepWriting(ctx, g) })
-			}
-		}
-		s.mu.Unlock()
-		s.wakeStart.Wait(ctx, time.Time{})
-	}
+	wg.Wait()
 	return nil
 }
 
-func (s *Syncer) retryGap() time.Duration { return min(s.cfg.ResyncPeriod, maxRetryGap) }
+func (c *common) retryGap() time.Duration { return min(c.cfg.ResyncPeriod, maxRetryGap) }
 
-func (s *Syncer) awaitCaches(ctx context.Context) error {
-	for _, c := range s.synced {
+func (c *common) awaitCaches(ctx context.Context) error {
+	for _, h := range c.handlers {
 		select {
-		case <-c.Done():
+		case <-h.HasSyncedChecker().Done():
 		case <-ctx.Done():
 			return ctx.Err()
 		}
@@ -193,8 +162,16 @@ func (s *Syncer) awaitCaches(ctx context.Context) error {
 // keepRecords puts back records that someone deleted or changed.
 func (s *Syncer) keepRecords(ctx context.Context) {
 	for wake.After(ctx, s.cfg.ResyncPeriod) {
-		if err := errors.Join(s.ledger.Repair(ctx), s.bindings.Repair(ctx)); err != nil && ctx.Err() == nil {
+		if err := errors.Join(s.nodes.ledger.Repair(ctx), s.bindings.table.Repair(ctx)); err != nil && ctx.Err() == nil {
 			klog.FromContext(ctx).Error(err, "Could not check the records")
 		}
 	}
+}
+
+// earliest returns the earlier time, where zero means never.
+func earliest(a, b time.Time) time.Time {
+	if a.IsZero() || !b.IsZero() && b.Before(a) {
+		return b
+	}
+	return a
 }

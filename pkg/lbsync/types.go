@@ -124,7 +124,10 @@ func (t Target) ID() string {
 	return t.Instance
 }
 
-func (t Target) withoutPort() Target { return Target{Instance: t.Instance, Addr: t.Addr} }
+func (t Target) onPort(port int32) Target {
+	t.Port = port
+	return t
+}
 
 // String returns the target as "i-0abc:30080" or "[2001:db8::5]:30080".
 func (t Target) String() string {

@@ -20,7 +20,7 @@ const (
 
 type write struct {
 	outcome outcome
-	at      time.Time
+	at      settle.Write
 }
 
 // registration is a target as a read shows it.
@@ -41,7 +41,7 @@ type view struct {
 	writes map[Target]write
 	readAt time.Time
 	// trustFrom is when reads can no longer lag the writes of an earlier leader.
-	trustFrom time.Time
+	takeover settle.Write
 }
 
 // observe takes in a read that began at start. It returns the targets that
@@ -60,8 +60,7 @@ func (v *view) observe(found []registration, start time.Time) (drifted []Target,
 		have[r.Target] = since
 	}
 	for t, w := range v.writes {
-		expiry := w.at.Add(settle.Window)
-		if w.outcome != underWay && !start.Before(expiry) {
+		if w.outcome != underWay && w.at.ShownBy(start) {
 			delete(v.writes, t)
 			if w.outcome == unknown {
 				v.set(t, have) // not drift
@@ -73,7 +72,7 @@ func (v *view) observe(found []registration, start time.Time) (drifted []Target,
 		if read == held {
 			continue
 		}
-		if again = earliest(again, expiry); held {
+		if again = earliest(again, w.at.Settled()); held {
 			have[t] = since
 		} else {
 			delete(have, t)
@@ -118,7 +117,7 @@ func (v *view) begin(targets []Target) (undo func()) {
 		if w, ok := v.writes[t]; ok {
 			before[t] = w
 		}
-		v.writes[t] = write{outcome: underWay, at: time.Now()}
+		v.writes[t] = write{outcome: underWay, at: settle.Now()}
 	}
 	return func() {
 		for _, t := range targets {
@@ -132,11 +131,10 @@ func (v *view) begin(targets []Target) (undo func()) {
 }
 
 func (v *view) end(targets []Target, o outcome) {
-	now := time.Now()
 	for _, t := range targets {
-		v.writes[t] = write{outcome: o, at: now}
+		v.writes[t] = write{outcome: o, at: settle.Now()}
 		if _, held := v.have[t]; o == added && !held {
-			v.have[t] = now
+			v.have[t] = time.Now()
 		} else if o == removed {
 			delete(v.have, t)
 		}
@@ -163,7 +161,7 @@ func (v *view) inDoubt() []Target {
 }
 
 // trusted reports whether the last read shows all that an earlier leader wrote.
-func (v *view) trusted() bool { return v.have != nil && !v.readAt.Before(v.trustFrom) }
+func (v *view) trusted() bool { return v.have != nil && v.takeover.ShownBy(v.readAt) }
 
 // surelyLacks reports whether no write, of ours or of an earlier leader, can have left t in the group.
 func (v *view) surelyLacks(t Target) bool {

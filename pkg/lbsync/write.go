@@ -10,10 +10,11 @@ import (
 	"k8s.io/klog/v2"
 
 	"github.com/dualstack-agent/node-agent/internal/awsapi"
+	"github.com/dualstack-agent/node-agent/internal/wake"
 )
 
-// warmingPoll is how often a group is read while old nodes wait for new ones to take traffic.
-const warmingPoll = 3 * time.Second
+// initialPoll is how often a group is read while old nodes wait for new ones to take traffic.
+const initialPoll = 3 * time.Second
 
 // step is what a group's writer does next.
 type step struct {
@@ -21,31 +22,31 @@ type step struct {
 	batch     []Target
 	priority  awsapi.Priority
 	// Without a batch, one of these may be set.
-	readQuota *balancer
-	tidy      bool
-	idleUntil time.Time
+	readQuota   *balancer
+	pruneRecord bool
+	idleUntil   time.Time
 }
 
 // nextStep plans g and reports what that changes in its Service's status.
-func (s *Syncer) nextStep(g *group) step {
-	if g.service.dormant || g.preparing || s.groups[g.Group.ARN] != g {
+func (g *group) nextStep() step {
+	if g.service.awaitsBind || g.preparing || g.removed {
 		return step{}
 	}
-	defer s.refreshStatus(g.service)
+	defer g.service.refreshStatus()
 	now, next := time.Now(), step{priority: awsapi.Membership}
 	if g.view.have != nil && !g.gone && !g.Retired {
-		s.planGroup(g)
+		g.refreshPlan()
 		switch b := g.balancer; {
-		case s.needsQuota(b):
+		case b.needsQuota():
 			b.reading = true
 			return step{readQuota: b}
 		case b.reading && b.readAt.IsZero():
 			g.planned = false
 			return step{}
 		}
-		s.noteProgress(g)
-		if g.plan.warming && g.reads.err == nil {
-			g.readBy(g.view.readAt.Add(warmingPoll))
+		g.noteProgress()
+		if g.plan.awaitsInitial && g.reads.Err == nil {
+			g.readBy(g.view.readAt.Add(initialPoll))
 		}
 		if len(g.plan.deregister) > 0 {
 			next.priority = awsapi.Departure
@@ -60,42 +61,42 @@ func (s *Syncer) nextStep(g *group) step {
 			next.idleUntil = earliest(next.idleUntil, due)
 		}
 	}
-	if s.canTidy(g) {
-		next.tidy, next.idleUntil = !g.tidying.waiting(now), earliest(next.idleUntil, g.tidying.due)
+	if g.canPruneRecord() {
+		next.pruneRecord, next.idleUntil = !g.pruning.Waiting(now), earliest(next.idleUntil, g.pruning.Due)
 	}
 	return next
 }
 
 // noteProgress measures how long g takes to get in step.
-func (s *Syncer) noteProgress(g *group) {
+func (g *group) noteProgress() {
 	if !g.plan.done() {
 		g.behindSince = earliest(g.behindSince, time.Now())
 		return
 	}
 	if !g.behindSince.IsZero() {
-		s.metrics.delay.Observe(time.Since(g.behindSince).Seconds())
-		if g.drifted > 0 && s.cfg.OnRepair != nil {
-			s.cfg.OnRepair(g.drifted)
+		g.metrics.delay.Observe(time.Since(g.behindSince).Seconds())
+		if g.drifted > 0 && g.cfg.OnRepair != nil {
+			g.cfg.OnRepair(g.drifted)
 		}
 	}
 	g.behindSince, g.drifted = time.Time{}, 0
-	g.inStep = g.inStep || !s.fleet.waiting() || g.plan.members > 0
+	g.inStep = g.inStep || !g.nodes.index.waiting() || g.plan.members > 0
 }
 
 // keepWriting carries out g's plan, one call at a time.
-func (s *Syncer) keepWriting(ctx context.Context, g *group) {
+func (g *group) keepWriting(ctx context.Context) {
 	for ctx.Err() == nil {
-		s.mu.Lock()
-		next := s.nextStep(g)
-		s.mu.Unlock()
+		g.mu.Lock()
+		next := g.nextStep()
+		g.mu.Unlock()
 		var err error
 		switch {
 		case len(next.batch) > 0:
-			err = s.writeInTurn(ctx, g, next.priority)
+			err = g.writeInTurn(ctx, next.priority)
 		case next.readQuota != nil:
-			err = s.refreshQuota(ctx, next.readQuota)
-		case next.tidy:
-			err = s.tidy(ctx, g)
+			err = next.readQuota.refreshQuota(ctx)
+		case next.pruneRecord:
+			err = g.pruneRecord(ctx)
 		default:
 			g.wakeWriter.Wait(ctx, next.idleUntil)
 		}
@@ -106,21 +107,21 @@ func (s *Syncer) keepWriting(ctx context.Context, g *group) {
 }
 
 // writeInTurn waits for a token, and then sends whatever is due by that time.
-func (s *Syncer) writeInTurn(ctx context.Context, g *group, priority awsapi.Priority) error {
+func (g *group) writeInTurn(ctx context.Context, priority awsapi.Priority) error {
 	ctx = awsapi.WithPriority(ctx, priority)
-	if s.cfg.Reserve != nil {
+	if g.cfg.Reserve != nil {
 		waitCtx, abandon := context.WithCancel(ctx)
 		defer abandon()
 		if priority < awsapi.Departure {
-			s.mu.Lock()
+			g.mu.Lock()
 			g.requeue = abandon
-			s.mu.Unlock()
+			g.mu.Unlock()
 		}
 		var err error
-		ctx, err = s.cfg.Reserve(waitCtx)
-		s.mu.Lock()
+		ctx, err = g.cfg.Reserve(waitCtx)
+		g.mu.Lock()
 		g.requeue = nil
-		s.mu.Unlock()
+		g.mu.Unlock()
 		if waitCtx.Err() != nil {
 			return nil // to queue again, further ahead
 		} else if err != nil {
@@ -128,22 +129,22 @@ func (s *Syncer) writeInTurn(ctx context.Context, g *group, priority awsapi.Prio
 		}
 	}
 
-	s.mu.Lock()
-	next, arn := s.nextStep(g), g.Group.ARN
+	g.mu.Lock()
+	next := g.nextStep()
 	if next.readQuota != nil {
-		s.mu.Unlock()
-		return s.refreshQuota(ctx, next.readQuota)
+		g.mu.Unlock()
+		return next.readQuota.refreshQuota(ctx)
 	}
 	undo := g.view.begin(next.batch)
-	s.mu.Unlock()
+	g.mu.Unlock()
 	if len(next.batch) == 0 {
 		return nil
 	}
 	ctx, sent := awsapi.Trace(ctx)
-	err := s.send(ctx, arn, next)
+	err := g.send(ctx, next)
 
-	s.mu.Lock()
-	defer s.mu.Unlock()
+	g.mu.Lock()
+	defer g.mu.Unlock()
 	switch {
 	case err == nil:
 		g.view.end(next.batch, [...]outcome{register: added, deregister: removed}[next.direction])
@@ -153,37 +154,37 @@ func (s *Syncer) writeInTurn(ctx context.Context, g *group, priority awsapi.Prio
 	default:
 		g.view.end(next.batch, unknown)
 	}
-	s.noteWrite(g, next, err)
+	g.noteWrite(next, err)
 	return err
 }
 
-func (s *Syncer) send(ctx context.Context, arn string, next step) error {
+func (g *group) send(ctx context.Context, next step) error {
 	targets := make([]elbtypes.TargetDescription, len(next.batch))
 	for i, t := range next.batch {
 		targets[i] = elbtypes.TargetDescription{Id: aws.String(t.ID()), Port: aws.Int32(t.Port)}
 	}
 	var err error
 	if next.direction == register {
-		_, err = s.cfg.ELB.RegisterTargets(ctx, &elb.RegisterTargetsInput{TargetGroupArn: &arn, Targets: targets})
+		_, err = g.cfg.ELB.RegisterTargets(ctx, &elb.RegisterTargetsInput{TargetGroupArn: &g.arn, Targets: targets})
 	} else {
-		_, err = s.cfg.ELB.DeregisterTargets(ctx, &elb.DeregisterTargetsInput{TargetGroupArn: &arn, Targets: targets})
+		_, err = g.cfg.ELB.DeregisterTargets(ctx, &elb.DeregisterTargetsInput{TargetGroupArn: &g.arn, Targets: targets})
 	}
 	return err
 }
 
 // noteWrite decides what follows from a write's result.
-func (s *Syncer) noteWrite(g *group, sent step, err error) {
+func (g *group) noteWrite(sent step, err error) {
 	w := &g.writes[sent.direction]
-	g.wish = nil
+	g.desired = nil
 	if sent.direction == deregister {
-		s.mayPrune()
-		g.balancer.wakeIfCrowded()
+		g.nodes.wakeIfPrunable()
+		g.balancer.wakeIfNearQuota()
 	}
 	if err == nil {
-		w.backoff = backoff{}
+		w.retry = wake.Backoff{}
 		return
 	}
-	s.metrics.errors.WithLabelValues(sent.direction.String()).Inc()
+	g.metrics.errors.WithLabelValues(sent.direction.String()).Inc()
 	// For an address that is in no subnet of the group's VPC, the code is ValidationError.
 	invalid := awsapi.HasCode(err, "InvalidTarget", "ValidationError", "TooManyRegistrationsForTargetId")
 	full := awsapi.HasCode(err, "TooManyTargets")
@@ -192,32 +193,20 @@ func (s *Syncer) noteWrite(g *group, sent step, err error) {
 	}
 	switch {
 	case (invalid || full) && len(sent.batch) > 1:
-		w.suspects = sent.batch
+		w.refusedBatch = sent.batch
 	case invalid:
 		t := sent.batch[0]
-		if w.bad[t] == nil {
-			if w.bad == nil {
-				w.bad = map[Target]*backoff{}
-			}
-			w.bad[t] = &backoff{}
+		if w.refused[t] == nil {
+			w.refused[t] = &wake.Backoff{}
 		}
-		w.bad[t].fail(err, slowPeriods*s.cfg.ResyncPeriod)
-		s.doubtInstance(t)
+		w.refused[t].Fail(err, slowPeriods*g.cfg.ResyncPeriod)
+		g.nodes.recheckInstance(t)
 	case awsapi.IsNotFound(err):
 		g.gone = true
 		g.readBy(time.Now().Add(time.Second))
 	default:
-		g.balancer.refused = g.balancer.refused || full && !g.balancer.makingRoom()
-		w.fail(err, s.cfg.ResyncPeriod)
-	}
-}
-
-// doubtInstance has EC2 asked about the instance behind a target that AWS
-// refused, unless it was just now: a Node can outlive its instance.
-func (s *Syncer) doubtInstance(t Target) {
-	if f := s.facts[t.Instance]; f != nil && time.Since(f.askedAt) > s.retryGap() {
-		f.askedAt, s.staleAt = time.Time{}, time.Now()
-		s.wakeConfirm.Kick()
+		g.balancer.refused = g.balancer.refused || full && !g.balancer.deregistering()
+		w.retry.Fail(err, g.cfg.ResyncPeriod)
 	}
 }
 

@@ -8,7 +8,7 @@ import (
 )
 
 // room is one group's share of its load balancer's quota.
-type room struct {
+type quotaShare struct {
 	total int
 	// perZone limits the zones that it names.
 	perZone map[string]int
@@ -16,7 +16,7 @@ type room struct {
 
 // level returns the most that each of several demands may take so that their
 // sum stays within limit. What a small demand leaves goes to the others.
-func level(limit int, demands []int) int {
+func fairShare(limit int, demands []int) int {
 	slices.Sort(demands)
 	for i, demand := range demands {
 		if share := limit / (len(demands) - i); demand > share || i == len(demands)-1 {
@@ -32,9 +32,9 @@ func level(limit int, demands []int) int {
 // under Local the pods come first, since no other node passes its health
 // check. Among equals it spreads over the zones. Nodes that are held over leave
 // half of the room to the members that are to replace them.
-func (r room) fit(w wish, local bool) map[Target]candidate {
-	all := w.targets
-	if len(all) <= r.total && len(r.perZone) == 0 {
+func (q quotaShare) selectTargets(desired desiredTargets, local bool) map[Target]candidate {
+	all := desired.targets
+	if len(all) <= q.total && len(q.perZone) == 0 {
 		return all
 	}
 	type ranked struct {
@@ -62,15 +62,15 @@ func (r room) fit(w wish, local bool) map[Target]candidate {
 		tiers[tier][c.zone] = append(tiers[tier][c.zone], ranked{c, h.Sum64()})
 	}
 
-	chosen, inZone := make(map[Target]candidate, min(len(all), r.total)), map[string]int{}
-	held, heldInZone := 0, map[string]int{}
+	chosen, inZone := make(map[Target]candidate, min(len(all), q.total)), map[string]int{}
+	retained, retainedInZone := 0, map[string]int{}
 	for _, byZone := range tiers {
 		for _, queue := range byZone {
 			slices.SortFunc(queue, func(a, b ranked) int { return cmp.Or(cmp.Compare(a.hash, b.hash), compareTargets(a.Target, b.Target)) })
 		}
-		for zones := slices.Sorted(maps.Keys(byZone)); len(chosen) < r.total; {
+		for zones := slices.Sorted(maps.Keys(byZone)); len(chosen) < q.total; {
 			zones = slices.DeleteFunc(zones, func(zone string) bool {
-				limit, limited := r.perZone[zone]
+				limit, limited := q.perZone[zone]
 				return len(byZone[zone]) == 0 || limited && inZone[zone] >= limit
 			})
 			if len(zones) == 0 {
@@ -79,13 +79,13 @@ func (r room) fit(w wish, local bool) map[Target]candidate {
 			zone := slices.MinFunc(zones, func(a, b string) int { return cmp.Compare(inZone[a], inZone[b]) })
 			c := byZone[zone][0].candidate
 			byZone[zone] = byZone[zone][1:]
-			if c.heldOver && w.members > 0 {
-				limit, limited := r.perZone[zone]
-				if held >= max(r.total/2, r.total-w.members) || limited && heldInZone[zone] >= limit/2 {
+			if c.retained && desired.members > 0 {
+				limit, limited := q.perZone[zone]
+				if retained >= max(q.total/2, q.total-desired.members) || limited && retainedInZone[zone] >= limit/2 {
 					continue
 				}
-				held++
-				heldInZone[zone]++
+				retained++
+				retainedInZone[zone]++
 			}
 			chosen[c.Target] = c
 			inZone[zone]++

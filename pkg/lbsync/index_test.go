@@ -11,13 +11,13 @@ import (
 	"github.com/google/go-cmp/cmp"
 )
 
-func TestAFleetKeptUpANodeAtATimeEqualsOneMadeAtOnce(t *testing.T) {
+func TestAnIndexKeptUpANodeAtATimeEqualsOneMadeAtOnce(t *testing.T) {
 	for seed := range uint64(200) {
 		r := rand.New(rand.NewPCG(seed, 0))
 		// So few IDs that Nodes share them, and take over each other's.
 		instance := func() string { return fmt.Sprint("i-", r.IntN(4)) }
 		addr := func() netip.Addr { return netip.AddrFrom4([4]byte{10, 0, 0, byte(r.IntN(4))}) }
-		kept, entries, placements := newFleet(), map[string]entry{}, map[string]string{}
+		kept, entries, placements := newNodeIndex(), map[string]entry{}, map[string]string{}
 		kinds := func() []string {
 			return slices.DeleteFunc(slices.Compact(slices.Sorted(maps.Values(placements))), func(p string) bool { return p == "" })
 		}
@@ -39,10 +39,10 @@ func TestAFleetKeptUpANodeAtATimeEqualsOneMadeAtOnce(t *testing.T) {
 				want[target] = append(want[target], name)
 			}
 		}
-		for _, names := range kept.explained {
+		for _, names := range kept.namesByID {
 			slices.Sort(names)
 		}
-		if diff := cmp.Diff(want, kept.explained); diff != "" {
+		if diff := cmp.Diff(want, kept.namesByID); diff != "" {
 			t.Fatalf("seed %d (-want +got):\n%s", seed, diff)
 		}
 	}

@@ -3,11 +3,13 @@ package lbsync
 import (
 	"context"
 	"slices"
+
+	"github.com/dualstack-agent/node-agent/internal/wake"
 )
 
-// canTidy reports whether g's record says more than is still needed: a former
+// canPruneRecord reports whether g's record says more than is still needed: a former
 // node port, or the whole binding, of which the group has let go.
-func (s *Syncer) canTidy(g *group) bool {
+func (g *group) canPruneRecord() bool {
 	if !g.Unbound && len(g.FormerPorts) == 0 {
 		return false
 	}
@@ -18,18 +20,18 @@ func (s *Syncer) canTidy(g *group) bool {
 		return false
 	}
 	if !g.view.trusted() {
-		g.readBy(g.view.trustFrom)
+		g.readBy(g.view.takeover.Settled())
 		return false
 	}
 	// A Node that awaits confirmation may be one of ours in the group.
-	return !s.fleet.waiting() || s.fleet.err != nil
+	return !g.nodes.index.waiting() || g.nodes.index.err != nil
 }
 
-func (s *Syncer) tidy(ctx context.Context, g *group) error {
-	err := s.changeRecords(ctx, nil, func() (map[string]*bindingRecord, error) {
+func (g *group) pruneRecord(ctx context.Context) error {
+	err := g.registry.changeRecords(ctx, nil, func() (map[string]*bindingRecord, error) {
 		changes, r := map[string]*bindingRecord{}, g.bindingRecord
 		switch {
-		case s.groups[r.Group.ARN] != g || !s.canTidy(g):
+		case g.removed || !g.canPruneRecord():
 		case r.Unbound:
 			changes[r.Group.ARN] = nil
 		default:
@@ -37,11 +39,11 @@ func (s *Syncer) tidy(ctx context.Context, g *group) error {
 			changes[r.Group.ARN] = &r
 		}
 		return changes, nil
-	}, func() { g.tidying, g.wish = backoff{}, nil })
+	}, func() { g.pruning, g.desired = wake.Backoff{}, nil })
 	if err != nil {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		g.tidying.fail(err, s.retryGap())
+		g.mu.Lock()
+		defer g.mu.Unlock()
+		g.pruning.Fail(err, g.retryGap())
 	}
 	return err
 }

@@ -15,7 +15,7 @@ import (
 )
 
 // facts is what EC2 last said of an instance.
-type facts struct {
+type ec2Instance struct {
 	askedAt time.Time
 	// state is empty if EC2 has never shown the instance.
 	state        ec2types.InstanceStateName
@@ -29,18 +29,18 @@ type networkInterface struct {
 	groups []string
 }
 
-func factsOf(in *ec2types.Instance, cluster string) *facts {
-	f := &facts{vpc: aws.ToString(in.VpcId)}
-	if in.State != nil {
-		f.state = in.State.Name
+func newEC2Instance(described *ec2types.Instance, cluster string) *ec2Instance {
+	in := &ec2Instance{vpc: aws.ToString(described.VpcId)}
+	if described.State != nil {
+		in.state = described.State.Name
 	}
-	if in.Placement != nil {
-		f.zone = aws.ToString(in.Placement.AvailabilityZone)
+	if described.Placement != nil {
+		in.zone = aws.ToString(described.Placement.AvailabilityZone)
 	}
-	if names := keys.TaggedClusters(awsapi.EC2Tags(in.Tags)); !slices.Contains(names, cluster) {
-		f.otherCluster = strings.Join(names, ", ")
+	if names := keys.TaggedClusters(awsapi.EC2Tags(described.Tags)); !slices.Contains(names, cluster) {
+		in.otherCluster = strings.Join(names, ", ")
 	}
-	for _, eni := range in.NetworkInterfaces {
+	for _, eni := range described.NetworkInterfaces {
 		var nic networkInterface
 		add := func(text *string) {
 			if a, err := netip.ParseAddr(aws.ToString(text)); err == nil {
@@ -58,46 +58,46 @@ func factsOf(in *ec2types.Instance, cluster string) *facts {
 			nic.groups = append(nic.groups, aws.ToString(g.GroupId))
 		}
 		slices.Sort(nic.groups)
-		at := len(f.interfaces)
+		at := len(in.interfaces)
 		if a := eni.Attachment; a != nil && aws.ToInt32(a.DeviceIndex) == 0 && aws.ToInt32(a.NetworkCardIndex) == 0 {
 			at = 0
 		}
-		f.interfaces = slices.Insert(f.interfaces, at, nic)
+		in.interfaces = slices.Insert(in.interfaces, at, nic)
 	}
-	return f
+	return in
 }
 
-func (f *facts) terminated() bool {
-	return f != nil && (f.state == ec2types.InstanceStateNameTerminated || f.state == ec2types.InstanceStateNameShuttingDown)
+func (in *ec2Instance) terminated() bool {
+	return in != nil && (in.state == ec2types.InstanceStateNameTerminated || in.state == ec2types.InstanceStateNameShuttingDown)
 }
 
 // stopped reports whether the instance is known to exist and not to run.
-func (f *facts) stopped() bool {
-	return f != nil && f.state != "" && f.state != ec2types.InstanceStateNameRunning && !f.terminated()
+func (in *ec2Instance) stopped() bool {
+	return in != nil && in.state != "" && in.state != ec2types.InstanceStateNameRunning && !in.terminated()
 }
 
 // ipv6Only reports whether AWS would refuse the instance as a target of IPv4 instance groups.
-func (f *facts) ipv6Only() bool {
-	return len(f.interfaces) > 0 && !slices.ContainsFunc(f.interfaces[0].addrs, netip.Addr.Is4)
+func (in *ec2Instance) ipv6Only() bool {
+	return len(in.interfaces) > 0 && !slices.ContainsFunc(in.interfaces[0].addrs, netip.Addr.Is4)
 }
 
-func (f *facts) holds(a netip.Addr) bool {
-	return slices.ContainsFunc(f.interfaces, func(nic networkInterface) bool { return slices.Contains(nic.addrs, a) })
+func (in *ec2Instance) holds(a netip.Addr) bool {
+	return slices.ContainsFunc(in.interfaces, func(nic networkInterface) bool { return slices.Contains(nic.addrs, a) })
 }
 
 // confirm returns the claimed addresses that the instance holds, or why the claim fails.
-func (f *facts) confirm(id string, c claim) (pair, error) {
+func (in *ec2Instance) confirm(id string, c claim) (pair, error) {
 	switch {
-	case f == nil || f.state == "":
+	case in == nil || in.state == "":
 		return pair{}, fmt.Errorf("EC2 does not know instance %s in this region", id)
-	case f.state != ec2types.InstanceStateNameRunning:
-		return pair{}, fmt.Errorf("instance %s is %s", id, f.state)
-	case f.otherCluster != "":
-		return pair{}, fmt.Errorf("instance %s is tagged only for the cluster %q", id, f.otherCluster)
+	case in.state != ec2types.InstanceStateNameRunning:
+		return pair{}, fmt.Errorf("instance %s is %s", id, in.state)
+	case in.otherCluster != "":
+		return pair{}, fmt.Errorf("instance %s is tagged only for the cluster %q", id, in.otherCluster)
 	}
 	var held []netip.Addr
 	for _, a := range c.addrs.list() {
-		if f.holds(a) {
+		if in.holds(a) {
 			held = append(held, a)
 		} else if c.published {
 			return pair{}, fmt.Errorf("instance %s does not hold the address %s", id, a)

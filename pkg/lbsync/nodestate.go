@@ -20,11 +20,11 @@ func (s *Syncer) Nodes() []NodeState {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	var states []NodeState
-	for _, name := range slices.Sorted(maps.Keys(s.fleet.byName)) {
-		m := s.fleet.byName[name]
+	for _, name := range slices.Sorted(maps.Keys(s.nodes.index.byName)) {
+		m := s.nodes.index.byName[name]
 		state := NodeState{Name: name, Instance: m.instance, Out: m.out}
-		if m.out == Unconfirmed && m.node.retry.err != nil {
-			state.Detail = m.node.retry.err.Error()
+		if m.out == Unconfirmed && m.node.retry.Err != nil {
+			state.Detail = m.node.retry.Err.Error()
 		}
 		states = append(states, state)
 	}
@@ -36,8 +36,8 @@ func (s *Syncer) Nodes() []NodeState {
 func (s *Syncer) Confirmed(node string) (instanceID string, ok bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	e, recorded := s.ledger.Get(node)
-	n := s.nodes[node]
+	e, recorded := s.nodes.ledger.Get(node)
+	n := s.nodes.byName[node]
 	if !recorded || n == nil {
 		return "", false
 	}
@@ -51,31 +51,12 @@ func (s *Syncer) Confirmed(node string) (instanceID string, ok bool) {
 func (s *Syncer) Instances() (instances []Instance, complete bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	complete = s.fleet.filled
-	for _, name := range slices.Sorted(maps.Keys(s.fleet.byName)) {
-		in, asked := s.instanceOf(s.fleet.byName[name])
+	complete = s.nodes.index.filled
+	for _, name := range slices.Sorted(maps.Keys(s.nodes.index.byName)) {
+		in, asked := s.nodes.instanceOf(s.nodes.index.byName[name])
 		if complete = complete && asked; in.ID != "" {
 			instances = append(instances, in)
 		}
 	}
-	return instances, complete && (len(instances) > 0 || !s.fleet.waiting())
-}
-
-// instanceOf returns the zero value if m has no living instance that EC2 shows.
-// It reports false if that is only because EC2 has yet to be asked.
-func (s *Syncer) instanceOf(m *member) (_ Instance, asked bool) {
-	if m.instance == "" || m.out == Terminated {
-		return Instance{}, true
-	}
-	f := s.facts[m.instance]
-	if f == nil || f.state == "" {
-		return Instance{}, f != nil
-	}
-	in := Instance{ID: m.instance, Node: m.name, Zone: f.zone, VPC: f.vpc}
-	for i, nic := range f.interfaces {
-		if i == 0 || slices.Contains(nic.addrs, m.addrs.v4) || slices.Contains(nic.addrs, m.addrs.v6) {
-			in.SecurityGroups = append(in.SecurityGroups, nic.groups)
-		}
-	}
-	return in, true
+	return instances, complete && (len(instances) > 0 || !s.nodes.index.waiting())
 }
