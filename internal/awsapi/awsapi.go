@@ -22,6 +22,7 @@ import (
 
 const (
 	// acceleratorRegion is the only one that serves Global Accelerator's API.
+	// https://docs.aws.amazon.com/general/latest/gr/global_accelerator.html
 	acceleratorRegion = "us-west-2"
 	// attemptTimeout bounds a request, which the SDK does not.
 	attemptTimeout = 20 * time.Second

@@ -3,18 +3,21 @@ package awsapi
 import "time"
 
 const (
-	// idleShare is under a fifth, to leave room for the followers' reads.
+	// idleShare is the part of a bucket's refill rate that background reads may use. The promise is
+	// a fifth for the whole cluster, and the agents that do not lead read a little too.
 	idleShare = 0.18
-	// refillLag allows for a burst reaching AWS later than the call after it:
-	// AWS's bucket starts to refill only when the first call arrives.
+	// refillLag delays the refill of a full bucket. AWS's bucket starts to refill only when the
+	// first call arrives, which is later than when we sent it.
 	refillLag = 150 * time.Millisecond
 )
 
-// bucket mirrors one of AWS's token buckets.
+// bucket is our copy of one of the token buckets by which AWS throttles an account.
+// https://docs.aws.amazon.com/elasticloadbalancing/latest/userguide/elb-api-throttling.html
+// https://docs.aws.amazon.com/ec2/latest/devguide/ec2-api-throttling.html
 type bucket struct {
 	size, refill float64
 	tokens       float64
-	kept         float64   // for target writes and what they wait for
+	reserved     float64   // tokens that only target writes and Departure calls may take
 	at           time.Time // tokens accrue from here on
 	nextIdle     time.Time // when the next idle read may go
 }
@@ -27,11 +30,11 @@ func (b *bucket) advance(now time.Time) {
 }
 
 // wait returns how long it is until b has a token for a call.
-func (b *bucket) wait(now time.Time, mayTakeKept bool) time.Duration {
+func (b *bucket) wait(now time.Time, mayTakeReserved bool) time.Duration {
 	b.advance(now)
 	lacking := 1 - b.tokens
-	if !mayTakeKept {
-		lacking += b.kept
+	if !mayTakeReserved {
+		lacking += b.reserved
 	}
 	if lacking <= 0 {
 		return 0

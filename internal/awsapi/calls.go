@@ -44,7 +44,7 @@ type calls struct {
 	count *prometheus.CounterVec
 
 	mu                        sync.Mutex
-	firstFailure, lastFailure time.Time // of the current unbroken run
+	firstFailure, lastFailure time.Time // since the last call that did not fail
 }
 
 func newCalls(pacer *Pacer, o Options) *calls {
@@ -94,11 +94,11 @@ func (c *calls) attempt(ctx context.Context, in middleware.FinalizeInput, next m
 	if result == throttled {
 		c.pacer.throttled(service, action)
 	}
-	c.note(result == failed || result == denied)
+	c.recordResult(result == failed || result == denied)
 	return out, meta, err
 }
 
-func (c *calls) note(failure bool) {
+func (c *calls) recordResult(failure bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.lastFailure = time.Now()

@@ -35,14 +35,9 @@ func IsDenied(err error) bool {
 	return HasCode(err, "AccessDenied", "UnauthorizedOperation")
 }
 
-// IsThrottled reports whether a token bucket was empty.
+// IsThrottled reports whether AWS refused the call for exceeding its request rate.
 func IsThrottled(err error) bool {
-	api, ok := errors.AsType[smithy.APIError](err)
-	if !ok || isQuota(err) {
-		return false
-	}
-	_, ok = retry.DefaultThrottleErrorCodes[api.ErrorCode()]
-	return ok
+	return retry.IsErrorThrottles(retry.DefaultThrottles).IsErrorThrottle(err).Bool() && !isQuota(err)
 }
 
 // isQuota picks out Global Accelerator's quota error, which the SDK takes for throttling.
@@ -61,8 +56,9 @@ func IsRejected(err error) bool {
 		!IsThrottled(err) && !isBadCredentials(err)
 }
 
-// IsPermanent reports whether the same call would be rejected again. That
-// leaves out the answers that AWS gives while an earlier change settles.
+// IsPermanent reports whether the same call would be rejected again. That leaves out the errors
+// that AWS gives only until an earlier change has taken effect everywhere.
+// https://docs.aws.amazon.com/ec2/latest/devguide/eventual-consistency.html
 func IsPermanent(err error) bool {
 	return IsRejected(err) && !IsNotFound(err) &&
 		!HasCode(err, "ResourceInUse", "DependencyViolation", "InvalidSecurityGroup", "PriorRequestNotComplete", "Conflict")

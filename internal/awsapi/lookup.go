@@ -25,8 +25,8 @@ func LoadBalancers(ctx context.Context, api elb.DescribeLoadBalancersAPIClient) 
 	return Collect(ctx, "load balancers", pages, func(out *elb.DescribeLoadBalancersOutput) []elbtypes.LoadBalancer { return out.LoadBalancers })
 }
 
-// LoadBalancerByDNSName returns the load balancer with that name, or nil. The
-// name is compared, not parsed: its form is not promised.
+// LoadBalancerByDNSName returns the load balancer with that DNS name, or nil. It lists them all,
+// because AWS cannot look one up by DNS name and does not promise that name's form.
 func LoadBalancerByDNSName(ctx context.Context, api elb.DescribeLoadBalancersAPIClient, name string) (*elbtypes.LoadBalancer, error) {
 	all, err := LoadBalancers(ctx, api)
 	for _, lb := range all {

@@ -17,16 +17,16 @@ import (
 const targetBurst = 20
 
 type waiter struct {
-	priority    Priority
-	mayTakeKept bool
+	priority        Priority
+	mayTakeReserved bool
 	// idle is set for a read that nobody waits for.
 	idle    *idleJob
 	buckets []*bucket
 	granted chan struct{}
 }
 
-// before reports whether w is served before other. Idle reads come last, in the
-// order in which their jobs began. A job of several reads thus queues once, not once for each.
+// before reports whether w is served before other. Background reads come last, ordered by when
+// their jobs began, so that a job's second read does not go to the back of the queue.
 func (w *waiter) before(other *waiter) bool {
 	if w.idle != nil {
 		return other.idle != nil && w.idle.began.Before(other.idle.began)
@@ -34,8 +34,8 @@ func (w *waiter) before(other *waiter) bool {
 	return other.idle != nil || w.priority > other.priority
 }
 
-// Pacer spends AWS's documented token buckets, so that the agent alone is
-// never throttled and the most urgent call goes first.
+// Pacer delays calls to stay within AWS's documented request rates, so that the agent does not get
+// itself throttled. When calls must wait, the most urgent goes first.
 type Pacer struct {
 	mu      sync.Mutex
 	buckets map[string]*bucket
@@ -62,7 +62,7 @@ func (p *Pacer) bucketsFor(service, action string) []*bucket {
 		return []*bucket{get(service, 10, 5)} // AWS documents no rate for Global Accelerator
 	}
 	all := get("elb", 40, 10)
-	all.kept = targetBurst
+	all.reserved = targetBurst
 	switch {
 	case isRead(action):
 		return []*bucket{get("elb reads", 40, 10), all}
@@ -90,15 +90,15 @@ func (p *Pacer) ReserveTargetWrite(ctx context.Context) (context.Context, error)
 	if err := p.wait(ctx, elb.ServiceID, "RegisterTargets"); err != nil {
 		return nil, err
 	}
-	return context.WithValue(ctx, ticketKey{}, new(atomic.Bool)), nil
+	return context.WithValue(ctx, reservationKey{}, new(atomic.Bool)), nil
 }
 
 func (p *Pacer) wait(ctx context.Context, service, action string) error {
-	if used, ok := ctx.Value(ticketKey{}).(*atomic.Bool); ok && !used.Swap(true) {
+	if used, ok := ctx.Value(reservationKey{}).(*atomic.Bool); ok && !used.Swap(true) {
 		return nil
 	}
 	w := &waiter{priority: priorityOf(ctx), buckets: p.bucketsFor(service, action), granted: make(chan struct{})}
-	w.mayTakeKept = isTargetWrite(action) || w.priority == Departure
+	w.mayTakeReserved = isTargetWrite(action) || w.priority == Departure
 	var hurried <-chan struct{}
 	if job, _ := ctx.Value(idleKey{}).(*idleJob); job != nil && isRead(action) {
 		w.idle, hurried = job, job.hurried
@@ -167,7 +167,7 @@ func (p *Pacer) update(change func()) {
 			wait = own.nextIdle.Sub(now)
 		}
 		for _, b := range w.buckets {
-			wait = max(wait, b.wait(now, w.mayTakeKept))
+			wait = max(wait, b.wait(now, w.mayTakeReserved))
 		}
 		if wait > 0 {
 			next = min(next, wait)

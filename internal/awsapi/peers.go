@@ -15,17 +15,14 @@ import (
 // PeerNLBs returns the NLBs that other controllers made for the cluster's
 // Services, by "namespace/name" and in the order of their ARNs.
 func PeerNLBs(ctx context.Context, api *elb.Client, cluster keys.Cluster) (map[string][]elbtypes.LoadBalancer, error) {
+	all, err := LoadBalancers(ctx, api)
+	if err != nil {
+		return nil, err
+	}
 	byARN := map[string]elbtypes.LoadBalancer{}
-	pages := elb.NewDescribeLoadBalancersPaginator(api, &elb.DescribeLoadBalancersInput{PageSize: aws.Int32(maxPage)})
-	for pages.HasMorePages() {
-		page, err := pages.NextPage(ctx)
-		if err != nil {
-			return nil, err
-		}
-		for _, lb := range page.LoadBalancers {
-			if lb.Type == elbtypes.LoadBalancerTypeEnumNetwork && aws.ToString(lb.VpcId) == cluster.VPC {
-				byARN[aws.ToString(lb.LoadBalancerArn)] = lb
-			}
+	for _, lb := range all {
+		if lb.Type == elbtypes.LoadBalancerTypeEnumNetwork && aws.ToString(lb.VpcId) == cluster.VPC {
+			byARN[aws.ToString(lb.LoadBalancerArn)] = lb
 		}
 	}
 	arns := slices.Sorted(maps.Keys(byARN))

@@ -19,9 +19,9 @@ const (
 )
 
 type (
-	priorityKey struct{}
-	idleKey     struct{}
-	ticketKey   struct{}
+	priorityKey    struct{}
+	idleKey        struct{}
+	reservationKey struct{}
 )
 
 // WithPriority sets the priority of the calls made under the returned context.
@@ -34,9 +34,9 @@ func priorityOf(ctx context.Context) Priority {
 	return p
 }
 
-// Background marks the reads made under the returned context as idle ones,
-// which together take under a fifth of a bucket's refill, evenly spaced.
-// Calling hurry lifts that, for when somebody starts to wait for the result.
+// Background marks the reads made under the returned context as ones that nobody waits for.
+// Together they take under a fifth of a bucket's refill rate, evenly spaced. Call hurry to lift
+// that limit when somebody starts to wait for the result.
 func Background(ctx context.Context) (_ context.Context, hurry func()) {
 	job := &idleJob{began: time.Now(), hurried: make(chan struct{})}
 	return context.WithValue(ctx, idleKey{}, job), sync.OnceFunc(func() { close(job.hurried) })

@@ -17,7 +17,7 @@ type RouteTables struct {
 // ReadRouteTables reads those of vpc.
 func ReadRouteTables(ctx context.Context, api ec2.DescribeRouteTablesAPIClient, vpc string) (RouteTables, error) {
 	tables := RouteTables{bySubnet: map[string]ec2types.RouteTable{}}
-	inVPC := &ec2.DescribeRouteTablesInput{Filters: []ec2types.Filter{{Name: new("vpc-id"), Values: []string{vpc}}}}
+	inVPC := &ec2.DescribeRouteTablesInput{Filters: Filter("vpc-id", vpc)}
 	err := EachPage(ctx, "route tables", ec2.NewDescribeRouteTablesPaginator(api, inVPC), func(out *ec2.DescribeRouteTablesOutput) {
 		for _, table := range out.RouteTables {
 			for _, a := range table.Associations {

@@ -7,7 +7,8 @@ import (
 
 type traceKey struct{}
 
-// Sent tells what the SDK's result hides about one call, once that has returned.
+// Sent records what the SDK does not report about the attempts of one call. Read it only after the
+// call has returned.
 type Sent struct {
 	at         time.Time
 	unanswered bool

@@ -36,24 +36,25 @@ type Annotation struct {
 	// Values, Default and Doc are Markdown. An unsupported annotation's Doc is
 	// also the text of its Warning.
 	Values, Default, Doc string
-	// Guard marks an annotation without which access would be wider or traffic
-	// unencrypted. A near miss of its key, or an empty value, is refused.
+	// Guard marks an annotation without which access would be wider or traffic unencrypted. A
+	// Service that misspells its key, or leaves its value empty, is refused.
 	Guard bool
 
-	// read takes a tidied value that is not empty. Its error gives cause and fix.
-	read func(d *draft, value string) error
+	// read is given the value without surrounding space or quotes, and never an empty one. Its
+	// error gives the cause and the fix.
+	read func(p *parser, value string) error
 }
 
 // Annotations returns every annotation that the agent knows, in the order in
 // which they are read: a row may rely on those above it.
 func Annotations() []Annotation { return slices.Clone(table) }
 
-// into returns a reader that parses a value into one field of the draft.
-func into[T any](parse func(string) (T, error), field func(*draft) *T) func(*draft, string) error {
-	return func(d *draft, value string) error {
+// into returns a reader that parses a value into one field of the parser.
+func into[T any](parse func(string) (T, error), field func(*parser) *T) func(*parser, string) error {
+	return func(p *parser, value string) error {
 		parsed, err := parse(value)
 		if err == nil {
-			*field(d) = parsed
+			*field(p) = parsed
 		}
 		return err
 	}
@@ -84,8 +85,8 @@ func (a Annotation) matches(key string) (suffix string, ok bool) {
 	return strings.CutPrefix(key, a.Key+".")
 }
 
-// concerns returns the part of a Service that a bad value puts in doubt.
-func (a Annotation) concerns() Scope {
+// refusedScope returns the part of the Service that a bad value of this annotation is reported on.
+func (a Annotation) refusedScope() Scope {
 	if a.Key == keys.Accelerator {
 		return Accelerated
 	}

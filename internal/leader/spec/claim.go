@@ -16,8 +16,8 @@ import (
 // ReplaceAdvice is the way to the agent for a Service whose load balancer cannot be handed over.
 const ReplaceAdvice = "copy the Service under a new name with loadBalancerClass: " + keys.LoadBalancerClass + ", and move DNS to its NLB"
 
-// ownsStatus reports whether the agent is to put a load balancer into the
-// Service's status. The Warnings are for a Service that seems to expect that in vain.
+// ownsStatus reports whether the agent is to put a load balancer into the Service's status. If it
+// is not, but the Service seems meant for the agent, the Warnings say why.
 func ownsStatus(service *v1.Service, options Options) (bool, []report.Warning) {
 	if service.Spec.Type != v1.ServiceTypeLoadBalancer {
 		return false, nil
@@ -30,7 +30,7 @@ func ownsStatus(service *v1.Service, options Options) (bool, []report.Warning) {
 		}
 		return *class == keys.LoadBalancerClass, nil
 	}
-	if !options.ClaimUnclassed || takenByPeer(service) {
+	if !options.ClaimUnclassed || servedByOtherController(service) {
 		return false, nil
 	}
 	address := foreignAddress(service)
@@ -41,21 +41,22 @@ func ownsStatus(service *v1.Service, options Options) (bool, []report.Warning) {
 		// The address may be that of the named groups' NLB, which only AWS can tell.
 		return !isAuto(groups), nil
 	}
-	advice := ReplaceAdvice
+	fix := ReplaceAdvice
 	if IsNLB(address) {
-		advice = "keep that NLB with the annotation " + keys.TargetGroups + ": auto, or " + advice
+		fix = "keep that NLB with the annotation " + keys.TargetGroups + ": auto, or " + fix
 	}
 	return false, []report.Warning{report.Warn("NotClaimed",
 		"Service %s: --claim-unclassed leaves it alone, because its status names %s, which the agent did not make and clients may be using; %s",
-		nameOf(service), quote(address), advice)}
+		nameOf(service), quote(address), fix)}
 }
 
-// takenByPeer reports whether another controller serves a Service that has no class.
-func takenByPeer(service *v1.Service) bool {
-	if slices.Contains([]string{"external", "nlbip"}, fold(service.Annotations[aws+"type"])) {
+// servedByOtherController reports whether another controller serves a Service that has no class.
+func servedByOtherController(service *v1.Service) bool {
+	if slices.Contains([]string{"external", "nlbip"}, normalize(service.Annotations[aws+"type"])) {
 		return true
 	}
-	// A finalizer that comes after the agent's claim must not cost the Service its NLB.
+	// Once the agent has set its condition, the Service stays the agent's. Otherwise a controller
+	// that adds its finalizer later would make the agent delete the NLB.
 	return meta.FindStatusCondition(service.Status.Conditions, keys.LoadBalancerReady) == nil &&
 		(slices.Contains(service.Finalizers, CCMFinalizer) || slices.Contains(service.Finalizers, LBCFinalizer))
 }
@@ -71,7 +72,8 @@ func foreignAddress(service *v1.Service) string {
 		switch hostname := strings.ToLower(ingress.Hostname); {
 		case hostname == "":
 			return ingress.IP
-		// Releasing a Service takes its condition away, and the names are then all that is left.
+		// A Service that was released (managed: "false") has lost its condition, so only the
+		// hostname still shows that the agent made the NLB or accelerator.
 		case nlb.NamedAfter(nameOf(service), hostname), hostname == service.Annotations[keys.AcceleratorDNSName]:
 		case givenName != "" && strings.HasPrefix(hostname, givenName+"-"):
 		case !provisioned || IsClassic(hostname):
@@ -94,7 +96,7 @@ func IsNLB(hostname string) bool {
 
 // AsksForPodTargets reports whether the Service tells the AWS Load Balancer Controller to register pods.
 func AsksForPodTargets(service *v1.Service) bool {
-	return fold(service.Annotations[aws+"nlb-target-type"]) == "ip" || fold(service.Annotations[aws+"type"]) == "nlbip"
+	return normalize(service.Annotations[aws+"nlb-target-type"]) == "ip" || normalize(service.Annotations[aws+"type"]) == "nlbip"
 }
 
 func nameOf(service *v1.Service) string { return service.Namespace + "/" + service.Name }

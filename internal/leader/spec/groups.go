@@ -19,16 +19,16 @@ import (
 
 var groupARN = regexp.MustCompile(`^arn:[a-z-]+:elasticloadbalancing:[a-z0-9-]+:\d{12}:targetgroup/[A-Za-z0-9-]{1,32}/[0-9a-z]+$`)
 
-func isAuto(value string) bool { return fold(value) == "auto" }
+func isAuto(value string) bool { return normalize(value) == "auto" }
 
-func (d *draft) readBindings(value string) error {
+func (p *parser) readBindings(value string) error {
 	if isAuto(value) {
-		d.auto = true
+		p.auto = true
 		return nil
 	}
 	bound := map[string]v1.ServicePort{}
-	for _, item := range settings(value) {
-		port, group, err := d.readBinding(item)
+	for _, item := range assignments(value) {
+		port, group, err := p.readBinding(item)
 		if err != nil {
 			return fmt.Errorf("%s: %w", quote(item), err)
 		}
@@ -41,13 +41,13 @@ func (d *draft) readBindings(value string) error {
 			return fmt.Errorf("%s is one group for two ports, %s and %s: give each port a group of its own", quote(name), describePort(other), describePort(port))
 		}
 		bound[name] = port
-		d.groups = append(d.groups, GroupRef{Port: lbsync.PortOf(port), NodePort: port.NodePort, Group: group})
+		p.groups = append(p.groups, GroupRef{Port: lbsync.PortOf(port), NodePort: port.NodePort, Group: group})
 	}
 	return nil
 }
 
 // readBinding reads "port=group" or "group".
-func (d *draft) readBinding(item string) (port v1.ServicePort, group string, err error) {
+func (p *parser) readBinding(item string) (port v1.ServicePort, group string, err error) {
 	ref, group, named := strings.Cut(item, "=")
 	if group = tidy(group); !named {
 		group = item
@@ -61,17 +61,17 @@ func (d *draft) readBinding(item string) (port v1.ServicePort, group string, err
 		return port, "", errors.New("that is not a target group: write <port>=<ARN or name>, where a name has up to 32 letters, digits and inner hyphens")
 	}
 
-	candidates := d.everyPort()
+	candidates := p.everyPort()
 	if named {
-		if candidates, err = d.findPorts(tidy(ref)); err != nil {
+		if candidates, err = p.findPorts(tidy(ref)); err != nil {
 			return port, "", err
 		}
 	}
 	if len(candidates) == 0 {
 		return port, "", errors.New("the Service has no port: add one to spec.ports")
 	}
-	port = d.ports[candidates[0]]
-	if slices.ContainsFunc(candidates, func(i int) bool { return !oneListener(port, d.ports[i]) }) {
+	port = p.ports[candidates[0]]
+	if slices.ContainsFunc(candidates, func(i int) bool { return !oneListener(port, p.ports[i]) }) {
 		return port, "", fmt.Errorf("that could mean %d ports, so name one, as in %s=%s", len(candidates), port.Name, group)
 	}
 	if port.NodePort == 0 {
@@ -80,18 +80,18 @@ func (d *draft) readBinding(item string) (port v1.ServicePort, group string, err
 	return port, group, nil
 }
 
-func (d *draft) readTargetNodes(value string) error {
+func (p *parser) readTargetNodes(value string) error {
 	which, err := oneOf(value, "all", "endpoints")
-	d.policy.EndpointsOnly = which == "endpoints"
+	p.policy.EndpointsOnly = which == "endpoints"
 	return err
 }
 
-func (d *draft) readNodeLabels(value string) error {
+func (p *parser) readNodeLabels(value string) error {
 	selector, err := labels.Parse(strings.Join(items(value), ","))
 	if err != nil {
 		return errors.New("that is not a label selector: write key=value or key, separated by commas")
 	}
-	// Such a selector matches no Node, and would empty the groups.
+	// A selector such as a=1,a=2 matches no Node, and would empty the target groups.
 	required := map[string]string{}
 	requirements, _ := selector.Requirements()
 	for _, r := range requirements {
@@ -104,69 +104,66 @@ func (d *draft) readNodeLabels(value string) error {
 		}
 		required[r.Key()] = value
 	}
-	d.policy.NodeLabels = selector
+	p.policy.NodeLabels = selector
 	return nil
 }
 
-func (d *draft) readGroupAttributes(value string) error {
-	values, err := pairs(settings(value), attributes.Check)
+func (p *parser) readGroupAttributes(value string) error {
+	values, err := pairs(assignments(value), attributes.Check)
 	if err != nil {
 		return err
 	}
-	for _, explicit := range d.explicit {
-		maps.Copy(explicit, values)
+	for i := range p.attributes {
+		p.attributes[i].explicit = values
 	}
-	return d.setGeneral(d.everyPort(), values)
+	return p.setOnEveryPort(values)
 }
 
-func (d *draft) readProxyProtocol(value string) error {
+func (p *parser) readProxyProtocol(value string) error {
 	on, err := boolean(value)
 	if single(value) == "*" {
 		on = true
 	} else if err != nil {
 		return errors.New(`use "*", true or false; for some ports only, use ` + aws + "proxy-protocol-per-target-group")
 	}
-	return d.setGeneral(d.everyPort(), map[string]string{attributes.ProxyProtocol: strconv.FormatBool(on)})
+	return p.setOnEveryPort(map[string]string{attributes.ProxyProtocol: strconv.FormatBool(on)})
 }
 
-func (d *draft) readProxyProtocolPorts(value string) error {
-	ports, err := d.findAllPorts(value)
-	if err != nil {
-		return err
-	}
+func (p *parser) readProxyProtocolPorts(value string) error {
+	ports, err := p.findAllPorts(value)
 	for _, i := range ports {
-		d.general[i][attributes.ProxyProtocol] = "true"
+		p.attributes[i].shared[attributes.ProxyProtocol] = "true"
 	}
-	return nil
+	return err
 }
 
-func (d *draft) setGeneral(ports []int, values map[string]string) error {
-	for _, i := range ports {
-		if err := merge(d.general[i], values); err != nil {
+func (p *parser) setOnEveryPort(values map[string]string) error {
+	for _, port := range p.attributes {
+		if err := merge(port.shared, values); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (d *draft) readPortAttributes(value string) error {
-	ports, err := d.findPorts(d.suffix)
+func (p *parser) readPortAttributes(value string) error {
+	ports, err := p.findPorts(p.suffix)
 	if err != nil {
 		return err
 	}
-	values, err := pairs(settings(value), attributes.Check)
+	values, err := pairs(assignments(value), attributes.Check)
 	if err != nil {
 		return err
 	}
 	for _, i := range ports {
-		if err := merge(d.perPort[i], values); err != nil {
+		if err := merge(p.attributes[i].own, values); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// merge adds values to what other annotations of the same rank have set.
+// merge adds values to those that other annotations have set, and refuses any that disagree.
 func merge(into, values map[string]string) error {
 	for _, key := range slices.Sorted(maps.Keys(values)) {
 		if other, set := into[key]; set && other != values[key] {
@@ -178,8 +175,8 @@ func merge(into, values map[string]string) error {
 }
 
 // groupAttributes returns the attributes that are named for a port's groups, or nil.
-func (d *draft) groupAttributes(port int) map[string]string {
-	return overlay(d.general[port], d.perPort[port])
+func (p *parser) groupAttributes(port int) map[string]string {
+	return overlay(p.attributes[port].shared, p.attributes[port].own)
 }
 
 // overlay returns the entries of base and over, of which those of over win, or nil if there are none.
@@ -187,7 +184,8 @@ func overlay(base, over map[string]string) map[string]string {
 	if len(base)+len(over) == 0 {
 		return nil
 	}
-	values := maps.Clone(base)
+	values := map[string]string{}
+	maps.Copy(values, base)
 	maps.Copy(values, over)
 	return values
 }

@@ -15,97 +15,98 @@ import (
 const (
 	// albPrefix starts an Ingress's annotations, which people copy to Services.
 	albPrefix = "alb.ingress.kubernetes.io/"
-	// typo is the greatest edit distance at which a key is surely meant as another.
-	typo = 2
+	// maxTypoDistance is the greatest edit distance at which a key is surely meant as another.
+	maxTypoDistance = 2
 	// maxHints bounds the Events that one Service's keys can cause.
 	maxHints = 20
 )
 
-// albNames are the ALB's names for what an NLB's annotation calls otherwise.
+// albNames maps the names of Ingress annotations to the Service annotations that mean the same.
 var albNames = map[string]string{"certificate-arn": "ssl-cert", "inbound-cidrs": "source-ranges", "ssl-policy": "ssl-negotiation-policy", "tags": "additional-resource-tags"}
 
 // checkKeys tells the user of every key that seems meant for the agent and has no effect.
-func (d *draft) checkKeys() {
-	for _, key := range slices.Sorted(maps.Keys(d.service.Annotations)) {
+func (p *parser) checkKeys() {
+	for _, key := range slices.Sorted(maps.Keys(p.service.Annotations)) {
 		row, known := lookup(key)
 		switch {
 		case known:
-			d.checkKnown(row, key)
-		case len(d.warnings) >= maxHints && len(d.problems) > 0:
-		case resembles(key, keys.Prefix), d.hasGroups() && resembles(key, "service.beta.kubernetes.io/"):
-			d.checkUnknown(key)
-		case d.claim.Provisions && strings.HasPrefix(key, albPrefix):
-			if near, distance := nearest(key); distance == 0 && !d.has(near.Key) {
-				d.warn(ReasonUnknown, "annotation %s is for ALBs, and has no effect on the NLB; did you mean %s?", key, near.spelling(key))
+			p.checkKnown(row, key)
+		case len(p.warnings) >= maxHints && len(p.problems) > 0:
+		case resembles(key, keys.Prefix), p.hasGroups() && resembles(key, "service.beta.kubernetes.io/"):
+			p.checkUnknown(key)
+		case p.claim.Provisions && strings.HasPrefix(key, albPrefix):
+			if near, distance := nearest(key); distance == 0 && !p.has(near.Key) {
+				p.warn(ReasonUnknown, "annotation %s is for ALBs, and has no effect on the NLB; did you mean %s?", key, near.spelling(key))
 			}
 		}
 	}
 }
 
-func (d *draft) has(key string) bool {
-	_, has := d.service.Annotations[key]
+func (p *parser) has(key string) bool {
+	_, has := p.service.Annotations[key]
 	return has
 }
 
-// hasGroups is false where the shared annotations are wholly another controller's business.
-func (d *draft) hasGroups() bool { return d.claim.Provisions || d.claim.Binds }
+// hasGroups reports whether the agent keeps any target group of the Service. If it does not, the
+// service.beta.kubernetes.io annotations are meant for another controller.
+func (p *parser) hasGroups() bool { return p.claim.Provisions || p.claim.Binds }
 
-// othersLoadBalancer reports whether another controller may act on the annotations that the agent does not.
-func (d *draft) othersLoadBalancer() bool {
-	return d.service.Spec.Type == v1.ServiceTypeLoadBalancer && !d.claim.OwnsStatus
+// hasOthersLoadBalancer reports whether another controller may act on the annotations that the agent does not.
+func (p *parser) hasOthersLoadBalancer() bool {
+	return p.service.Spec.Type == v1.ServiceTypeLoadBalancer && !p.claim.OwnsStatus
 }
 
-func (d *draft) checkKnown(row Annotation, key string) {
-	if row.Scope == AnyService || row.Scope == Written || d.applies(row) {
+func (p *parser) checkKnown(row Annotation, key string) {
+	if row.Scope == AnyService || row.Scope == Written || p.applies(row) {
 		return
 	}
-	if !strings.HasPrefix(key, keys.Prefix) && (!d.hasGroups() || d.othersLoadBalancer()) {
+	if !strings.HasPrefix(key, keys.Prefix) && (!p.hasGroups() || p.hasOthersLoadBalancer()) {
 		return
 	}
 	switch {
 	case row.Scope == Unsupported:
-		d.warn(ReasonUnsupported, "annotation %s is not supported, and is ignored; remove it. %s", key, row.Doc)
+		p.warn(ReasonUnsupported, "annotation %s is not supported, and is ignored; remove it. %s", key, row.Doc)
 	case row.Scope == Accelerated:
-		// Beside "false" it is only waiting to be turned on again.
-		if !d.has(keys.Accelerator) {
-			d.warn(ReasonIgnored, `annotation %s is ignored, because there is no accelerator; set %s to "true", or remove it`, key, keys.Accelerator)
+		// If the accelerator annotation is "false", the user has only turned it off for now.
+		if !p.has(keys.Accelerator) {
+			p.warn(ReasonIgnored, `annotation %s is ignored, because there is no accelerator; set %s to "true", or remove it`, key, keys.Accelerator)
 		}
-	case d.claim.Binds:
-		d.warn(ReasonIgnored, "annotation %s is ignored, because %s binds groups whose load balancer the agent does not configure; set that where the load balancer is defined, and remove the annotation", key, keys.TargetGroups)
+	case p.claim.Binds:
+		p.warn(ReasonIgnored, "annotation %s is ignored, because %s binds groups whose load balancer the agent does not configure; set that where the load balancer is defined, and remove the annotation", key, keys.TargetGroups)
 	default:
-		d.warn(ReasonIgnored, "annotation %s is ignored, because the agent has no target group of this Service; bind one with %s, or create the Service with loadBalancerClass %s", key, keys.TargetGroups, keys.LoadBalancerClass)
+		p.warn(ReasonIgnored, "annotation %s is ignored, because the agent has no target group of this Service; bind one with %s, or create the Service with loadBalancerClass %s", key, keys.TargetGroups, keys.LoadBalancerClass)
 	}
 }
 
-func (d *draft) checkUnknown(key string) {
+func (p *parser) checkUnknown(key string) {
 	near, distance := nearest(key)
 	// Charts carry other clouds' keys under service.beta.kubernetes.io too.
-	if !resembles(key, keys.Prefix) && !strings.HasPrefix(strings.ToLower(key), aws) && distance > typo {
+	if !resembles(key, keys.Prefix) && !strings.HasPrefix(strings.ToLower(key), aws) && distance > maxTypoDistance {
 		return
 	}
 	// A key that is new to the agent may be well known to the load balancer's controller.
-	if d.othersLoadBalancer() && strings.HasPrefix(key, aws) && distance > typo {
+	if p.hasOthersLoadBalancer() && strings.HasPrefix(key, aws) && distance > maxTypoDistance {
 		return
 	}
-	if len(d.warnings) < maxHints {
-		d.warn(ReasonUnknown, "annotation %s is not known, and has no effect; did you mean %s?", quote(key), near.spelling(key))
+	if len(p.warnings) < maxHints {
+		p.warn(ReasonUnknown, "annotation %s is not known, and has no effect; did you mean %s?", quote(key), near.spelling(key))
 	}
-	if distance <= typo && d.claim.Provisions && d.guards(near) && !d.has(near.Key) {
-		d.refuse(Provisioned, "annotation %s is not known, and ignoring it could widen access or drop encryption: rename it to %s, or remove it", quote(key), near.Key)
+	if distance <= maxTypoDistance && p.claim.Provisions && p.guards(near) && !p.has(near.Key) {
+		p.refuse(Provisioned, "annotation %s is not known, and ignoring it could widen access or drop encryption: rename it to %s, or remove it", quote(key), near.Key)
 	}
 }
 
 // guards reports whether the load balancer would be less safe without a row.
-func (d *draft) guards(row Annotation) bool {
+func (p *parser) guards(row Annotation) bool {
 	setsScheme := row.Key == aws+"scheme" || row.Key == aws+"internal"
-	return row.Guard || setsScheme && d.options.DefaultScheme == nlb.InternetFacing
+	return row.Guard || setsScheme && p.options.DefaultScheme == nlb.InternetFacing
 }
 
-// resembles reports whether a key's domain is that of prefix, or a slip of the finger away.
+// resembles reports whether a key's domain is that of prefix, or a misspelling of it.
 func resembles(key, prefix string) bool {
 	domain, _, _ := strings.Cut(strings.ToLower(key), "/")
 	prefix = strings.TrimSuffix(prefix, "/")
-	return levenshtein.ComputeDistance(domain, prefix) <= typo || domain == strings.Replace(prefix, ".beta", "", 1)
+	return levenshtein.ComputeDistance(domain, prefix) <= maxTypoDistance || domain == strings.Replace(prefix, ".beta", "", 1)
 }
 
 // nearest returns the row whose key is most like key, whichever prefix either has.
@@ -121,7 +122,7 @@ func nearest(key string) (best Annotation, distance int) {
 		}
 		n := levenshtein.ComputeDistance(name, shortName(row.Key))
 		if misspelt, _, _ := strings.Cut(afterSlash(key), "."); len(misspelt) > len(name) || len(name) > len("aws-load-balancer") {
-			// The slip may be in the prefix that shortName looks for.
+			// The typo may be in the prefix that shortName removes, so compare the whole names too.
 			n = min(n, levenshtein.ComputeDistance(misspelt, afterSlash(row.Key)))
 		}
 		if distance < 0 || n < distance || n == distance && suffixed && row.Suffix != "" {

@@ -12,49 +12,49 @@ import (
 	"github.com/dualstack-agent/node-agent/pkg/lbsync"
 )
 
-// Parse reads a Service, as the API server has defaulted it. The NLB has passed
-// its Check. Whether AWS allows the accelerator also depends on the one that
-// exists, so that check is the caller's.
+// Parse reads a Service, as the API server has defaulted it. It checks the NLB, but not the
+// accelerator: what AWS allows there depends on the accelerator that exists, so the caller must
+// check it.
 func Parse(service *v1.Service, options Options) Spec {
 	owned, unclaimed := ownsStatus(service, options)
 	if !owned && !hasOurKeys(service) {
 		return Spec{Warnings: unclaimed}
 	}
-	d := newDraft(service, options, owned)
-	d.warnings = unclaimed
-	if d.read(func(row Annotation) bool { return row.Key == keys.Managed }); d.claim.Released {
+	p := newParser(service, options, owned)
+	p.warnings = unclaimed
+	if p.read(func(row Annotation) bool { return row.Key == keys.Managed }); p.claim.Released {
 		return Spec{Claim: Claim{Released: true}}
 	}
-	d.read(func(row Annotation) bool { return row.Scope == AnyService && row.Key != keys.Managed })
-	d.read(d.applies)
-	d.checkKeys()
-	d.checkFields()
-	d.readSpecRanges()
-	if d.claim.Provisions {
-		d.completeLoadBalancer()
+	p.read(func(row Annotation) bool { return row.Scope == AnyService && row.Key != keys.Managed })
+	p.read(p.applies)
+	p.checkKeys()
+	p.checkFields()
+	p.readSpecRanges()
+	if p.claim.Provisions {
+		p.completeLoadBalancer()
 	}
 
-	s := Spec{Claim: d.claim, Warnings: d.warnings, Refused: d.refusal()}
+	s := Spec{Claim: p.claim, Warnings: p.warnings, Refused: p.refusal()}
 	if s.Refused != nil {
 		return s
 	}
-	s.Auto, s.Groups, s.Policy = d.auto, d.groups, d.policy
+	s.Auto, s.Groups, s.Policy = p.auto, p.groups, p.policy
 	s.Attributes, s.ExplicitAttributes = map[lbsync.Port]map[string]string{}, map[lbsync.Port]map[string]string{}
-	for i, port := range d.ports {
-		if values := d.groupAttributes(i); values != nil {
+	for i, port := range p.ports {
+		if values := p.groupAttributes(i); values != nil {
 			s.Attributes[lbsync.PortOf(port)] = values
-			s.ExplicitAttributes[lbsync.PortOf(port)] = overlay(d.explicit[i], d.perPort[i])
+			s.ExplicitAttributes[lbsync.PortOf(port)] = overlay(p.attributes[i].explicit, p.attributes[i].own)
 		}
 	}
 	if s.Provisions {
-		s.NLB = &d.lb
-		for _, w := range append(d.lb.Warnings(), d.lb.UnansweredChecks()...) {
-			s.Warnings = append(s.Warnings, report.Warn(w.Reason, "Service %s: %s", d.name(), w.Message))
+		s.NLB = &p.lb
+		for _, w := range append(p.lb.Warnings(), p.lb.UnansweredChecks()...) {
+			s.Warnings = append(s.Warnings, report.Warn(w.Reason, "Service %s: %s", p.name(), w.Message))
 		}
 	}
 	if s.Accelerates {
-		d.completeAccelerator()
-		s.Accelerator = &d.ga
+		p.completeAccelerator()
+		s.Accelerator = &p.ga
 	}
 	return s
 }
@@ -69,35 +69,34 @@ func hasOurKeys(service *v1.Service) bool {
 }
 
 // refusal puts the problems in one message, so that they cause one Event.
-func (d *draft) refusal() *Refusal {
+func (p *parser) refusal() *Refusal {
 	refuse := func(condition, reason, message string) *Refusal {
-		return &Refusal{report.Refusal{Reason: reason, Message: "Service " + d.name() + ": " + message}, condition}
+		return &Refusal{report.Refusal{Reason: reason, Message: "Service " + p.name() + ": " + message}, condition}
 	}
-	if len(d.problems) == 0 {
-		if !d.claim.Provisions {
-			return nil
-		}
-		if r, refused := errors.AsType[*report.Refusal](d.lb.Check()); refused {
-			return refuse(keys.LoadBalancerReady, r.Reason, r.Message)
+	if len(p.problems) == 0 {
+		if p.claim.Provisions {
+			if r, refused := errors.AsType[*report.Refusal](p.lb.Check()); refused {
+				return refuse(keys.LoadBalancerReady, r.Reason, r.Message)
+			}
 		}
 		return nil
 	}
 
 	const shown = 3
 	var messages []string
-	for _, p := range d.problems[:min(shown, len(d.problems))] {
-		messages = append(messages, p.message)
+	for _, one := range p.problems[:min(shown, len(p.problems))] {
+		messages = append(messages, one.message)
 	}
-	if len(d.problems) > shown {
+	if len(p.problems) > shown {
 		messages = append(messages, "there is more to mend after these")
 	}
 
 	condition := keys.TargetsSynced
-	onlyAccelerator := !slices.ContainsFunc(d.problems, func(p problem) bool { return p.scope != Accelerated })
+	onlyAccelerator := !slices.ContainsFunc(p.problems, func(one problem) bool { return one.scope != Accelerated })
 	switch {
-	case onlyAccelerator, d.claim.Accelerates && !d.hasGroups():
+	case onlyAccelerator, p.claim.Accelerates && !p.hasGroups():
 		condition = keys.AcceleratorReady
-	case d.claim.Provisions:
+	case p.claim.Provisions:
 		condition = keys.LoadBalancerReady
 	}
 	return refuse(condition, ReasonInvalid, strings.Join(messages, ". Also, "))

@@ -10,27 +10,27 @@ import (
 
 // findPorts returns the indexes of the ports that a name or a number means. A
 // number means two if the Service has it for both TCP and UDP.
-func (d *draft) findPorts(ref string) ([]int, error) {
+func (p *parser) findPorts(ref string) ([]int, error) {
 	var found []int
-	for i, port := range d.ports {
+	for i, port := range p.ports {
 		if port.Name != "" && strings.EqualFold(ref, port.Name) || ref == strconv.Itoa(int(port.Port)) {
 			found = append(found, i)
 		}
 	}
 	if len(found) == 0 {
-		return nil, fmt.Errorf("the Service has no such port as %s: use %s", quote(ref), d.portChoices())
+		return nil, fmt.Errorf("the Service has no such port as %s: use %s", quote(ref), p.portChoices())
 	}
 	return found, nil
 }
 
 // findAllPorts is findPorts for a list, in which "*" means every port.
-func (d *draft) findAllPorts(list string) ([]int, error) {
+func (p *parser) findAllPorts(list string) ([]int, error) {
 	var all []int
 	for _, ref := range words(list) {
 		if ref == "*" {
-			return d.everyPort(), nil
+			return p.everyPort(), nil
 		}
-		found, err := d.findPorts(ref)
+		found, err := p.findPorts(ref)
 		if err != nil {
 			return nil, err
 		}
@@ -39,20 +39,20 @@ func (d *draft) findAllPorts(list string) ([]int, error) {
 	return all, nil
 }
 
-func (d *draft) everyPort() []int {
-	all := make([]int, len(d.ports))
+func (p *parser) everyPort() []int {
+	all := make([]int, len(p.ports))
 	for i := range all {
 		all[i] = i
 	}
 	return all
 }
 
-func (d *draft) portChoices() string {
-	if len(d.ports) == 0 {
+func (p *parser) portChoices() string {
+	if len(p.ports) == 0 {
 		return "a port that you add to spec.ports"
 	}
-	names := make([]string, len(d.ports))
-	for i, port := range d.ports {
+	names := make([]string, len(p.ports))
+	for i, port := range p.ports {
 		names[i] = describePort(port)
 	}
 	return alternatives(names)

@@ -12,9 +12,10 @@ import (
 	"github.com/dualstack-agent/node-agent/internal/keys"
 )
 
-// Settings are what a Service says that only a provisioned NLB could honour, by
-// annotation or field. They are compared, not parsed, since the values may be
-// meant for another controller.
+// Settings are the annotations and fields of a Service that take effect only on an NLB that the
+// agent provisions. When the agent takes over only the target groups, it compares them over time to
+// warn of edits that nobody applies. They are not parsed, since the values may be meant for another
+// controller.
 type Settings map[string]string
 
 // SettingsOf leaves out the ports, which can be compared with the listeners.
@@ -49,7 +50,7 @@ func SettingsOf(service *v1.Service) Settings {
 func (s Settings) Sum() string {
 	var entries []string
 	for _, name := range slices.Sorted(maps.Keys(s)) {
-		entries = append(entries, strings.Replace(name, aws, "-", 1)+"="+digest(s[name]))
+		entries = append(entries, strings.Replace(name, aws, "-", 1)+"="+hashValue(s[name]))
 	}
 	return strings.Join(entries, " ")
 }
@@ -66,7 +67,7 @@ func (s Settings) Edits(sum string) []string {
 	}
 	var edits []string
 	for name, value := range s {
-		if before[name] != digest(value) {
+		if before[name] != hashValue(value) {
 			edits = append(edits, name+" is now "+quote(value))
 		}
 		delete(before, name)
@@ -78,10 +79,11 @@ func (s Settings) Edits(sum string) []string {
 	return edits
 }
 
-// digest is the same for the spellings of one value. Case matters only in paths, ARNs and pairs.
-func digest(value string) string {
+// hashValue gives all spellings of one value the same hash. Letter case counts only in paths, ARNs
+// and key=value pairs.
+func hashValue(value string) string {
 	if value = strings.Join(words(value), ","); !strings.ContainsAny(value, "/:=") {
-		value = fold(value)
+		value = normalize(value)
 	}
 	hash := fnv.New32a()
 	hash.Write([]byte(value))

@@ -38,8 +38,8 @@ type Spec struct {
 	// Warnings are set even if the Service is refused. A Service that is not
 	// the agent's gets only those about the agent's own prefix and about why it is not claimed.
 	Warnings []report.Warning
-	// Refused, if set, freezes the Service's configuration, and the fields
-	// below it mean nothing.
+	// Refused is set if the Service's configuration is invalid. The agent then keeps the last valid
+	// one, and the fields below mean nothing.
 	Refused *Refusal
 
 	// Groups are the bound groups, unless Auto is set.

@@ -67,8 +67,8 @@ func each[T comparable](list []string, read func(string) (T, error)) ([]T, error
 	return values, nil
 }
 
-// settings splits a list of key=value in which neither side holds spaces.
-func settings(s string) []string {
+// assignments splits a list of key=value in which neither side holds spaces.
+func assignments(s string) []string {
 	var list []string
 	for _, item := range items(s) {
 		sides := strings.Split(item, "=")
@@ -105,8 +105,8 @@ func pairs(list []string, check func(key, value string) (string, string, error))
 
 var withoutSeparators = strings.NewReplacer("-", "", "_", "", " ", "")
 
-// fold gives the spellings of a word one form: "Dual-Stack" is "dualstack".
-func fold(s string) string {
+// normalize gives the spellings of a word one form: "Dual-Stack" is "dualstack".
+func normalize(s string) string {
 	return withoutSeparators.Replace(strings.ToLower(single(s)))
 }
 
@@ -114,7 +114,7 @@ func fold(s string) string {
 func oneOf[T ~string](s string, choices ...T) (T, error) {
 	names := make([]string, len(choices))
 	for i, choice := range choices {
-		if fold(s) == fold(string(choice)) {
+		if normalize(s) == normalize(string(choice)) {
 			return choice, nil
 		}
 		names[i] = string(choice)

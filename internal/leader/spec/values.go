@@ -31,7 +31,7 @@ func addressType(s string) (nlb.AddressType, error) {
 	switch {
 	case err == nil:
 		return t, nil
-	case fold(s) == fold("dualstack-without-public-ipv4"):
+	case normalize(s) == normalize("dualstack-without-public-ipv4"):
 		return "", fmt.Errorf("that type is for ALBs: %w", err)
 	}
 	return "", errors.New("an NLB is ipv4 or dualstack: use dualstack for IPv6 clients")
@@ -84,31 +84,32 @@ func idsOrNames(kind string) func(string) ([]string, error) {
 	}
 }
 
-func address(s string) (netip.Addr, error) {
-	addr, err := netip.ParseAddr(strings.TrimSuffix(strings.TrimPrefix(s, "["), "]"))
-	if err != nil || addr.Zone() != "" {
-		return netip.Addr{}, errors.New("it is not an address")
+// address returns the zero address if s is not one.
+func address(s string) netip.Addr {
+	addr, _ := netip.ParseAddr(strings.TrimSuffix(strings.TrimPrefix(s, "["), "]"))
+	if addr.Zone() != "" {
+		return netip.Addr{}
 	}
-	return addr.Unmap(), nil
+	return addr.Unmap()
 }
 
 func ipv4Address(s string) (netip.Addr, error) {
-	if addr, err := address(s); err == nil && addr.Is4() {
+	if addr := address(s); addr.Is4() {
 		return addr, nil
 	}
 	return netip.Addr{}, errors.New("use an IPv4 address such as 10.0.0.10")
 }
 
 func ipv6Address(s string) (netip.Addr, error) {
-	if addr, err := address(s); err == nil && addr.Is6() {
+	if addr := address(s); addr.Is6() {
 		return addr, nil
 	}
 	return netip.Addr{}, errors.New("use an IPv6 address such as 2001:db8::10")
 }
 
-// cidr masks, as Kubernetes and EC2 do, and takes an address as a range of one.
+// cidr clears the host bits, as Kubernetes and EC2 do, and takes an address as a range of one.
 func cidr(s string) (netip.Prefix, error) {
-	if addr, err := address(s); err == nil {
+	if addr := address(s); addr.IsValid() {
 		return netip.PrefixFrom(addr, addr.BitLen()), nil
 	}
 	prefix, err := netip.ParsePrefix(s)
@@ -119,6 +120,7 @@ func cidr(s string) (netip.Prefix, error) {
 }
 
 // AWS takes 50 tags on a resource, of which the agent needs a few.
+// https://docs.aws.amazon.com/elasticloadbalancing/latest/network/load-balancer-tags.html
 const (
 	maxTags     = 45
 	maxTagKey   = 128
@@ -160,8 +162,8 @@ func tags(s string) (map[string]string, error) {
 	})
 }
 
-// elbAttribute checks an attribute of a load balancer or a listener. What it
-// does not know passes, for AWS to judge.
+// elbAttribute checks an attribute of a load balancer or a listener. A key that it does not know is
+// sent to AWS as it is, so that new attributes work without a new release.
 func elbAttribute(key, value string) (string, string, error) {
 	var err error
 	switch key = strings.ToLower(key); {
@@ -190,7 +192,7 @@ func securityPolicy(s string) (string, error) {
 // encryptsBackend also takes the values of Classic load balancers, which many
 // charts still carry, so that "https" never drops encryption.
 func encryptsBackend(s string) (bool, error) {
-	switch fold(s) {
+	switch normalize(s) {
 	case "ssl", "tls", "https":
 		return true, nil
 	case "tcp", "http":
