@@ -296,6 +296,16 @@ func (h *history) converge() {
 	if some(h.liveServices(), h.rationed) {
 		deadline = deadline.Add(rationing)
 	}
+	h.settle(deadline)
+	// The listener's move may yet follow, if a node that is held in the old group is in the new one too.
+	if some(h.liveServices(), h.anyMoveWaits) {
+		h.pass(slowResync)
+		h.settle(deadline)
+	}
+	h.do(func(*history) string { return "converged" })
+}
+
+func (h *history) settle(deadline time.Time) {
 	for err := h.converged(); err != nil; err = h.converged() {
 		if !time.Now().Before(deadline) {
 			h.T.Fatal(err)
@@ -305,7 +315,6 @@ func (h *history) converge() {
 			h.do((*history).removeStrays)
 		}
 	}
-	h.do(func(*history) string { return "converged" })
 }
 
 // cutPages turns the history's small pages on or off. They would be most of the cost of
