@@ -7,18 +7,16 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"os"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/clientcmd"
 
+	"github.com/dualstack-agent/node-agent/internal/cli/agent"
 	"github.com/dualstack-agent/node-agent/internal/cli/doctor"
 	"github.com/dualstack-agent/node-agent/internal/cli/inspect"
 	"github.com/dualstack-agent/node-agent/internal/cli/terminal"
@@ -53,7 +51,7 @@ func (o *clusterOptions) addFlags(cmd *cobra.Command) {
 	choiceVar(cmd, &o.settings.DefaultScheme, "default-scheme", "", "as for run"+installed, nlb.Internal, nlb.InternetFacing)
 	o.output.addFlag(cmd)
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("context", func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
-		config, _ := o.loader().RawConfig() // with no kubeconfig there is nothing to offer
+		config, _ := o.loader().RawConfig() // With no kubeconfig there is nothing to offer.
 		return slices.Sorted(maps.Keys(config.Contexts)), cobra.ShellCompDirectiveNoFileComp
 	}))
 }
@@ -76,16 +74,16 @@ func (o *clusterOptions) connect() (kubernetes.Interface, error) {
 	return kubernetes.NewForConfig(config)
 }
 
-// open reads the cluster, and takes the leader's flags that cmd was not given from the installed agent.
+// open reads the cluster. Each of leaderFlags that cmd was not given takes the installed agent's value.
 func (o *clusterOptions) open(cmd *cobra.Command) (*inspect.Cluster, error) {
 	kube, err := o.connect()
 	if err != nil {
 		return nil, err
 	}
 	ctx := cmd.Context()
-	o.namespace = strings.ToLower(cmp.Or(tidy(o.namespace), tidy(os.Getenv("POD_NAMESPACE")), metav1.NamespaceSystem))
-	// The leader's own ServiceAccount, for one, may not list workloads.
-	if err := o.followInstalled(ctx, kube, cmd.Flags()); apierrors.IsForbidden(err) {
+	o.namespace = agentNamespace(o.namespace)
+	// Some callers may not list workloads, such as the leader's own ServiceAccount.
+	if err := o.copyInstalledFlags(ctx, kube, cmd.Flags()); apierrors.IsForbidden(err) {
 		cmd.PrintErrln("node-agent: the installed agent's flags cannot be read, so only this command's count:", terminal.Escape(err.Error()))
 	} else if err != nil {
 		return nil, err
@@ -94,16 +92,16 @@ func (o *clusterOptions) open(cmd *cobra.Command) (*inspect.Cluster, error) {
 	return inspect.Open(ctx, kube, o.namespace, o.settings)
 }
 
-func (o *clusterOptions) followInstalled(ctx context.Context, kube kubernetes.Interface, own *pflag.FlagSet) error {
+func (o *clusterOptions) copyInstalledFlags(ctx context.Context, kube kubernetes.Interface, own *pflag.FlagSet) error {
 	workloads, err := inspect.Workloads(ctx, kube, o.namespace)
 	if err != nil {
 		return err
 	}
 	for _, workload := range workloads {
-		run, flags := runOptionsOf(workload)
-		o.agents = append(o.agents, doctor.Agent{Workload: workload, Node: run.roles.has(nodeRole), Leader: run.roles.has(leaderRole)})
+		roles, flags := runFlagsOf(workload)
+		o.agents = append(o.agents, doctor.Agent{Workload: workload, Node: roles.Has(agent.NodeRole), Leader: roles.Has(agent.LeaderRole)})
 		for _, name := range leaderFlags {
-			if f := flags.Lookup(name); f.Changed && !own.Changed(name) && run.roles.has(leaderRole) {
+			if f := flags.Lookup(name); f.Changed && !own.Changed(name) && roles.Has(agent.LeaderRole) {
 				err = cmp.Or(err, own.Set(name, f.Value.String()))
 			}
 		}
@@ -111,20 +109,16 @@ func (o *clusterOptions) followInstalled(ctx context.Context, kube kubernetes.In
 	return err
 }
 
-// runOptionsOf reads a workload's settings as run would. What run would refuse
-// is passed over: the pod's own log reports it, and it may be another release's.
-func runOptionsOf(workload inspect.Workload) (*runOptions, *pflag.FlagSet) {
-	var options runOptions
+// runFlagsOf reads a workload's flags as run would. It ignores errors, because the
+// workload may run another release, and its own log reports a flag that is wrong.
+func runFlagsOf(workload inspect.Workload) (agent.Roles, *pflag.FlagSet) {
+	var options agent.Options
 	cmd := &cobra.Command{}
-	options.addFlags(cmd)
+	addRunFlags(cmd, &options)
 	flags := cmd.Flags()
 	flags.ParseErrorsAllowlist.UnknownFlags = true
 	flags.SetOutput(io.Discard)
-	flags.VisitAll(func(f *pflag.Flag) {
-		if value := tidy(workload.Environment[environmentName(f.Name)]); value != "" {
-			_ = flags.Set(f.Name, value)
-		}
-	})
+	_ = setFromEnvironment(flags, func(name string) string { return workload.Environment[name] })
 	_ = flags.Parse(workload.Args)
-	return &options, flags
+	return options.Roles, flags
 }

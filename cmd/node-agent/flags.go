@@ -1,27 +1,25 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
-	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+
+	"github.com/dualstack-agent/node-agent/internal/cli/agent"
+	"github.com/dualstack-agent/node-agent/internal/cli/terminal"
 )
 
-// environmentName returns the variable that stands for a flag.
-func environmentName(flag string) string {
-	return "NODE_AGENT_" + strings.ToUpper(strings.ReplaceAll(flag, "-", "_"))
-}
-
 // setFromEnvironment gives each flag that the command line left alone the value
-// of its variable. An empty variable counts as unset, as templates leave them.
-func setFromEnvironment(flags *pflag.FlagSet) error {
+// of its variable. An empty variable counts as unset, because templates often leave one.
+func setFromEnvironment(flags *pflag.FlagSet, getenv func(string) string) error {
 	var errs []error
 	flags.VisitAll(func(f *pflag.Flag) {
-		name := environmentName(f.Name)
-		value := tidy(os.Getenv(name))
+		name := "NODE_AGENT_" + strings.ToUpper(strings.ReplaceAll(f.Name, "-", "_"))
+		value := tidy(getenv(name))
 		if f.Changed || value == "" {
 			return
 		}
@@ -41,57 +39,68 @@ func tidy(value string) string {
 	return value
 }
 
-// choiceVar adds a flag that takes one of a few words, in any letter case, and
-// completes them in the shell. The default is what target holds.
-func choiceVar[T ~string](cmd *cobra.Command, target *T, name, shorthand, usage string, words ...T) {
-	c := newChoice(target, words...)
-	cmd.Flags().VarP(c, name, shorthand, usage)
-	completeWith(cmd, name, c.words...)
-}
-
-type choice[T ~string] struct {
+// parsed is a [pflag.Value] that a function reads. Its default is the value that target has at first.
+type parsed[T any] struct {
 	target *T
-	words  []string
+	// kind is the word that --help shows for the value.
+	kind  string
+	parse func(string) (T, error)
 }
 
-func newChoice[T ~string](target *T, words ...T) *choice[T] {
-	c := &choice[T]{target: target}
-	for _, word := range words {
-		c.words = append(c.words, string(word))
-	}
-	return c
-}
-
-func (c *choice[T]) String() string { return string(*c.target) }
-func (c *choice[T]) Type() string   { return strings.Join(c.words, "|") }
-
-func (c *choice[T]) Set(value string) error {
-	for _, word := range c.words {
-		if strings.EqualFold(tidy(value), word) {
-			*c.target = T(word)
-			return nil
-		}
-	}
-	return fmt.Errorf("use one of %s", strings.Join(c.words, ", "))
-}
-
-// parsedVar adds a flag whose value parse reads. The default is what target holds.
-func parsedVar[T fmt.Stringer](cmd *cobra.Command, target *T, name, kind, usage string, parse func(string) (T, error)) {
-	cmd.Flags().Var(&parsed[T]{target, kind, parse}, name, usage)
-}
-
-type parsed[T fmt.Stringer] struct {
-	target *T
-	kind   string
-	parse  func(string) (T, error)
-}
-
-func (p *parsed[T]) String() string { return (*p.target).String() }
+func (p *parsed[T]) String() string { return fmt.Sprint(*p.target) }
 func (p *parsed[T]) Type() string   { return p.kind }
 
 func (p *parsed[T]) Set(value string) (err error) {
 	*p.target, err = p.parse(tidy(value))
 	return err
+}
+
+func parsedVar[T any](cmd *cobra.Command, target *T, name, kind, usage string, parse func(string) (T, error)) {
+	cmd.Flags().Var(&parsed[T]{target, kind, parse}, name, usage)
+}
+
+// oneOf returns the word that text spells, in any letter case.
+func oneOf[T ~string](text string, words ...T) (T, error) {
+	for _, word := range words {
+		if strings.EqualFold(tidy(text), string(word)) {
+			return word, nil
+		}
+	}
+	return "", fmt.Errorf("use one of %s", terminal.Join(words, ", "))
+}
+
+// newChoice returns a value that takes one of a few words.
+func newChoice[T ~string](target *T, words ...T) pflag.Value {
+	return &parsed[T]{target, terminal.Join(words, "|"), func(text string) (T, error) {
+		word, err := oneOf(text, words...)
+		return cmp.Or(word, *target), err
+	}}
+}
+
+// choiceVar adds a flag that takes one of a few words, and completes them in the shell.
+func choiceVar[T ~string](cmd *cobra.Command, target *T, name, shorthand, usage string, words ...T) {
+	choice := newChoice(target, words...)
+	cmd.Flags().VarP(choice, name, shorthand, usage)
+	completeWith(cmd, name, strings.Split(choice.Type(), "|")...)
+}
+
+// rolesVar adds --roles, whose default is both roles.
+func rolesVar(cmd *cobra.Command, target *agent.Roles, usage string) {
+	*target = agent.Roles{agent.NodeRole, agent.LeaderRole}
+	parsedVar(cmd, target, "roles", "roles", usage, func(text string) (roles agent.Roles, _ error) {
+		items := listItems(text)
+		if len(items) == 0 {
+			items = []string{""} // An empty list is refused like an unknown role.
+		}
+		for _, item := range items {
+			role, err := oneOf(item, agent.NodeRole, agent.LeaderRole)
+			if err != nil {
+				return roles, fmt.Errorf("role %q: %w", item, err)
+			}
+			roles = append(roles, role)
+		}
+		return roles, nil
+	})
 }
 
 // listItems splits a value at commas and white space.

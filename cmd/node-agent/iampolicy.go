@@ -1,28 +1,26 @@
 package main
 
 import (
-	"cmp"
 	"fmt"
-	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/dualstack-agent/node-agent/internal/awsapi"
+	"github.com/dualstack-agent/node-agent/internal/cli/agent"
 	"github.com/dualstack-agent/node-agent/internal/cli/iam"
 )
 
 type iamPolicyOptions struct {
 	iam.Options
-	roles             roleList
+	roles             agent.Roles
 	features          string
 	globalAccelerator bool
 	split             bool
 }
 
 func newIAMPolicyCommand() *cobra.Command {
-	o := iamPolicyOptions{roles: roleList{nodeRole, leaderRole}}
+	var o iamPolicyOptions
 	cmd := &cobra.Command{
 		Use:   "iam-policy",
 		Short: "Print the least IAM policy for the chosen roles and features",
@@ -45,8 +43,8 @@ each name that you give narrows them further. The command calls nothing.`,
   node-agent iam-policy --roles leader --features bound-groups --region cn-north-1`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if err := cmp.Or(o.completeNames(), o.completeFeatures()); err != nil {
-				return err
+			if err := o.complete(); err != nil {
+				return usageError{err}
 			}
 			if o.Leader && o.Cluster == "" {
 				cmd.PrintErrln("node-agent: without --cluster-name, this policy also covers other clusters' agents' resources in the account")
@@ -63,7 +61,7 @@ each name that you give narrows them further. The command calls nothing.`,
 		},
 	}
 	flags := cmd.Flags()
-	flags.Var(&o.roles, "roles", "whose policy: node, leader or both")
+	rolesVar(cmd, &o.roles, "whose policy: node, leader or both")
 	flags.StringVar(&o.features, "features", "", "list of source-dest-check, bound-groups, load-balancers, accelerators (default: those of the roles, but for accelerators)")
 	flags.BoolVar(&o.globalAccelerator, "global-accelerator", false, "add the feature accelerators")
 	flags.BoolVar(&o.split, "split", false, "print an object with one policy for each feature, each small enough to be a managed policy")
@@ -80,62 +78,20 @@ each name that you give narrows them further. The command calls nothing.`,
 	return cmd
 }
 
-// completeNames lets nothing into the policy that IAM would read as a wildcard or a variable.
-func (o *iamPolicyOptions) completeNames() error {
+func (o *iamPolicyOptions) complete() error {
 	lower := func(s string) string { return strings.ToLower(tidy(s)) }
 	o.Cluster, o.VPC, o.Region, o.Partition = tidy(o.Cluster), lower(o.VPC), lower(o.Region), lower(o.Partition)
 	// The console shows an account as 1111-2222-3333.
 	o.Account = strings.ReplaceAll(tidy(o.Account), "-", "")
-	for _, name := range []struct{ flag, value, pattern, fix string }{
-		{"cluster-name", o.Cluster, `[\p{L}\p{N} _.:/=+@-]{1,106}`, "use the name in the tag kubernetes.io/cluster/<name>"},
-		{"vpc", o.VPC, `vpc-[0-9a-f]+`, "use an ID such as vpc-0123456789abcdef0"},
-		{"region", o.Region, `[a-z]+(-[a-z]+)+-\d+`, "use a region such as eu-west-1"},
-		{"account", o.Account, `\d{12}`, "use the account's 12 digits"},
-		{"partition", o.Partition, `aws(-[a-z]+)*`, "use a partition such as aws, aws-cn or aws-us-gov"},
-	} {
-		if name.value != "" && !regexp.MustCompile(`^(`+name.pattern+`)$`).MatchString(name.value) {
-			return usagef("--%s %q: %s", name.flag, name.value, name.fix)
-		}
+	if err := o.CompleteNames(); err != nil {
+		return err
 	}
-	ofRegion := awsapi.PartitionOf(o.Region)
-	o.Partition = cmp.Or(o.Partition, ofRegion)
-	if o.Region != "" && o.Partition != ofRegion && slices.Contains(awsapi.Partitions(), o.Partition) {
-		return usagef("--region %s is in the partition %s, not %s: leave out --partition", o.Region, ofRegion, o.Partition)
-	}
-	return nil
-}
-
-func (o *iamPolicyOptions) completeFeatures() error {
-	o.Leader = o.roles.has(leaderRole)
 	for _, item := range listItems(o.features) {
-		var feature iam.Feature
-		if err := newChoice(&feature, iam.SourceDestCheck, iam.BoundGroups, iam.LoadBalancers, iam.Accelerators).Set(item); err != nil {
-			return usageError{fmt.Errorf("--features %q: %w", item, err)}
+		feature, err := oneOf(item, iam.Features()...)
+		if err != nil {
+			return fmt.Errorf("--features %q: %w", item, err)
 		}
 		o.Features = append(o.Features, feature)
 	}
-	if len(o.Features) == 0 {
-		if o.roles.has(nodeRole) {
-			o.Features = append(o.Features, iam.SourceDestCheck)
-		}
-		if o.Leader {
-			o.Features = append(o.Features, iam.BoundGroups, iam.LoadBalancers)
-		}
-	}
-	if o.globalAccelerator {
-		o.Features = append(o.Features, iam.Accelerators)
-	}
-	for _, feature := range o.Features {
-		role := leaderRole
-		if feature == iam.SourceDestCheck {
-			role = nodeRole
-		}
-		if !o.roles.has(role) {
-			return usagef("the feature %s is the %s role's, and --roles is %s: add the role, or leave out the feature", feature, role, &o.roles)
-		}
-		if feature == iam.Accelerators && o.Partition != awsapi.Commercial {
-			return usagef("the partition %s has no Global Accelerator: leave out that feature", o.Partition)
-		}
-	}
-	return nil
+	return o.CompleteFeatures(o.roles, o.globalAccelerator)
 }

@@ -31,7 +31,7 @@ func (o *logOptions) addFlags(flags *pflag.FlagSet) {
 	flags.Var(newChoice(&o.format, logText, logJSON), "log-format", "form of the log on standard error")
 }
 
-// install makes the chosen logger klog's, and so that of every context.
+// install makes the chosen logger klog's default, which klog.FromContext falls back to.
 func (o *logOptions) install(w io.Writer) {
 	logger := textlogger.NewLogger(textlogger.NewConfig(textlogger.Output(w), textlogger.Verbosity(int(o.verbosity))))
 	if o.format == logJSON {
@@ -39,7 +39,7 @@ func (o *logOptions) install(w io.Writer) {
 	}
 	klog.SetLoggerWithOptions(logger, klog.ContextualLogger(true))
 
-	// Parts of client-go still ask klog's own level, which only its flag sets.
+	// Parts of client-go still check klog's global level, which can be set only through klog's flag.
 	var klogFlags flag.FlagSet
 	klog.InitFlags(&klogFlags)
 	cobra.CheckErr(klogFlags.Set("v", strconv.Itoa(int(o.verbosity))))

@@ -16,7 +16,7 @@ import (
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	// A second signal ends a shutdown that hangs.
+	// After the first signal we stop catching them, so that a second one ends a shutdown that hangs.
 	context.AfterFunc(ctx, stop)
 	status := execute(ctx, newRootCommand(), os.Args[1:])
 	klog.Flush()

@@ -9,7 +9,7 @@ import (
 	"github.com/dualstack-agent/node-agent/internal/cli/terminal"
 )
 
-// printable is a result that has a form for people, beside its JSON.
+// printable is a result that can be printed as text as well as JSON.
 type printable interface {
 	Print(*terminal.Page)
 }

@@ -1,14 +1,11 @@
 package main
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
-	v1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/dualstack-agent/node-agent/internal/cli/inspect"
 	"github.com/dualstack-agent/node-agent/internal/cli/manifest"
@@ -81,7 +78,7 @@ func (o *planOptions) plan(cmd *cobra.Command) (inspect.Plan, error) {
 		return inspect.Plan{}, errors.New(terminal.Escape(strings.Join(strings.Fields(err.Error()), " ")))
 	}
 	if o.offline {
-		return inspect.CheckManifests(inNamespace(services, metav1.NamespaceDefault), o.settings.Options.Options), nil
+		return inspect.CheckManifests(services, o.settings.Options.Options), nil
 	}
 	cluster, err := o.open(cmd)
 	if err != nil {
@@ -94,13 +91,5 @@ func (o *planOptions) plan(cmd *cobra.Command) (inspect.Plan, error) {
 	if err != nil {
 		return inspect.Plan{}, err
 	}
-	return cluster.PlanManifests(cmd.Context(), inNamespace(services, namespace))
-}
-
-// inNamespace puts Services that name no namespace where kubectl would.
-func inNamespace(services []*v1.Service, namespace string) []*v1.Service {
-	for _, service := range services {
-		service.Namespace = cmp.Or(service.Namespace, namespace)
-	}
-	return services
+	return cluster.PlanManifests(cmd.Context(), services, namespace)
 }

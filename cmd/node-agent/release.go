@@ -54,7 +54,7 @@ annotation to hand a Service back.`,
 	return cmd
 }
 
-// completeServices offers the Services that the agent holds.
+// completeServices offers the Services that carry the agent's finalizer.
 func (o *clusterOptions) completeServices(cmd *cobra.Command, given []string, _ string) (names []string, _ cobra.ShellCompDirective) {
 	kube, err := o.connect()
 	if err != nil {

@@ -4,8 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 
 	"github.com/spf13/cobra"
+
+	"github.com/dualstack-agent/node-agent/internal/cli/agent"
 )
 
 // The exit statuses.
@@ -56,15 +59,16 @@ func usagef(format string, args ...any) error {
 }
 
 // execute runs the command that args name, reports its error and returns the
-// exit status. It takes the root's PersistentPreRunE, so subcommands set none.
+// exit status. It sets the root's PersistentPreRunE, so no subcommand may set its own.
 func execute(ctx context.Context, root *cobra.Command, args []string) int {
 	var logging logOptions
 	logging.addFlags(root.PersistentFlags())
 
-	// Cobra's own errors have no type. All come before the command starts.
+	// Cobra's usage errors have no type of their own, so we take every error
+	// that comes before the command starts for one.
 	started := false
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
-		if err := setFromEnvironment(cmd.Flags()); err != nil {
+		if err := setFromEnvironment(cmd.Flags(), os.Getenv); err != nil {
 			return err
 		}
 		if err := errors.Join(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups()); err != nil {
@@ -84,7 +88,7 @@ func execute(ctx context.Context, root *cobra.Command, args []string) int {
 		return exitPending
 	}
 	root.PrintErrln("node-agent:", err)
-	if _, usage := errors.AsType[usageError](err); usage || !started {
+	if _, usage := errors.AsType[usageError](err); usage || errors.Is(err, agent.ErrNoRegion) || !started {
 		root.PrintErrf("Run '%s --help' for usage.\n", cmd.CommandPath())
 		return exitUsage
 	}

@@ -1,20 +1,27 @@
 package main
 
 import (
-	"context"
-	"fmt"
+	"cmp"
 	"net"
+	"os"
+	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/sync/errgroup"
-	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
-	"k8s.io/klog/v2"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/validation"
 
+	"github.com/dualstack-agent/node-agent/internal/cli/agent"
 	"github.com/dualstack-agent/node-agent/internal/host/node"
+	"github.com/dualstack-agent/node-agent/internal/host/resolve"
+	"github.com/dualstack-agent/node-agent/internal/host/srcdst"
+	"github.com/dualstack-agent/node-agent/internal/keys"
+	"github.com/dualstack-agent/node-agent/internal/leader/nlb"
 )
 
 func newRunCommand() *cobra.Command {
-	var o runOptions
+	o := &agent.Options{Version: thisBuild().Version}
 	cmd := &cobra.Command{
 		Use:   "run",
 		Short: "Run the agent",
@@ -31,57 +38,83 @@ groups and load balancers. A failure of one role does not hold up the other.`,
   AWS_REGION=eu-west-1 node-agent run --roles leader`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if err := o.complete(); err != nil {
+			if err := completeRunFlags(o); err != nil {
 				return err
 			}
-			return run(cmd.Context(), &o)
+			return agent.Run(cmd.Context(), o)
 		},
 	}
-	o.addFlags(cmd)
+	addRunFlags(cmd, o)
 	return cmd
 }
 
-func run(ctx context.Context, o *runOptions) error {
-	shrinkToFollower()
-	kube, err := o.restConfig()
-	if err != nil {
-		return err
-	}
-	core, err := corev1client.NewForConfig(kube)
-	if err != nil {
-		return fmt.Errorf("connect to the API server: %w", err)
-	}
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", o.listenAddress)
-	if err != nil {
-		return fmt.Errorf("%w; choose another --listen-address", err)
-	}
-	klog.FromContext(ctx).Info("Starting", "version", thisBuild().Version, "node", o.nodeName, "roles", o.roles.String(), "listenAddress", listener.Addr().String())
+func addRunFlags(cmd *cobra.Command, o *agent.Options) {
+	o.NodeAddresses, o.SourceDestCheck = node.Observe, srcdst.Unchanged
+	o.LeaderNodeSelector, o.Leader.DefaultScheme = labels.Everything(), nlb.Internal
 
-	group, ctx := errgroup.WithContext(ctx)
-	var self *node.Watcher
-	if o.needsOwnNode() {
-		self = node.NewWatcher(core.Nodes(), o.nodeName)
-		group.Go(func() error { return self.Run(ctx) })
+	flags := cmd.Flags()
+	flags.StringVar(&o.NodeName, "node-name", "", "name of its own Node (default $NODE_NAME)")
+	flags.StringVar(&o.Kubeconfig, "kubeconfig", "", "path of a kubeconfig (default $KUBECONFIG, else the pod's service account)")
+	flags.StringVar(&o.APIServer, "api-server", "", "address of the API server, for a node whose kube-proxy does not run yet")
+	flags.StringVar(&o.Leader.Namespace, "namespace", "", "namespace of the Lease and the records (default $POD_NAMESPACE, else kube-system)")
+	flags.StringVar(&o.ListenAddress, "listen-address", ":10270", "address of /healthz, /readyz and /metrics")
+	rolesVar(cmd, &o.Roles, "what to do: node, leader or both")
+	flags.DurationVar(&o.ResyncPeriod, "resync-period", time.Minute,
+		"how soon changes made behind its back in target groups are repaired, and how often IMDS is read again; other resources take five periods")
+
+	addPairFlags(cmd, &o.Pair)
+	choiceVar(cmd, &o.NodeAddresses, "node-addresses", "",
+		"observe only annotates the Node; manage is also the cloud provider of one that is uninitialized or annotated "+keys.Managed,
+		node.Observe, node.Manage)
+	choiceVar(cmd, &o.SourceDestCheck, "source-dest-check", "",
+		"source/destination check of the ENIs that hold the node IPs; the Node's label "+keys.SourceDestCheck+" overrides it",
+		srcdst.Unchanged, srcdst.Disabled, srcdst.Enabled)
+	flags.DurationVar(&o.ENICheckPeriod, "eni-check-period", 30*time.Minute, "how often the source/destination check is read again, with jitter")
+	flags.BoolVar(&o.DrainOnRebalance, "drain-on-rebalance", false, "also leave the load balancers on a Spot rebalance recommendation")
+
+	flags.StringVar(&o.Leader.ClusterName, "cluster-name", "", "name of the cluster in AWS tags (default: the recorded one, else the instance's only kubernetes.io/cluster/<name> tag)")
+	parsedVar(cmd, &o.LeaderNodeSelector, "leader-node-selector", "selector", "label selector of the Nodes that may lead (default: every node)",
+		func(text string) (labels.Selector, error) { return labels.Parse(strings.TrimSuffix(text, ",")) })
+	flags.BoolVar(&o.Leader.ClaimUnclassed, "claim-unclassed", false, "also provision load balancers for Services with no loadBalancerClass")
+	choiceVar(cmd, &o.Leader.DefaultScheme, "default-scheme", "", "scheme of the load balancers of Services that name none", nlb.Internal, nlb.InternetFacing)
+	flags.BoolVar(&o.Leader.GlobalAccelerator, "global-accelerator", false, "honour the Global Accelerator annotations")
+}
+
+// completeRunFlags fills in the defaults that come from the environment, and refuses bad values.
+func completeRunFlags(o *agent.Options) error {
+	// The kubelet names the Node after the host, in lower case.
+	o.NodeName = strings.ToLower(cmp.Or(tidy(o.NodeName), tidy(os.Getenv("NODE_NAME"))))
+	o.Leader.Namespace = agentNamespace(o.Leader.Namespace)
+	o.Leader.ClusterName, o.ListenAddress, o.APIServer = tidy(o.Leader.ClusterName), tidy(o.ListenAddress), tidy(o.APIServer)
+
+	if o.NodeName == "" && o.NeedsOwnNode() {
+		return usagef("the agent does not know its own Node: give --node-name, or set NODE_NAME from the pod's spec.nodeName")
 	}
-	var roles []*role
-	if o.roles.has(nodeRole) {
-		roles = append(roles, newRole(nodeRole, func(ctx context.Context, a *attempt) error {
-			return runNode(ctx, o, core, self, a)
-		}))
+	if problems := validation.IsDNS1123Subdomain(o.NodeName); o.NodeName != "" && len(problems) > 0 {
+		return usagef("--node-name %q cannot name a Node: %s", o.NodeName, problems[0])
 	}
-	if o.roles.has(leaderRole) {
-		roles = append(roles, newRole(leaderRole, func(ctx context.Context, a *attempt) error {
-			in := leaderInputs{options: o, kube: kube, metrics: a.metrics, self: self}
-			if err := in.locate(ctx); err != nil {
-				return err
-			}
-			a.readyWhen(func() error { return nil })
-			return runLeader(ctx, in)
-		}))
+	if problems := validation.IsDNS1123Label(o.Leader.Namespace); len(problems) > 0 {
+		return usagef("--namespace %q cannot name a namespace: %s", o.Leader.Namespace, problems[0])
 	}
-	for _, r := range roles {
-		group.Go(func() error { return r.run(ctx, len(roles) > 1) })
+	if _, _, err := net.SplitHostPort(o.ListenAddress); err != nil {
+		return usagef("--listen-address %q: %w; use :PORT, HOST:PORT or [IPv6]:PORT", o.ListenAddress, err)
 	}
-	group.Go(func() error { return serve(ctx, listener, roles) })
-	return group.Wait()
+	if o.ResyncPeriod < minPeriod {
+		return usagef("--resync-period %s is too short; use %s or more", o.ResyncPeriod, minPeriod)
+	}
+	if o.ENICheckPeriod < minPeriod {
+		return usagef("--eni-check-period %s is too short; use %s or more", o.ENICheckPeriod, minPeriod)
+	}
+	if o.Pair.Cloud == resolve.NoCloud && o.SourceDestCheck != srcdst.Unchanged {
+		return usagef("--source-dest-check %s needs an ENI, and --cloud none knows of none; use --source-dest-check unchanged", o.SourceDestCheck)
+	}
+	return checkPairFlags(o.Pair)
+}
+
+// minPeriod is the shortest period that a flag may give. A shorter one would make a busy loop.
+const minPeriod = 100 * time.Millisecond
+
+// agentNamespace returns the namespace that --namespace or the environment names.
+func agentNamespace(flag string) string {
+	return strings.ToLower(cmp.Or(tidy(flag), tidy(os.Getenv("POD_NAMESPACE")), metav1.NamespaceSystem))
 }

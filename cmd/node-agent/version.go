@@ -22,7 +22,7 @@ type build struct {
 	Platform string `json:"platform"`
 }
 
-// thisBuild prefers what the linker was told to what the go command recorded.
+// thisBuild uses the values from -ldflags, or else those that the go command recorded in the binary.
 func thisBuild() build {
 	recorded := map[string]string{}
 	if info, ok := debug.ReadBuildInfo(); ok {

@@ -46,6 +46,13 @@ func ClusterChecks(in *inspect.Cluster, agents []Agent) []Check {
 	}
 }
 
+// Unreachable returns the report on a cluster that could not be read.
+func Unreachable(err error) Report {
+	f := Problem("%v", err).Fixed("use a kubeconfig and a context with which kubectl can list Nodes and Services")
+	f.Check = "kubernetes"
+	return Report{[]Finding{f}}
+}
+
 // withAWS reports a check that could not look as skipped. Why it could not is
 // the finding of the check of credentials, permissions or cluster tags.
 func (c *cluster) withAWS(check func(context.Context, *awsapi.Clients) ([]Finding, error)) func(context.Context) []Finding {

@@ -9,12 +9,13 @@ import (
 	"unicode/utf8"
 
 	"github.com/dualstack-agent/node-agent/internal/awsapi"
+	"github.com/dualstack-agent/node-agent/internal/cli/agent"
 )
 
 // Feature is a job that needs permissions of its own.
 type Feature string
 
-// The features. The first is the node role's, the rest the leader's.
+// The features.
 const (
 	SourceDestCheck Feature = "source-dest-check"
 	BoundGroups     Feature = "bound-groups"
@@ -22,14 +23,16 @@ const (
 	Accelerators    Feature = "accelerators"
 )
 
-// Options choose a policy. Each name that is given narrows it.
-type Options struct {
-	// Leader grants what any leader needs, whatever its features.
-	Leader   bool
-	Features []Feature
+// Features returns all of them, in the order of their statements in a policy.
+func Features() []Feature {
+	return []Feature{SourceDestCheck, BoundGroups, LoadBalancers, Accelerators}
+}
 
-	Partition, Region, Account string
-	Cluster, VPC               string
+func (f Feature) role() agent.Role {
+	if f == SourceDestCheck {
+		return agent.NodeRole
+	}
+	return agent.LeaderRole
 }
 
 // Policy is an IAM policy document.
@@ -84,7 +87,7 @@ func New(o Options) Policy {
 	if o.Leader {
 		reads = leaderReads()
 	}
-	for _, feature := range []Feature{SourceDestCheck, BoundGroups, LoadBalancers, Accelerators} {
+	for _, feature := range Features() {
 		if slices.Contains(o.Features, feature) {
 			reads, writes = append(reads, readsOf(feature)...), append(writes, o.writes(feature)...)
 		}

@@ -50,10 +50,12 @@ func (c *Cluster) Plan(ctx context.Context) (Plan, error) {
 }
 
 // PlanManifests previews Services from files as if they had been applied.
-func (c *Cluster) PlanManifests(ctx context.Context, services []*v1.Service) (Plan, error) {
+// A Service that names no namespace goes into namespace, as with kubectl.
+func (c *Cluster) PlanManifests(ctx context.Context, services []*v1.Service, namespace string) (Plan, error) {
 	plan := Plan{Services: []ServicePlan{}}
 	families, madeUp := c.families(ctx), map[string]bool{}
 	for _, s := range services {
+		s.Namespace = cmp.Or(s.Namespace, namespace)
 		if _, twice := madeUp[Name(s)]; twice {
 			return plan, fmt.Errorf("the files hold Service %q twice: leave out the one that would not be applied", Name(s))
 		}

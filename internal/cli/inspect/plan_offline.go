@@ -20,6 +20,7 @@ import (
 func CheckManifests(services []*v1.Service, options spec.Options) Plan {
 	plan := Plan{Offline: true, Services: []ServicePlan{}}
 	for _, service := range services {
+		service.Namespace = cmp.Or(service.Namespace, v1.NamespaceDefault)
 		manifest.Complete(service, nil, []v1.IPFamily{v1.IPv4Protocol, v1.IPv6Protocol})
 		s := spec.Parse(service, options)
 		p := ServicePlan{Service: Name(service), Warnings: s.Warnings, Note: describe(s)}

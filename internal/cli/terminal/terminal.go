@@ -62,6 +62,15 @@ func (p *Page) Table(header []string, rows [][]string) {
 // WriteTo writes the page out and empties it.
 func (p *Page) WriteTo(w io.Writer) (int64, error) { return p.text.WriteTo(w) }
 
+// Join is [strings.Join] for a list of anything that fmt can print.
+func Join[T any](items []T, separator string) string {
+	texts := make([]string, len(items))
+	for i, item := range items {
+		texts[i] = fmt.Sprint(item)
+	}
+	return strings.Join(texts, separator)
+}
+
 // Count returns "1 Service" or "2 Services".
 func Count(n int, noun string) string {
 	if n != 1 {

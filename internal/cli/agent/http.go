@@ -1,4 +1,4 @@
-package main
+package agent
 
 import (
 	"context"
@@ -16,8 +16,8 @@ import (
 )
 
 // serve answers probes and scrapes until ctx ends.
-func serve(ctx context.Context, listener net.Listener, roles []*role) error {
-	server := &http.Server{Handler: newHandler(roles), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute}
+func serve(ctx context.Context, listener net.Listener, handler http.Handler) error {
+	server := &http.Server{Handler: handler, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute}
 	defer context.AfterFunc(ctx, func() { server.Close() })()
 	if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
 		return fmt.Errorf("serve on %s: %w", listener.Addr(), err)
@@ -25,28 +25,27 @@ func serve(ctx context.Context, listener net.Listener, roles []*role) error {
 	return nil
 }
 
-func newHandler(roles []*role) http.Handler {
-	process := prometheus.NewRegistry()
-	process.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
-	promauto.With(process).NewGaugeVec(prometheus.GaugeOpts{
+func newHandler(version string, runners []*runner) http.Handler {
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	promauto.With(registry).NewGaugeVec(prometheus.GaugeOpts{
 		Name: "node_agent_build_info",
 		Help: "Always 1, labelled with the agent's version.",
-	}, []string{"version"}).WithLabelValues(thisBuild().Version).Set(1)
-	gatherers := prometheus.Gatherers{process}
-	for _, r := range roles {
-		gatherers = append(gatherers, r)
+	}, []string{"version"}).WithLabelValues(version).Set(1)
+	for _, r := range runners {
+		registry.MustRegister(&r.metrics)
 	}
 
 	mux := http.NewServeMux()
-	// A gzip writer takes a megabyte, a tenth of what a follower may use.
-	mux.Handle("GET /metrics", promhttp.HandlerFor(gatherers, promhttp.HandlerOpts{DisableCompression: true}))
-	// A restart cures no failure of AWS or Kubernetes, so none fails this.
+	// Compression is off because a gzip writer takes a megabyte, a tenth of a follower's memory.
+	mux.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{DisableCompression: true}))
+	// A failure of AWS or Kubernetes does not fail the liveness probe, because a restart would not cure it.
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
 	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
 		var problems []string
-		for _, r := range roles {
+		for _, r := range runners {
 			if err := r.ready(); err != nil {
-				problems = append(problems, fmt.Sprintf("%s: %v", r.name, err))
+				problems = append(problems, fmt.Sprintf("%s: %v", r.role, err))
 			}
 		}
 		if len(problems) > 0 {
