@@ -99,7 +99,7 @@ func (o *clusterOptions) copyInstalledFlags(ctx context.Context, kube kubernetes
 	}
 	for _, workload := range workloads {
 		roles, flags := runFlagsOf(workload)
-		o.agents = append(o.agents, doctor.Agent{Workload: workload, Node: roles.Has(agent.NodeRole), Leader: roles.Has(agent.LeaderRole)})
+		o.agents = append(o.agents, doctor.Agent{Workload: workload, Roles: roles})
 		for _, name := range leaderFlags {
 			if f := flags.Lookup(name); f.Changed && !own.Changed(name) && roles.Has(agent.LeaderRole) {
 				err = cmp.Or(err, own.Set(name, f.Value.String()))

@@ -69,7 +69,7 @@ func (r *runner) run(ctx context.Context, onlyRole bool) error {
 		err := r.job(ctx, r)
 		switch {
 		case ctx.Err() != nil:
-			return nil
+			return nil //nolint:nilerr // being told to stop is no failure
 		case onlyRole:
 			return err
 		case errors.Is(err, ErrNoRegion):

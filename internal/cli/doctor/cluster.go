@@ -9,6 +9,7 @@ import (
 	v1 "k8s.io/api/core/v1"
 
 	"github.com/dualstack-agent/node-agent/internal/awsapi"
+	"github.com/dualstack-agent/node-agent/internal/cli/agent"
 	"github.com/dualstack-agent/node-agent/internal/cli/inspect"
 	"github.com/dualstack-agent/node-agent/internal/leader/spec"
 )
@@ -16,13 +17,13 @@ import (
 // Agent is an installed workload, and the roles that its flags give it.
 type Agent struct {
 	inspect.Workload
-	Node, Leader bool
+	Roles agent.Roles
 }
 
 type cluster struct {
 	*inspect.Cluster
 	agents []Agent
-	// specs holds what each of Services asks for.
+	// specs[i] is what Services[i] asks for.
 	specs []spec.Spec
 }
 
@@ -48,19 +49,19 @@ func ClusterChecks(in *inspect.Cluster, agents []Agent) []Check {
 
 // Unreachable returns the report on a cluster that could not be read.
 func Unreachable(err error) Report {
-	f := Problem("%v", err).Fixed("use a kubeconfig and a context with which kubectl can list Nodes and Services")
+	f := Problem("%v", err).WithFix("use a kubeconfig and a context with which kubectl can list Nodes and Services")
 	f.Check = "kubernetes"
 	return Report{[]Finding{f}}
 }
 
-// withAWS reports a check that could not look as skipped. Why it could not is
-// the finding of the check of credentials, permissions or cluster tags.
+// withAWS skips a check if AWS cannot be reached at all. The check of credentials
+// reports the cause, so the others need not repeat it.
 func (c *cluster) withAWS(check func(context.Context, *awsapi.Clients) ([]Finding, error)) func(context.Context) []Finding {
 	return func(ctx context.Context) []Finding {
 		if _, err := c.Instances(); err != nil && !awsapi.IsDenied(err) {
 			return []Finding{Skipped("AWS cannot be asked")}
 		}
-		aws, _ := c.AWS() // reading the instances has used it
+		aws, _ := c.AWS() // If this failed, reading the instances failed above.
 		findings, err := check(ctx, aws)
 		if err != nil {
 			findings = append(findings, couldNotLook(err))
@@ -70,7 +71,7 @@ func (c *cluster) withAWS(check func(context.Context, *awsapi.Clients) ([]Findin
 }
 
 func couldNotLook(err error) Finding {
-	return Warning("could not look: %s", awsapi.Message(err)).Fixed("mend that, and run this again")
+	return Warning("could not look: %s", awsapi.Message(err)).WithFix("mend that, and run this again")
 }
 
 // services returns the names of the Services that match.
@@ -83,8 +84,8 @@ func (c *cluster) services(match func(*v1.Service, spec.Spec) bool) (names []str
 	return names
 }
 
-// some names the first few of a list that may be as long as the cluster is large.
-func some(names []string) string {
+// listSome lists the first few names, because a large cluster may have thousands.
+func listSome(names []string) string {
 	const shown = 5
 	if len(names) <= shown {
 		return strings.Join(names, ", ")

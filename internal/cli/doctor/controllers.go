@@ -9,6 +9,7 @@ import (
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/dualstack-agent/node-agent/internal/cli/agent"
 	"github.com/dualstack-agent/node-agent/internal/cli/inspect"
 	"github.com/dualstack-agent/node-agent/internal/keys"
 	"github.com/dualstack-agent/node-agent/internal/leader/spec"
@@ -26,23 +27,23 @@ func (c *cluster) checkLeader(ctx context.Context) []Finding {
 		return []Finding{OK("%s leads", leader.Holder)}
 	case leader.Holder != "":
 		return []Finding{Problem("%s last renewed the Lease at %s, and nobody took over: no target group follows the nodes",
-			leader.Holder, leader.Renewed.UTC().Format(time.RFC3339)).Fixed(fix, c.Namespace)}
-	case slices.ContainsFunc(c.agents, func(a Agent) bool { return a.Leader }):
-		return []Finding{Problem("the agent is installed, but nobody leads: no target group follows the nodes").Fixed(fix, c.Namespace)}
+			leader.Holder, leader.Renewed.UTC().Format(time.RFC3339)).WithFix(fix, c.Namespace)}
+	case slices.ContainsFunc(c.agents, func(a Agent) bool { return a.Roles.Has(agent.LeaderRole) }):
+		return []Finding{Problem("the agent is installed, but nobody leads: no target group follows the nodes").WithFix(fix, c.Namespace)}
 	}
 	return []Finding{Skipped("no leader is installed in the namespace %s; if it is in another, give --namespace", c.Namespace)}
 }
 
-// controller is one that takes Services. Its Lease shows whether it runs.
+// controller is another controller that gives Services load balancers. Its Lease shows whether it runs.
 type controller struct {
 	name, finalizer string
-	// lease is how the Lease's name ends; k3s and RKE2 put their own name before it.
+	// lease is the end of the Lease's name, because k3s and RKE2 put their own name before it.
 	lease string
 	// serves reports whether a Service that is not the agent's waits for it.
 	serves func(*v1.Service) bool
 }
 
-func namesLBC(s *v1.Service) bool {
+func asksForLBC(s *v1.Service) bool {
 	if class := s.Spec.LoadBalancerClass; class != nil {
 		return *class == lbcClass
 	}
@@ -50,8 +51,8 @@ func namesLBC(s *v1.Service) bool {
 }
 
 var otherControllers = []controller{
-	{"the cloud controller manager", spec.CCMFinalizer, "cloud-controller-manager", func(s *v1.Service) bool { return s.Spec.LoadBalancerClass == nil && !namesLBC(s) }},
-	{"the AWS Load Balancer Controller", spec.LBCFinalizer, "aws-load-balancer-controller-leader", namesLBC},
+	{"the cloud controller manager", spec.CCMFinalizer, "cloud-controller-manager", func(s *v1.Service) bool { return s.Spec.LoadBalancerClass == nil && !asksForLBC(s) }},
+	{"the AWS Load Balancer Controller", spec.LBCFinalizer, "aws-load-balancer-controller-leader", asksForLBC},
 }
 
 func (c *cluster) checkWaiting(ctx context.Context) []Finding {
@@ -70,8 +71,8 @@ func (c *cluster) checkWaiting(ctx context.Context) []Finding {
 
 	var findings []Finding
 	if ours := c.services(func(s *v1.Service, _ spec.Spec) bool { return c.Serves(s) }); len(ours) > 0 && !runs(keys.Component) {
-		findings = append(findings, Problem("no agent leads, and these Services wait for one: %s", some(ours)).
-			Fixed("start the agent; or, to do without it, run: node-agent release --all"))
+		findings = append(findings, Problem("no agent leads, and these Services wait for one: %s", listSome(ours)).
+			WithFix("start the agent; or, to do without it, run: node-agent release --all"))
 	}
 	for _, other := range otherControllers {
 		if !runs(other.lease) {
@@ -81,36 +82,37 @@ func (c *cluster) checkWaiting(ctx context.Context) []Finding {
 	return orOK(findings, "no Service waits for a controller that is gone")
 }
 
+// waitingFor reports the Services that depend on a controller which is not running.
 func (c *cluster) waitingFor(other controller) (findings []Finding) {
-	var stuck, pending, frozen, stranded, held []string
+	var deleting, pending, canHandOver, mustReplace, finalizerOnly []string
 	for i := range c.Services {
 		s, claim := &c.Services[i], c.specs[i].Claim
-		holds := slices.Contains(s.Finalizers, other.finalizer)
+		hasFinalizer := slices.Contains(s.Finalizers, other.finalizer)
 		served := s.Spec.Type == v1.ServiceTypeLoadBalancer && !claim.OwnsStatus && other.serves(s)
 		switch name := inspect.Name(s); {
-		case holds && s.DeletionTimestamp != nil:
-			stuck = append(stuck, name)
+		case hasFinalizer && s.DeletionTimestamp != nil:
+			deleting = append(deleting, name)
 		case served && len(s.Status.LoadBalancer.Ingress) == 0:
 			pending = append(pending, name)
 		case served && (spec.IsClassic(s.Status.LoadBalancer.Ingress[0].Hostname) || spec.AsksForPodTargets(s)):
-			stranded = append(stranded, name)
-		case served && !claim.Binds && (holds || spec.IsNLB(s.Status.LoadBalancer.Ingress[0].Hostname)):
-			frozen = append(frozen, name)
-		case holds:
-			held = append(held, name)
+			mustReplace = append(mustReplace, name)
+		case served && !claim.Binds && (hasFinalizer || spec.IsNLB(s.Status.LoadBalancer.Ingress[0].Hostname)):
+			canHandOver = append(canHandOver, name)
+		case hasFinalizer:
+			finalizerOnly = append(finalizerOnly, name)
 		}
 	}
 	add := func(names []string, level Level, what, fix string) {
 		if len(names) > 0 {
-			findings = append(findings, finding(level, "%s holds no Lease, so %s: %s", other.name, what, some(names)).Fixed("%s", fix))
+			findings = append(findings, finding(level, "%s holds no Lease, so %s: %s", other.name, what, listSome(names)).WithFix("%s", fix))
 		}
 	}
 	byHand := "delete the Service's load balancer, target groups and security group rules in AWS, then take the finalizer " + other.finalizer + " out with kubectl edit"
-	add(stuck, LevelProblem, "the deletion of these Services hangs", byHand)
+	add(deleting, LevelProblem, "the deletion of these Services hangs", byHand)
 	add(pending, LevelProblem, "these Services get no load balancer", "create each again with loadBalancerClass: "+keys.LoadBalancerClass+", or start that controller")
-	add(frozen, LevelProblem, "the targets of these Services no longer follow the nodes", "hand each to the agent with the annotation "+keys.TargetGroups+": auto, or start that controller")
-	add(stranded, LevelProblem, "nothing keeps the targets of these Services, and a Classic load balancer or an NLB of pod addresses cannot be handed over",
+	add(canHandOver, LevelProblem, "the targets of these Services no longer follow the nodes", "hand each to the agent with the annotation "+keys.TargetGroups+": auto, or start that controller")
+	add(mustReplace, LevelProblem, "nothing keeps the targets of these Services, and a Classic load balancer or an NLB of pod addresses cannot be handed over",
 		"start that controller; or, for each, "+spec.ReplaceAdvice)
-	add(held, LevelWarning, "deleting one of these Services will hang", "when you delete one, "+byHand)
+	add(finalizerOnly, LevelWarning, "deleting one of these Services will hang", "when you delete one, "+byHand)
 	return findings
 }

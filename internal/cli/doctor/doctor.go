@@ -29,8 +29,8 @@ const (
 
 var worstFirst = []Level{LevelProblem, LevelWarning, LevelSkipped, LevelOK}
 
-// Check looks at one thing. Checks run at once, so what several of them read
-// belongs behind [sync.OnceValues].
+// Check looks at one thing. Checks run concurrently, so a read that several of
+// them need should be wrapped in [sync.OnceValues].
 type Check struct {
 	// Name is a few words joined by hyphens.
 	Name string
@@ -53,23 +53,23 @@ func OK(format string, args ...any) Finding { return finding(LevelOK, format, ar
 // Skipped says why a check does not apply, or could not look.
 func Skipped(format string, args ...any) Finding { return finding(LevelSkipped, format, args...) }
 
-// Warning says what may be meant but deserves a look. Follow it with [Finding.Fixed].
+// Warning says what may be intended, but deserves a look. Follow it with [Finding.WithFix].
 func Warning(format string, args ...any) Finding { return finding(LevelWarning, format, args...) }
 
-// Problem says what is broken. Follow it with [Finding.Fixed].
+// Problem says what is broken. Follow it with [Finding.WithFix].
 func Problem(format string, args ...any) Finding { return finding(LevelProblem, format, args...) }
 
 func finding(level Level, format string, args ...any) Finding {
 	return Finding{Level: level, Message: fmt.Sprintf(format, args...)}
 }
 
-// Fixed returns the finding with its fix.
-func (f Finding) Fixed(format string, args ...any) Finding {
+// WithFix returns the finding with its fix.
+func (f Finding) WithFix(format string, args ...any) Finding {
 	f.Fix = fmt.Sprintf(format, args...)
 	return f
 }
 
-// orOK returns findings, or if there are none what is in order.
+// orOK returns findings or, if there are none, an OK finding with that message.
 func orOK(findings []Finding, format string, args ...any) []Finding {
 	if len(findings) == 0 {
 		return []Finding{OK(format, args...)}
@@ -77,7 +77,7 @@ func orOK(findings []Finding, format string, args ...any) []Finding {
 	return findings
 }
 
-// Report holds findings, the worst first.
+// Report is a list of findings, the worst first.
 type Report struct {
 	Findings []Finding `json:"findings"`
 }
@@ -90,9 +90,9 @@ func Run(ctx context.Context, checks []Check) Report {
 	var group sync.WaitGroup
 	for i, check := range checks {
 		group.Go(func() {
-			for _, f := range check.Run(ctx) {
-				f.Check = check.Name
-				found[i] = append(found[i], f)
+			found[i] = check.Run(ctx)
+			for j := range found[i] {
+				found[i][j].Check = check.Name
 			}
 		})
 	}
@@ -104,7 +104,7 @@ func Run(ctx context.Context, checks []Check) Report {
 	return Report{findings}
 }
 
-// Err counts the problems, or is nil if there are none.
+// Err returns an error that counts the problems, or nil if there are none.
 func (r Report) Err() error {
 	problems := 0
 	for _, f := range r.Findings {

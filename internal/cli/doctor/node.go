@@ -21,7 +21,7 @@ type Node struct {
 	Host   kubelet.Host
 }
 
-// Checks returns the checks of a node, which share one read under ctx.
+// Checks returns the checks of a node, which share one read of IMDS. ctx bounds that read.
 func (n Node) Checks(ctx context.Context) []Check {
 	read := sync.OnceValues(func() (node.Facts, error) { return n.Read(ctx) })
 	withFacts := func(check func(node.Facts) []Finding) func(context.Context) []Finding {
@@ -45,10 +45,10 @@ func checkMetadata(facts node.Facts, err error) Finding {
 	instance := facts.Instance
 	switch {
 	case errors.Is(err, imds.ErrUnavailable):
-		return Problem("%v", err).Fixed("on EC2, run this on the host's network and check " +
+		return Problem("%v", err).WithFix("on EC2, run this on the host's network and check " +
 			"aws ec2 modify-instance-metadata-options --http-endpoint enabled; elsewhere use --cloud none")
 	case err != nil:
-		return Problem("%v", err).Fixed("run this on the node, with AWS_EC2_METADATA_SERVICE_ENDPOINT unset or naming its IMDS")
+		return Problem("%v", err).WithFix("run this on the node, with AWS_EC2_METADATA_SERVICE_ENDPOINT unset or naming its IMDS")
 	case instance.InstanceID == "":
 		return Skipped("--cloud none")
 	default:
@@ -56,7 +56,8 @@ func checkMetadata(facts node.Facts, err error) Finding {
 	}
 }
 
-// compareAddresses lets pass an ENI's further addresses that the host lacks, as those are pods'.
+// compareAddresses looks for disagreements between IMDS and the host's links. One usable
+// address of each family on an ENI is enough, because the others may belong to pods.
 func compareAddresses(facts node.Facts) []Finding {
 	if facts.Instance.InstanceID == "" {
 		return []Finding{Skipped("--cloud none")}
@@ -73,18 +74,18 @@ func compareAddresses(facts node.Facts) []Finding {
 			if len(listed) == 0 || slices.ContainsFunc(listed, usable) {
 				continue
 			}
-			level := Warning // a CNI may keep a further ENI for pods
+			level := Warning // A CNI may keep a secondary ENI for pods.
 			if eni.Primary {
 				level = Problem
 			}
 			state, _ := view.Find(eni, listed[0])
 			findings = append(findings, level("IMDS lists %s for %s, but it is %s", listed[0], eni.ID, state).
-				Fixed("bring up the link with the MAC %s and run a DHCP client for %s on it, or take the address off the ENI", eni.MAC, family))
+				WithFix("bring up the link with the MAC %s and run a DHCP client for %s on it, or take the address off the ENI", eni.MAC, family))
 		}
-		for _, held := range view.Held(eni) {
-			if held.IP.IsGlobalUnicast() && !slices.Contains(eni.Addresses, held.IP) {
-				findings = append(findings, Warning("the link of %s holds %s, which IMDS does not list, so it cannot be a node IP", eni.ID, held.IP).
-					Fixed("nothing, if it is a floating or a CNI address; else assign it to the ENI or take it off the link"))
+		for _, onLink := range view.Held(eni) {
+			if onLink.IP.IsGlobalUnicast() && !slices.Contains(eni.Addresses, onLink.IP) {
+				findings = append(findings, Warning("the link of %s holds %s, which IMDS does not list, so it cannot be a node IP", eni.ID, onLink.IP).
+					WithFix("nothing, if it is a floating or a CNI address; else assign it to the ENI or take it off the link"))
 			}
 		}
 	}
@@ -95,7 +96,7 @@ func (n Node) checkPair(facts node.Facts) []Finding {
 	pair, err := n.Policy.Choose(facts.View, nil)
 	if err != nil {
 		return []Finding{Problem("--node-ip %s cannot be met: %v", n.Policy.Spec, err).
-			Fixed("give the instance such an address, or change --node-ip; node-agent resolve --explain lists every address")}
+			WithFix("give the instance such an address, or change --node-ip; node-agent resolve --explain lists every address")}
 	}
 	return []Finding{OK("--node-ip %s gives %s", n.Policy.Spec, pair)}
 }

@@ -18,30 +18,26 @@ import (
 func (c *cluster) checkCredentials(ctx context.Context) []Finding {
 	aws, err := c.AWS()
 	if err != nil {
-		return []Finding{Problem("%v", err).Fixed("set AWS_REGION or AWS_PROFILE, as for the aws command")}
+		return []Finding{Problem("%v", err).WithFix("set AWS_REGION or AWS_PROFILE, as for the aws command")}
 	}
 	if region := c.NodesRegion(); region != "" && region != aws.Region {
-		return []Finding{Problem("the AWS settings name the region %s, but the Nodes are in %s", aws.Region, region).Fixed("set AWS_REGION=%s", region)}
+		return []Finding{Problem("the AWS settings name the region %s, but the Nodes are in %s", aws.Region, region).WithFix("set AWS_REGION=%s", region)}
 	}
-	// A denial shows as well as an answer that AWS knows who is asking.
+	// A denial is no problem here, since it proves that AWS accepted the credentials.
 	if _, err := aws.ELB.DescribeAccountLimits(ctx, &elb.DescribeAccountLimitsInput{}); err != nil && !awsapi.IsDenied(err) {
 		return []Finding{Problem("AWS cannot be asked: %s", awsapi.Message(err)).
-			Fixed("log in again, or set AWS_PROFILE; from an IPv6-only subnet, set AWS_USE_DUALSTACK_ENDPOINT=true")}
+			WithFix("log in again, or set AWS_PROFILE; from an IPv6-only subnet, set AWS_USE_DUALSTACK_ENDPOINT=true")}
 	}
 	return []Finding{OK("AWS takes this command's credentials in %s", aws.Region)}
 }
 
-// probes holds what came of a read or a dry run of each action.
-type probes map[string]error
-
 func errorOf[T any](_ T, err error) error { return err }
 
-// checkPermissions tries this command's credentials, which are the agent's only
-// in its pod or under its role. ELB has no dry runs, so its writes go untried.
+// checkPermissions tries this command's credentials. They are the agent's only if the command
+// runs in its pod or under its role. ELB has no dry runs, so its writes cannot be tried.
 func (c *cluster) checkPermissions(ctx context.Context, aws *awsapi.Clients) ([]Finding, error) {
 	tried := c.tryReads(ctx, aws)
 	maps.Copy(tried, c.tryDryRuns(ctx, aws.EC2))
-	maps.Copy(tried, c.tryWhatELBUses(ctx, aws.EC2))
 
 	var denied []string
 	var failed error
@@ -54,8 +50,8 @@ func (c *cluster) checkPermissions(ctx context.Context, aws *awsapi.Clients) ([]
 		}
 	}
 	if len(denied) > 0 {
-		return []Finding{Problem("this command's credentials are denied %s", some(denied)).
-			Fixed("if they are the agent's, attach the policy that `node-agent iam-policy` prints; to try the agent's, run this in the leader's pod or under its role")}, failed
+		return []Finding{Problem("this command's credentials are denied %s", listSome(denied)).
+			WithFix("if they are the agent's, attach the policy that `node-agent iam-policy` prints; to try the agent's, run this in the leader's pod or under its role")}, failed
 	}
 	if failed != nil {
 		return nil, failed
@@ -63,10 +59,11 @@ func (c *cluster) checkPermissions(ctx context.Context, aws *awsapi.Clients) ([]
 	return []Finding{OK("this command's credentials pass %d reads and dry runs; writes to load balancers have no dry run", len(tried))}, nil
 }
 
-func (c *cluster) tryReads(ctx context.Context, aws *awsapi.Clients) probes {
+// tryReads returns the error, or nil, of each IAM action that only reads.
+func (c *cluster) tryReads(ctx context.Context, aws *awsapi.Clients) map[string]error {
 	few := new(int32(5))
 	groups, err := aws.ELB.DescribeTargetGroups(ctx, &elb.DescribeTargetGroupsInput{PageSize: few})
-	tried := probes{
+	tried := map[string]error{
 		"elasticloadbalancing:DescribeTargetGroups":  err,
 		"elasticloadbalancing:DescribeLoadBalancers": errorOf(aws.ELB.DescribeLoadBalancers(ctx, &elb.DescribeLoadBalancersInput{PageSize: few})),
 		"elasticloadbalancing:DescribeAccountLimits": errorOf(aws.ELB.DescribeAccountLimits(ctx, &elb.DescribeAccountLimitsInput{})),
@@ -89,11 +86,14 @@ func (c *cluster) tryReads(ctx context.Context, aws *awsapi.Clients) probes {
 	return tried
 }
 
-// tryWhatELBUses covers the actions that ELB calls with its caller's rights. Without
-// them a registration or a create is denied, though every call of the agent's own passes.
-func (c *cluster) tryWhatELBUses(ctx context.Context, api *ec2.Client) probes {
+// tryDryRuns returns the error of a dry run of each of EC2's other actions. It sends the
+// tags and resources that the agent would, because a policy's conditions look at them.
+func (c *cluster) tryDryRuns(ctx context.Context, api *ec2.Client) map[string]error {
 	dry := new(true)
-	tried := probes{
+	// The agent never calls these four, or GetSecurityGroupsForVpc. ELB calls them with the agent's
+	// rights, so without them a registration or a create is denied.
+	// https://docs.aws.amazon.com/elasticloadbalancing/latest/userguide/elb-api-permissions.html
+	tried := map[string]error{
 		"ec2:DescribeAccountAttributes": errorOf(api.DescribeAccountAttributes(ctx, &ec2.DescribeAccountAttributesInput{DryRun: dry})),
 		"ec2:DescribeAddresses":         errorOf(api.DescribeAddresses(ctx, &ec2.DescribeAddressesInput{DryRun: dry})),
 		"ec2:DescribeInternetGateways":  errorOf(api.DescribeInternetGateways(ctx, &ec2.DescribeInternetGatewaysInput{DryRun: dry})),
@@ -101,14 +101,6 @@ func (c *cluster) tryWhatELBUses(ctx context.Context, api *ec2.Client) probes {
 	}
 	if identity, err := c.Identity(); err == nil {
 		tried["ec2:GetSecurityGroupsForVpc"] = errorOf(api.GetSecurityGroupsForVpc(ctx, &ec2.GetSecurityGroupsForVpcInput{DryRun: dry, VpcId: &identity.VPC}))
-	}
-	return tried
-}
-
-// tryDryRuns sends the tags and the resources that the agent would, since a policy's conditions look at them.
-func (c *cluster) tryDryRuns(ctx context.Context, api *ec2.Client) probes {
-	tried, dry := probes{}, new(true)
-	if identity, err := c.Identity(); err == nil {
 		tried["ec2:CreateSecurityGroup"] = errorOf(api.CreateSecurityGroup(ctx, &ec2.CreateSecurityGroupInput{
 			DryRun: dry, GroupName: new("node-agent-doctor"), Description: new("A dry run"), VpcId: &identity.VPC,
 			TagSpecifications: []ec2types.TagSpecification{{
@@ -116,7 +108,7 @@ func (c *cluster) tryDryRuns(ctx context.Context, api *ec2.Client) probes {
 			}},
 		}))
 	}
-	instances, _ := c.Instances() // the reads report its error
+	instances, _ := c.Instances() // tryReads reports a failure of the same call.
 	for _, name := range slices.Sorted(maps.Keys(instances)) {
 		if enis := instances[name].NetworkInterfaces; len(enis) > 0 {
 			tried["ec2:ModifyNetworkInterfaceAttribute"] = errorOf(api.ModifyNetworkInterfaceAttribute(ctx, &ec2.ModifyNetworkInterfaceAttributeInput{

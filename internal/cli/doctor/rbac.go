@@ -7,21 +7,22 @@ import (
 	authorizationv1 "k8s.io/api/authorization/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/dualstack-agent/node-agent/internal/cli/agent"
 	"github.com/dualstack-agent/node-agent/internal/keys"
 )
 
-// right is some verbs on one resource. An empty namespace or name means all.
+// right is permission for verbs, separated by spaces, on one resource. An empty namespace or name means all.
 type right struct{ verbs, group, resource, namespace, name string }
 
-func (c *cluster) rightsOf(agent Agent) []right {
+func (c *cluster) rightsOf(installed Agent) []right {
 	rights := []right{
 		{verbs: "list watch patch", resource: "nodes"},
 		{verbs: "create patch", resource: "events"},
 	}
-	if agent.Node {
+	if installed.Roles.Has(agent.NodeRole) {
 		rights = append(rights, right{verbs: "patch", resource: "nodes/status"})
 	}
-	if !agent.Leader {
+	if !installed.Roles.Has(agent.LeaderRole) {
 		return rights
 	}
 	rights = append(rights,
@@ -40,33 +41,33 @@ func (c *cluster) rightsOf(agent Agent) []right {
 	return rights
 }
 
-// checkRBAC asks the API server what the agent's ServiceAccounts may do. A review stores nothing.
+// checkRBAC asks the API server what the agent's ServiceAccounts may do. Creating a SubjectAccessReview stores nothing.
 func (c *cluster) checkRBAC(ctx context.Context) (findings []Finding) {
 	if len(c.agents) == 0 {
 		return []Finding{Skipped("the agent is not installed in the namespace %s", c.Namespace)}
 	}
-	for _, agent := range c.agents {
-		lacks, err := c.deniedRights(ctx, agent)
+	for _, installed := range c.agents {
+		lacks, err := c.deniedRights(ctx, installed)
 		switch {
 		case err != nil:
 			findings = append(findings, couldNotLook(err))
 		case len(lacks) > 0:
-			findings = append(findings, Problem("ServiceAccount %s of %s may not: %s", agent.ServiceAccount, agent.Name, some(lacks)).
-				Fixed("apply the roles and bindings of this release's chart or manifests"))
+			findings = append(findings, Problem("ServiceAccount %s of %s may not: %s", installed.ServiceAccount, installed.Name, listSome(lacks)).
+				WithFix("apply the roles and bindings of this release's chart or manifests"))
 		default:
-			findings = append(findings, OK("%s has the rights that it needs", agent.Name))
+			findings = append(findings, OK("%s has the rights that it needs", installed.Name))
 		}
 	}
 	return findings
 }
 
-func (c *cluster) deniedRights(ctx context.Context, agent Agent) (lacks []string, err error) {
-	for _, r := range c.rightsOf(agent) {
+func (c *cluster) deniedRights(ctx context.Context, installed Agent) (lacks []string, err error) {
+	for _, r := range c.rightsOf(installed) {
 		resource, subresource, _ := strings.Cut(r.resource, "/")
 		for verb := range strings.FieldsSeq(r.verbs) {
 			review, err := c.Kube.AuthorizationV1().SubjectAccessReviews().Create(ctx, &authorizationv1.SubjectAccessReview{
 				Spec: authorizationv1.SubjectAccessReviewSpec{
-					User:   "system:serviceaccount:" + c.Namespace + ":" + agent.ServiceAccount,
+					User:   "system:serviceaccount:" + c.Namespace + ":" + installed.ServiceAccount,
 					Groups: []string{"system:authenticated", "system:serviceaccounts", "system:serviceaccounts:" + c.Namespace},
 					ResourceAttributes: &authorizationv1.ResourceAttributes{
 						Verb: verb, Group: r.group, Resource: resource, Subresource: subresource, Namespace: r.namespace, Name: r.name,

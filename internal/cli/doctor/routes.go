@@ -15,13 +15,15 @@ import (
 	"github.com/dualstack-agent/node-agent/internal/leader/nlb"
 )
 
-// checkIPv6Routes finds the fault that nothing else shows: AWS makes the NLB, and IPv6 clients time out.
+// checkIPv6Routes looks for public subnets that do not route ::/0 to an internet gateway.
+// AWS creates a dual-stack NLB in them without complaint, and IPv6 clients then time out.
+// https://docs.aws.amazon.com/vpc/latest/userguide/egress-only-internet-gateway.html
 func (c *cluster) checkIPv6Routes(ctx context.Context, clients *awsapi.Clients) (findings []Finding, err error) {
 	discovered, _, err := c.discover(ctx, nlb.InternetFacing, nlb.DualStack)
 	if err != nil {
 		return nil, err
 	}
-	identity, _ := c.Identity() // discovery has used it
+	identity, _ := c.Identity() // If this failed, discovery failed above.
 	inUse, err := c.publicDualStackSubnets(ctx, clients.ELB)
 	if err != nil {
 		return nil, err
@@ -39,7 +41,7 @@ func (c *cluster) checkIPv6Routes(ctx context.Context, clients *awsapi.Clients) 
 		i := slices.IndexFunc(table.Routes, func(r ec2types.Route) bool { return aws.ToString(r.DestinationIpv6CidrBlock) == "::/0" })
 		verb := "create"
 		if i >= 0 {
-			// A VPC endpoint is a firewall's, on the way to the gateway.
+			// A route to a VPC endpoint counts too, since that is how a firewall is put before the gateway.
 			kind, _, _ := strings.Cut(aws.ToString(table.Routes[i].GatewayId), "-")
 			if (kind == "igw" || kind == "vpce") && table.Routes[i].State != ec2types.RouteStateBlackhole {
 				continue
@@ -51,12 +53,12 @@ func (c *cluster) checkIPv6Routes(ctx context.Context, clients *awsapi.Clients) 
 			level = LevelProblem
 		}
 		findings = append(findings, finding(level, "%s does not route ::/0 to an internet gateway (an egress-only one does not do), so IPv6 clients cannot reach an NLB there", subnet).
-			Fixed("aws ec2 %s-route --route-table-id %s --destination-ipv6-cidr-block ::/0 --gateway-id <internet gateway>", verb, aws.ToString(table.RouteTableId)))
+			WithFix("aws ec2 %s-route --route-table-id %s --destination-ipv6-cidr-block ::/0 --gateway-id <internet gateway>", verb, aws.ToString(table.RouteTableId)))
 	}
-	return orOK(findings, "IPv6 clients can reach %s", some(subnets)), nil
+	return orOK(findings, "IPv6 clients can reach %s", listSome(subnets)), nil
 }
 
-// publicDualStackSubnets returns those of the internet-facing dual-stack load balancers that Services have.
+// publicDualStackSubnets returns the subnets of the internet-facing dual-stack load balancers that Services have.
 func (c *cluster) publicDualStackSubnets(ctx context.Context, api *elb.Client) (subnets []string, err error) {
 	resources, err := c.Resources(ctx)
 	if err != nil {
@@ -71,15 +73,13 @@ func (c *cluster) publicDualStackSubnets(ctx context.Context, api *elb.Client) (
 			hostnames[ingress.Hostname] = true
 		}
 	}
-	pages := elb.NewDescribeLoadBalancersPaginator(api, &elb.DescribeLoadBalancersInput{})
-	err = awsapi.EachPage(ctx, "load balancers", pages, func(page *elb.DescribeLoadBalancersOutput) {
-		for _, lb := range page.LoadBalancers {
-			if hostnames[aws.ToString(lb.DNSName)] && lb.Scheme == elbtypes.LoadBalancerSchemeEnumInternetFacing && lb.IpAddressType == elbtypes.IpAddressTypeDualstack {
-				for _, zone := range lb.AvailabilityZones {
-					subnets = append(subnets, aws.ToString(zone.SubnetId))
-				}
+	all, err := awsapi.LoadBalancers(ctx, api)
+	for _, lb := range all {
+		if hostnames[aws.ToString(lb.DNSName)] && lb.Scheme == elbtypes.LoadBalancerSchemeEnumInternetFacing && lb.IpAddressType == elbtypes.IpAddressTypeDualstack {
+			for _, zone := range lb.AvailabilityZones {
+				subnets = append(subnets, aws.ToString(zone.SubnetId))
 			}
 		}
-	})
+	}
 	return subnets, err
 }

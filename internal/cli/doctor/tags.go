@@ -22,7 +22,7 @@ func (c *cluster) checkClusterTags(context.Context, *awsapi.Clients) (findings [
 	identity, err := c.Identity()
 	if err != nil {
 		return []Finding{Problem("%s", awsapi.Message(err)).
-			Fixed("tag every instance with one %s<name>, or give the leader and this command --cluster-name", keys.KubernetesClusterTagPrefix)}, nil
+			WithFix("tag every instance with one %s<name>, or give the leader and this command --cluster-name", keys.KubernetesClusterTagPrefix)}, nil
 	}
 	var unknown, others []string
 	for _, node := range c.Nodes {
@@ -34,12 +34,12 @@ func (c *cluster) checkClusterTags(context.Context, *awsapi.Clients) (findings [
 		}
 	}
 	if len(others) > 0 {
-		findings = append(findings, Problem("the instances of these Nodes are tagged for another cluster, and so get no traffic: %s", some(others)).
-			Fixed("aws ec2 create-tags --resources <instance> --tags %s", shellescape.Quote("Key="+keys.KubernetesClusterTagPrefix+identity.Name+",Value=owned")))
+		findings = append(findings, Problem("the instances of these Nodes are tagged for another cluster, and so get no traffic: %s", listSome(others)).
+			WithFix("aws ec2 create-tags --resources <instance> --tags %s", shellescape.Quote("Key="+keys.KubernetesClusterTagPrefix+identity.Name+",Value=owned")))
 	}
 	if len(unknown) > 0 {
-		findings = append(findings, Warning("EC2 knows no instance of these Nodes, so they get no traffic: %s", some(unknown)).
-			Fixed("run the agent on them, or give them an aws:// providerID; delete a Node whose instance is gone"))
+		findings = append(findings, Warning("EC2 knows no instance of these Nodes, so they get no traffic: %s", listSome(unknown)).
+			WithFix("run the agent on them, or give them an aws:// providerID; delete a Node whose instance is gone"))
 	}
 	return orOK(findings, "the cluster is %q, in %s", identity.Name, identity.VPC), nil
 }
@@ -48,20 +48,21 @@ func (c *cluster) checkOrphans(ctx context.Context, aws *awsapi.Clients) (findin
 	resources, err := c.Resources(ctx)
 	for _, r := range nlb.Orphans(resources, func(service string) bool { return c.Service(service) != nil }) {
 		findings = append(findings, Problem("%s %s was made for Service %s, which is gone", r.Kind, r.Name, r.Service).
-			Fixed("create the Service again to take it back; or, if it is not in use: %s", deleteCommand(r)))
+			WithFix("create the Service again to take it back; or, if it is not in use: %s", deleteCommand(r)))
 	}
 	if err != nil {
 		return findings, err
 	}
-	left, err := c.leftByPeers(ctx, aws)
+	left, err := c.othersOrphans(ctx, aws)
 	if findings = append(findings, left...); err != nil {
 		return findings, err
 	}
 	return orOK(findings, "everything that carries the cluster's tags has its Service"), nil
 }
 
-// leftByPeers finds other controllers' NLBs whose Service is gone, as is that of one that was handed over and then deleted.
-func (c *cluster) leftByPeers(ctx context.Context, aws *awsapi.Clients) (findings []Finding, err error) {
+// othersOrphans finds NLBs that another controller made for a Service that is gone.
+// That happens when a Service is handed over to the agent and then deleted.
+func (c *cluster) othersOrphans(ctx context.Context, aws *awsapi.Clients) (findings []Finding, err error) {
 	identity, err := c.Identity()
 	if err != nil {
 		return nil, err
@@ -73,7 +74,7 @@ func (c *cluster) leftByPeers(ctx context.Context, aws *awsapi.Clients) (finding
 		}
 		for _, lb := range nlbs[service] {
 			findings = append(findings, Warning("another controller made the NLB %s for Service %q, which is gone", *lb.DNSName, service).
-				Fixed("create the Service again with loadBalancerClass: %s, the annotation %s: auto and its former node ports; or, if the NLB is not in use: %s",
+				WithFix("create the Service again with loadBalancerClass: %s, the annotation %s: auto and its former node ports; or, if the NLB is not in use: %s",
 					keys.LoadBalancerClass, keys.TargetGroups, deleteCommand(inspect.Resource{Kind: nlb.LoadBalancer, ID: *lb.LoadBalancerArn})))
 		}
 	}

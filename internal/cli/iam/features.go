@@ -1,58 +1,48 @@
 package iam
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/dualstack-agent/node-agent/internal/keys"
 )
 
-// leaderReads confirm the Nodes, and find what a Service that is gone has left behind.
+// leaderReads are what any leader needs: to check the Nodes' instances, and to find what a deleted Service left in AWS.
 func leaderReads() []string {
 	return slices.Concat(
 		ec2("DescribeInstances", "DescribeRouteTables", "DescribeSecurityGroups", "DescribeSubnets"),
 		elb("DescribeLoadBalancers", "DescribeTags", "DescribeTargetGroups"))
 }
 
-// readsOf returns the further actions with which a feature looks at the account. The agent
-// itself never calls some of EC2's: ELB does, with the rights of whoever calls it.
+// grants returns the read-only actions and the statements for writes that a feature needs. The agent
+// never calls some of the EC2 actions itself, but ELB calls them with the agent's rights.
 // https://docs.aws.amazon.com/elasticloadbalancing/latest/userguide/elb-api-permissions.html
-func readsOf(feature Feature) []string {
+func (o Options) grants(feature Feature) (reads []string, writes []Statement) {
 	usedByRegisterTargets := ec2("DescribeInternetGateways", "DescribeVpcs")
 	usedByCreateLoadBalancer := ec2("DescribeAccountAttributes", "DescribeAddresses", "GetSecurityGroupsForVpc")
 	groups := slices.Concat(usedByRegisterTargets,
 		elb("DescribeAccountLimits", "DescribeListeners", "DescribeLoadBalancerAttributes", "DescribeTargetGroupAttributes", "DescribeTargetHealth"))
 	switch feature {
 	case SourceDestCheck:
-		return ec2("DescribeNetworkInterfaceAttribute")
+		reads = ec2("DescribeNetworkInterfaceAttribute")
+		// This action can also replace an ENI's security groups, but only with a right to the groups, which we do not grant.
+		writes = []Statement{allow("SourceDestCheck", ec2("ModifyNetworkInterfaceAttribute"), o.arns(ec2Service, "network-interface/*", "instance/*"))}
 	case BoundGroups:
-		return groups
+		reads, writes = groups, o.boundGroups()
 	case LoadBalancers:
-		return slices.Concat(groups, usedByCreateLoadBalancer,
+		reads = slices.Concat(groups, usedByCreateLoadBalancer,
 			elb("DescribeListenerAttributes", "DescribeListenerCertificates", "DescribeRules"), ec2("DescribeSecurityGroupRules"))
+		writes = slices.Concat(o.loadBalancers(), o.securityGroups())
 	case Accelerators:
-		return slices.Concat(
+		reads = slices.Concat(
 			accelerator("DescribeAccelerator", "ListAccelerators", "ListEndpointGroups", "ListListeners", "ListTagsForResource"),
 			elb("DescribeListeners"), ec2("DescribeInternetGateways"))
+		writes = o.accelerators()
 	}
-	return nil
+	return reads, writes
 }
 
-func (o Options) writes(feature Feature) []Statement {
-	switch feature {
-	case SourceDestCheck:
-		// The same action replaces an ENI's security groups, but that needs a right to the groups too.
-		return []Statement{allow("SourceDestCheck", ec2("ModifyNetworkInterfaceAttribute"), o.arns(ec2Service, "network-interface/*", "instance/*"))}
-	case BoundGroups:
-		return o.boundGroups()
-	case LoadBalancers:
-		return slices.Concat(o.loadBalancers(), o.securityGroups())
-	case Accelerators:
-		return o.accelerators()
-	}
-	return nil
-}
-
-// tagged requires the ownership tag under source: aws:RequestTag or aws:ResourceTag.
+// tagged requires the cluster's ownership tag. source is aws:RequestTag or aws:ResourceTag.
 func (o Options) tagged(source string) clause {
 	if o.Cluster == "" {
 		return present(source + "/" + keys.ClusterTag)
@@ -60,20 +50,28 @@ func (o Options) tagged(source string) clause {
 	return equals(source+"/"+keys.ClusterTag, o.Cluster)
 }
 
-func (o Options) ours() clause       { return o.tagged("aws:ResourceTag") }
-func (o Options) madeAsOurs() clause { return o.tagged("aws:RequestTag") }
+func (o Options) resourceHasTag() clause { return o.tagged("aws:ResourceTag") }
+func (o Options) requestHasTag() clause  { return o.tagged("aws:RequestTag") }
 
+// vpcARNs names no account, because a shared VPC belongs to another one.
+// https://docs.aws.amazon.com/vpc/latest/userguide/vpc-sharing.html
+func (o Options) vpcARNs() []string {
+	o.Account = ""
+	return o.arns(ec2Service, "vpc/"+cmp.Or(o.VPC, "*"))
+}
+
+// inVPC confines a statement to the VPC. It says IfExists because EC2 sets ec2:Vpc
+// for a security group, but not for the rule that is checked in the same request.
+// https://docs.aws.amazon.com/service-authorization/latest/reference/list_amazonec2.html
 func (o Options) inVPC() clause {
 	if o.VPC == "" {
 		return clause{}
 	}
-	// A shared VPC is in another account.
-	o.Account = ""
-	// The key is absent for a rule, whose group decides.
-	return clause{"ArnLikeIfExists", "ec2:Vpc", o.arns(ec2Service, "vpc/"+o.VPC)}
+	return clause{"ArnLikeIfExists", "ec2:Vpc", o.vpcARNs()}
 }
 
-// boundGroups follows the operator's consent: the two tags, or those of the cloud controller manager.
+// boundGroups allows writes only to the target groups that the operator has tagged for
+// the cluster and a namespace, or that the cloud controller manager made for the cluster.
 func (o Options) boundGroups() []Statement {
 	var cluster clause
 	if o.Cluster != "" {
@@ -88,12 +86,12 @@ func (o Options) boundGroups() []Statement {
 }
 
 func (o Options) loadBalancers() []Statement {
-	// Tags confine these. A list of kinds would only use up the policy's room.
+	// The tags already confine these statements, so listing kinds of resources would only lengthen the policy.
 	resources := o.arns(elbService, "*")
 	return []Statement{
 		allow("CreateTagged", slices.Concat(elb("CreateLoadBalancer", "CreateTargetGroup"), ec2("CreateSecurityGroup")),
-			slices.Concat(resources, o.arns(ec2Service, "security-group/*")), o.madeAsOurs()),
-		allow("TagNewELB", elb("AddTags"), resources, o.madeAsOurs(),
+			slices.Concat(resources, o.arns(ec2Service, "security-group/*")), o.requestHasTag()),
+		allow("TagNewELB", elb("AddTags"), resources, o.requestHasTag(),
 			equals(elbService+":CreateAction", "CreateListener", "CreateLoadBalancer", "CreateRule", "CreateTargetGroup")),
 		allow("ChangeOwnELB", elb(
 			"AddTags", "RemoveTags",
@@ -101,47 +99,45 @@ func (o Options) loadBalancers() []Statement {
 			"CreateListener", "ModifyListener", "ModifyListenerAttributes", "AddListenerCertificates", "RemoveListenerCertificates", "DeleteListener",
 			"CreateRule", "ModifyRule", "DeleteRule",
 			"ModifyTargetGroup", "ModifyTargetGroupAttributes", "RegisterTargets", "DeregisterTargets", "DeleteTargetGroup",
-		), resources, o.ours()),
+		), resources, o.resourceHasTag()),
 	}
 }
 
 func (o Options) securityGroups() []Statement {
 	groups, rules := o.arns(ec2Service, "security-group/*"), o.arns(ec2Service, "security-group-rule/*")
-	shared := o
-	shared.Account = ""
-	vpc := "vpc/*"
-	if o.VPC != "" {
-		vpc = "vpc/" + o.VPC
-	}
 	return []Statement{
-		allow("CreateGroupInVPC", ec2("CreateSecurityGroup"), shared.arns(ec2Service, vpc)),
-		allow("TagNewEC2", ec2("CreateTags"), o.arns(ec2Service, "*"), o.madeAsOurs(),
+		allow("CreateGroupInVPC", ec2("CreateSecurityGroup"), o.vpcARNs()),
+		allow("TagNewEC2", ec2("CreateTags"), o.arns(ec2Service, "*"), o.requestHasTag(),
 			equals("ec2:CreateAction", "AuthorizeSecurityGroupIngress", "CreateSecurityGroup")),
-		allow("ChangeOwnGroups", ec2("CreateTags", "DeleteTags", "DeleteSecurityGroup"), groups, o.ours()),
-		// A node's only group takes the rule whatever its tags, so no tag can confine these.
+		allow("ChangeOwnGroups", ec2("CreateTags", "DeleteTags", "DeleteSecurityGroup"), groups, o.resourceHasTag()),
+		// If a node has just one security group, the agent adds its rule there whatever the
+		// group's tags are. So no tag can confine this statement.
 		allow("OpenNodePorts", ec2("AuthorizeSecurityGroupIngress", "RevokeSecurityGroupIngress"), slices.Concat(groups, rules), o.inVPC()),
 	}
 }
 
 func (o Options) accelerators() []Statement {
-	// A create with tags needs TagResource, and no condition key tells that from the retagging
-	// of an accelerator that exists. So the statement keeps off those of other clusters.
-	var notAnothers clause
+	// Creating an accelerator with tags needs TagResource, and no condition key tells that from
+	// retagging one that exists. So we at least exclude the accelerators of other clusters.
+	// https://docs.aws.amazon.com/service-authorization/latest/reference/list_awsglobalaccelerator.html
+	var notOfOtherCluster clause
 	if o.Cluster != "" {
-		notAnothers = clause{"StringEqualsIfExists", "aws:ResourceTag/" + keys.ClusterTag, []string{o.Cluster}}
+		notOfOtherCluster = clause{"StringEqualsIfExists", "aws:ResourceTag/" + keys.ClusterTag, []string{o.Cluster}}
 	}
 	return []Statement{
-		allow("CreateAccelerator", accelerator("CreateAccelerator", "TagResource"), []string{"*"}, o.madeAsOurs(), notAnothers),
-		// Listeners and endpoint groups are judged by their accelerator's tags.
+		allow("CreateAccelerator", accelerator("CreateAccelerator", "TagResource"), []string{"*"}, o.requestHasTag(), notOfOtherCluster),
+		// For a listener or an endpoint group, IAM checks the tags of its accelerator.
 		allow("ChangeOwnAccelerators", accelerator(
 			"TagResource", "UpdateAccelerator", "DeleteAccelerator",
 			"CreateListener", "UpdateListener", "DeleteListener",
 			"CreateEndpointGroup", "UpdateEndpointGroup", "AddEndpoints", "RemoveEndpoints", "DeleteEndpointGroup",
-		), o.arns(acceleratorService, "accelerator/*"), o.ours()),
+		), o.arns(acceleratorService, "accelerator/*"), o.resourceHasTag()),
 	}
 }
 
-// serviceLinkedRoles lets the first create in an account make the role that the service works under.
+// serviceLinkedRoles lets AWS create the service's own role, which it does with the
+// caller's rights when the account's first load balancer or accelerator is created.
+// https://docs.aws.amazon.com/elasticloadbalancing/latest/userguide/elb-service-linked-roles.html
 func (o Options) serviceLinkedRoles() []Statement {
 	var services []string
 	if slices.Contains(o.Features, LoadBalancers) {

@@ -50,7 +50,7 @@ type Statement struct {
 	Condition Condition `json:",omitempty"`
 }
 
-// Condition holds values by operator and key. All must be met.
+// Condition maps an operator and a key to values. A request must meet all of its tests.
 type Condition map[string]map[string][]string
 
 // clause is one test of a [Condition]. The zero value tests nothing.
@@ -89,10 +89,11 @@ func New(o Options) Policy {
 	}
 	for _, feature := range Features() {
 		if slices.Contains(o.Features, feature) {
-			reads, writes = append(reads, readsOf(feature)...), append(writes, o.writes(feature)...)
+			moreReads, moreWrites := o.grants(feature)
+			reads, writes = append(reads, moreReads...), append(writes, moreWrites...)
 		}
 	}
-	// AWS can confine none of the Describe calls to a resource.
+	// The resource is "*" because IAM cannot confine most of these reads to a resource.
 	return Policy{Version: "2012-10-17", Statement: slices.Concat([]Statement{allow("Read", reads, []string{"*"})}, writes, o.serviceLinkedRoles())}
 }
 
@@ -118,11 +119,12 @@ func Split(o Options) map[Feature]Policy {
 }
 
 // MaxManagedSize is the greatest [Policy.Size] of a managed policy. A role's inline policies may have 10,240.
+// https://docs.aws.amazon.com/IAM/latest/UserGuide/reference_iam-quotas.html
 const MaxManagedSize = 6144
 
 // Size counts characters as IAM's quotas do, without white space.
 func (p Policy) Size() int {
-	text, _ := json.Marshal(p) // strings always encode
+	text, _ := json.Marshal(p) // Strings always encode.
 	return utf8.RuneCount(text)
 }
 

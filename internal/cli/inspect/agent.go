@@ -19,11 +19,11 @@ const clockSkew = 30 * time.Second
 
 // Workload is a DaemonSet or a Deployment that runs the agent.
 type Workload struct {
-	// Name has the kind too: "DaemonSet kube-system/node-agent".
+	// Name includes the kind, as in "DaemonSet kube-system/node-agent".
 	Name           string
 	ServiceAccount string
 	Args           []string
-	// Environment holds the variables that are given in place or by a ConfigMap.
+	// Environment has the container's variables, both literal ones and those from a ConfigMap.
 	Environment map[string]string
 }
 
@@ -64,7 +64,7 @@ func environment(ctx context.Context, kube kubernetes.Interface, namespace strin
 		if source.ConfigMapRef == nil {
 			continue
 		}
-		// The shipped manifests name one that need not exist.
+		// An error is ignored because the shipped manifests name an optional ConfigMap.
 		if found, err := kube.CoreV1().ConfigMaps(namespace).Get(ctx, source.ConfigMapRef.Name, metav1.GetOptions{}); err == nil {
 			for name, value := range found.Data {
 				variables[source.Prefix+name] = value
@@ -77,7 +77,7 @@ func environment(ctx context.Context, kube kubernetes.Interface, namespace strin
 	return variables
 }
 
-// Leader is who holds a Lease, or last did.
+// Leader is the current or last holder of a Lease.
 type Leader struct {
 	Holder  string    `json:"holder"`
 	Since   time.Time `json:"since,omitzero"`

@@ -1,5 +1,5 @@
 // Package inspect reads a cluster and its AWS account from outside, for the
-// commands of the person on call. It writes nothing.
+// operator's commands. It writes nothing.
 package inspect
 
 import (
@@ -34,14 +34,14 @@ type Settings struct {
 // Cluster is a cluster as one command sees it.
 type Cluster struct {
 	Kube kubernetes.Interface
-	// Namespace holds the agent's Lease and records.
+	// Namespace is that of the agent's Lease and records.
 	Namespace string
 	Settings  Settings
 	// Nodes and Services are sorted by namespace and name.
 	Nodes    []v1.Node
 	Services []v1.Service
 
-	// These ask at most once, and only when called, so that what needs no AWS works without it.
+	// These reach AWS only when first called, so a command that does not need AWS works without it.
 	AWS           func() (*awsapi.Clients, error)
 	Identity      func() (keys.Cluster, error)
 	Instances     func() (map[string]*ec2types.Instance, error)
@@ -72,10 +72,10 @@ func Open(ctx context.Context, kube kubernetes.Interface, namespace string, sett
 	return c, nil
 }
 
-// checkNamespace catches a --namespace that was meant as kubectl's. With it,
-// the commands would see no record and take every target for somebody else's.
+// checkNamespace refuses a --namespace in which the agent has no records, as when someone gives a
+// Service's namespace. The commands would otherwise take all the agent's targets for somebody else's.
 func checkNamespace(ctx context.Context, kube kubernetes.Interface, namespace string) error {
-	// Whoever may not list every namespace's ConfigMaps does without this help.
+	// An error is ignored, so that a user who may not list all ConfigMaps can still run the command.
 	found, err := kube.CoreV1().ConfigMaps(metav1.NamespaceAll).List(ctx, metav1.ListOptions{FieldSelector: "metadata.name=" + keys.ClusterRecords})
 	if err == nil && len(found.Items) > 0 && !slices.ContainsFunc(found.Items, func(m v1.ConfigMap) bool { return m.Namespace == namespace }) {
 		return fmt.Errorf("the agent's records are in the namespace %s, not %s: give --namespace %[1]s, which names the agent's namespace and not a Service's", found.Items[0].Namespace, namespace)
@@ -95,17 +95,17 @@ func withAWS[T any](c *Cluster, read func(*awsapi.Clients) (T, error)) func() (T
 
 func (c *Cluster) leaderConfig(aws *awsapi.Clients) controller.Config {
 	cfg := controller.Config{Options: c.Settings.Options, Kube: c.Kube, AWS: aws, Namespace: c.Namespace, ClusterName: c.Settings.ClusterName}
-	cfg.ResyncPeriod = time.Minute // a preview makes one pass, so any period does
+	cfg.ResyncPeriod = time.Minute // A preview plans only once, so the value does not matter.
 	return cfg
 }
 
-// preview runs the leader's planners, on services in place of the cluster's if that is not nil.
+// preview runs the leader's planners. If services is not nil, they plan those in place of the cluster's.
 func (c *Cluster) preview(ctx context.Context, services []*v1.Service) (controller.Overview, error) {
-	// One call that fails is quicker than the same failure for each Service.
+	// Try one call first, so that an unreachable AWS fails once and not for each Service.
 	if _, err := c.Instances(); err != nil {
 		return controller.Overview{}, fmt.Errorf("%s; `node-agent doctor` looks for the cause", awsapi.Message(err))
 	}
-	aws, _ := c.AWS() // reading the instances has used it
+	aws, _ := c.AWS() // If this failed, reading the instances failed above.
 	return controller.Preview(ctx, c.leaderConfig(aws), services)
 }
 
@@ -149,7 +149,7 @@ func (c *Cluster) Service(name string) *v1.Service {
 	return nil
 }
 
-// Serves reports whether a Service asks the agent for anything, or is still held by it.
+// Serves reports whether a Service asks the agent for anything, or still carries its finalizer.
 func (c *Cluster) Serves(service *v1.Service) bool {
 	return spec.Parse(service, c.Settings.Options.Options).Any() || slices.Contains(service.Finalizers, keys.Finalizer)
 }

@@ -25,7 +25,7 @@ type GroupStatus struct {
 	NodePort  int32       `json:"nodePort"`
 	Healthy   int         `json:"healthy"`
 	Unhealthy int         `json:"unhealthy"`
-	// Missing are members that are not registered.
+	// Missing counts the targets that should be registered and are not.
 	Missing int `json:"missing"`
 	// Other counts the rest by AWS's state: initial, draining, unused or unavailable.
 	Other map[elbtypes.TargetHealthStateEnum]int `json:"other,omitempty"`
@@ -34,38 +34,34 @@ type GroupStatus struct {
 }
 
 type groupHealth struct {
-	targets []elbtypes.TargetHealthDescription
-	err     error
+	out *elb.DescribeTargetHealthOutput
+	err error
 }
 
 // readHealth returns the health of the groups' targets, by ARN.
 func (c *Cluster) readHealth(ctx context.Context, services []controller.ServicePreview) map[string]groupHealth {
-	const atOnce = 8
-	var mu sync.Mutex
+	const concurrentReads = 8
 	var reads errgroup.Group
-	reads.SetLimit(atOnce)
+	reads.SetLimit(concurrentReads)
 	health := map[string]groupHealth{}
+	var mu sync.Mutex
 	for _, service := range services {
 		for _, plan := range service.Groups {
 			reads.Go(func() error {
-				aws, _ := c.AWS() // the preview has used it
+				aws, _ := c.AWS() // If this failed, the preview would have no groups.
 				out, err := aws.ELB.DescribeTargetHealth(ctx, &elb.DescribeTargetHealthInput{TargetGroupArn: &plan.Group.ARN})
-				result := groupHealth{err: err}
-				if err == nil {
-					result.targets = out.TargetHealthDescriptions
-				}
 				mu.Lock()
 				defer mu.Unlock()
-				health[plan.Group.ARN] = result
+				health[plan.Group.ARN] = groupHealth{out, err}
 				return nil
 			})
 		}
 	}
-	_ = reads.Wait() // each error stays with its group
+	_ = reads.Wait() // Each error is kept with its group.
 	return health
 }
 
-// groupStatus also returns what is wrong with the group, if anything.
+// groupStatus counts a group's targets, and says what is wrong with the group, if anything.
 func groupStatus(plan lbsync.GroupPlan, health groupHealth, policy v1.ServiceExternalTrafficPolicy) (g GroupStatus, problem string) {
 	g = GroupStatus{
 		Name: plan.Group.Name(), ARN: plan.Group.ARN, Port: plan.Port, NodePort: plan.NodePort,
@@ -75,7 +71,7 @@ func groupStatus(plan lbsync.GroupPlan, health groupHealth, policy v1.ServiceExt
 		g.Error = awsapi.Message(err)
 		return g, "cannot be read: " + g.Error
 	}
-	for _, target := range health.targets {
+	for _, target := range health.out.TargetHealthDescriptions {
 		switch state := cmp.Or(target.TargetHealth, &elbtypes.TargetHealth{State: elbtypes.TargetHealthStateEnumUnavailable}).State; state {
 		case elbtypes.TargetHealthStateEnumHealthy:
 			g.Healthy++
@@ -93,7 +89,7 @@ func groupStatus(plan lbsync.GroupPlan, health groupHealth, policy v1.ServiceExt
 		problem = fmt.Sprintf("has %s: no listener uses the group, the load balancer has no subnet in their zone, or they are stopped", terminal.Count(unused, "unused target"))
 	case g.Healthy+g.Other[elbtypes.TargetHealthStateEnumInitial] == 0:
 		problem = "has no healthy target"
-	case g.Unhealthy > 0 && policy != v1.ServiceExternalTrafficPolicyLocal: // under Local, nodes with no pod are meant to fail
+	case g.Unhealthy > 0 && policy != v1.ServiceExternalTrafficPolicyLocal: // Under Local, nodes with no pod fail on purpose.
 		problem = "has " + terminal.Count(g.Unhealthy, "unhealthy target")
 	}
 	return g, problem

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -14,6 +13,7 @@ import (
 
 	"github.com/dualstack-agent/node-agent/internal/awsapi"
 	"github.com/dualstack-agent/node-agent/internal/cli/manifest"
+	"github.com/dualstack-agent/node-agent/internal/cli/terminal"
 	"github.com/dualstack-agent/node-agent/internal/leader/controller"
 	"github.com/dualstack-agent/node-agent/internal/report"
 	"github.com/dualstack-agent/node-agent/pkg/lbsync"
@@ -31,7 +31,7 @@ type ServicePlan struct {
 	Service string `json:"service"`
 	// Note is what else the reader should know.
 	Note string `json:"note,omitempty"`
-	// Problems are refusals, and reads that failed.
+	// Problems are refusals and failed reads.
 	Problems []report.Refusal `json:"problems,omitempty"`
 	Warnings []report.Warning `json:"warnings,omitempty"`
 	Changes  []report.Change  `json:"changes,omitempty"`
@@ -53,13 +53,13 @@ func (c *Cluster) Plan(ctx context.Context) (Plan, error) {
 // A Service that names no namespace goes into namespace, as with kubectl.
 func (c *Cluster) PlanManifests(ctx context.Context, services []*v1.Service, namespace string) (Plan, error) {
 	plan := Plan{Services: []ServicePlan{}}
-	families, madeUp := c.families(ctx), map[string]bool{}
+	families, examplePorts := c.families(ctx), map[string]bool{}
 	for _, s := range services {
 		s.Namespace = cmp.Or(s.Namespace, namespace)
-		if _, twice := madeUp[Name(s)]; twice {
+		if _, twice := examplePorts[Name(s)]; twice {
 			return plan, fmt.Errorf("the files hold Service %q twice: leave out the one that would not be applied", Name(s))
 		}
-		madeUp[Name(s)] = manifest.Complete(s, c.Service(Name(s)), families)
+		examplePorts[Name(s)] = manifest.Complete(s, c.Service(Name(s)), families)
 	}
 	overview, err := c.preview(ctx, append([]*v1.Service{}, services...))
 	for _, s := range services {
@@ -67,7 +67,7 @@ func (c *Cluster) PlanManifests(ctx context.Context, services []*v1.Service, nam
 		if i := slices.IndexFunc(overview.Services, func(o controller.ServicePreview) bool { return o.Object == s }); i >= 0 {
 			p = planOf(overview.Services[i])
 		}
-		if madeUp[p.Service] && len(p.Changes) > 0 {
+		if examplePorts[p.Service] && len(p.Changes) > 0 {
 			p.Note = "node ports that the manifest leaves to Kubernetes are examples here"
 		}
 		if changesClass(c.Service(p.Service), s) {
@@ -84,7 +84,7 @@ func changesClass(live, next *v1.Service) bool {
 		!ptr.Equal(live.Spec.LoadBalancerClass, next.Spec.LoadBalancerClass)
 }
 
-// families returns those that the cluster gives to Services, the primary first.
+// families returns the IP families that the cluster gives to Services, the primary one first.
 func (c *Cluster) families(ctx context.Context) (families []v1.IPFamily) {
 	if ranges, err := c.Kube.NetworkingV1().ServiceCIDRs().Get(ctx, "kubernetes", metav1.GetOptions{}); err == nil {
 		for _, cidr := range ranges.Spec.CIDRs {
@@ -92,7 +92,7 @@ func (c *Cluster) families(ctx context.Context) (families []v1.IPFamily) {
 		}
 		return families
 	}
-	// Before Kubernetes 1.33 only the Services show them.
+	// Before Kubernetes 1.33 there is no ServiceCIDR, so we infer the families from the Services.
 	if api := c.Service("default/kubernetes"); api != nil {
 		families = slices.Clone(api.Spec.IPFamilies)
 	}
@@ -123,12 +123,8 @@ func planOf(s controller.ServicePreview) ServicePlan {
 			p.Problems = append(p.Problems, report.Refusal{Reason: string(lbsync.Failing), Message: "target group " + g.Group.Name() + ": " + awsapi.Message(g.Err)})
 		}
 		add := func(op report.Op, targets []lbsync.Target) {
-			var names []string
-			for _, target := range targets {
-				names = append(names, target.String())
-			}
-			if len(names) > 0 {
-				p.Changes = append(p.Changes, report.Change{Op: op, Resource: "targets of " + g.Group.Name(), Detail: strings.Join(names, ", ")})
+			if len(targets) > 0 {
+				p.Changes = append(p.Changes, report.Change{Op: op, Resource: "targets of " + g.Group.Name(), Detail: terminal.Join(targets, ", ")})
 			}
 		}
 		add(report.Create, g.Register)

@@ -15,8 +15,8 @@ import (
 	"github.com/dualstack-agent/node-agent/pkg/lbsync"
 )
 
-// CheckManifests checks all that needs neither a cluster nor AWS. It takes the
-// cluster for a dual-stack one with IPv4 first.
+// CheckManifests checks all that needs neither a cluster nor AWS. It assumes a
+// dual-stack cluster with IPv4 first.
 func CheckManifests(services []*v1.Service, options spec.Options) Plan {
 	plan := Plan{Offline: true, Services: []ServicePlan{}}
 	for _, service := range services {
@@ -38,7 +38,7 @@ func checkAccelerator(s spec.Spec) error {
 	if s.Accelerator == nil {
 		return nil
 	}
-	// Of another's NLB nothing is known, so it is taken to suit.
+	// Offline we know nothing about another controller's NLB, so we assume that it suits the accelerator.
 	traits := cmp.Or(s.Traits(), &accelerator.Traits{DualStack: s.Accelerator.AddressType == accelerator.DualStack})
 	_, err := accelerator.Check(*s.Accelerator, *traits, "")
 	return err
@@ -46,24 +46,24 @@ func checkAccelerator(s spec.Spec) error {
 
 // describe says how a Service was understood.
 func describe(s spec.Spec) string {
-	var wishes []string
+	var requests []string
 	if s.NLB != nil {
-		wishes = append(wishes, fmt.Sprintf("an %s %s NLB", s.NLB.Scheme, s.NLB.AddressType))
+		requests = append(requests, fmt.Sprintf("an %s %s NLB", s.NLB.Scheme, s.NLB.AddressType))
 	}
 	if s.Auto {
-		wishes = append(wishes, "its nodes in the groups of the NLB in its status")
+		requests = append(requests, "its nodes in the groups of the NLB in its status")
 	}
 	for _, g := range s.Groups {
-		wishes = append(wishes, fmt.Sprintf("port %d in %s", g.Port.Number, lbsync.Group{ARN: g.Group}.Name()))
+		requests = append(requests, fmt.Sprintf("port %d in %s", g.Port.Number, lbsync.Group{ARN: g.Group}.Name()))
 	}
 	if s.Accelerator != nil {
-		wishes = append(wishes, "an accelerator")
+		requests = append(requests, "an accelerator")
 	}
 	switch {
 	case s.Refused != nil:
 		return ""
-	case len(wishes) == 0:
+	case len(requests) == 0:
 		return notOurs
 	}
-	return "it asks for " + strings.Join(wishes, ", ")
+	return "it asks for " + strings.Join(requests, ", ")
 }

@@ -9,7 +9,7 @@ import (
 
 var marks = map[report.Op]string{report.Create: "+", report.Update: "~", report.Delete: "-"}
 
-// Totals counts what a plan holds.
+// Totals counts the problems, warnings and changes in a plan.
 func (p Plan) Totals() (problems, warnings, changes int) {
 	for _, s := range p.Services {
 		problems, warnings, changes = problems+len(s.Problems), warnings+len(s.Warnings), changes+len(s.Changes)
@@ -26,10 +26,10 @@ func (p Plan) Print(page *terminal.Page) {
 		page.Gap()
 		page.Line("Service %s", withDetail(s.Service, s.Note))
 		for _, problem := range s.Problems {
-			page.Line("  problem: %s", unnamed(s.Service, problem.Message))
+			page.Line("  problem: %s", withoutServiceName(s.Service, problem.Message))
 		}
 		for _, warning := range s.Warnings {
-			page.Line("  warning: %s", unnamed(s.Service, warning.Message))
+			page.Line("  warning: %s", withoutServiceName(s.Service, warning.Message))
 		}
 		for _, change := range s.Changes {
 			page.Line("  %s %s", marks[change.Op], withDetail(change.Resource, change.Detail))
@@ -52,7 +52,7 @@ func withDetail(subject, detail string) string {
 	return subject + ": " + detail
 }
 
-// unnamed takes the Service's name off a message that stands under it.
-func unnamed(service, message string) string {
+// withoutServiceName shortens a message that is printed under the Service's name.
+func withoutServiceName(service, message string) string {
 	return strings.TrimPrefix(message, "Service "+service+": ")
 }

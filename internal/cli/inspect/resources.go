@@ -30,7 +30,7 @@ func (c *Cluster) Resources(ctx context.Context) ([]Resource, error) {
 	if err != nil || !c.UsesAccelerators() {
 		return resources, err
 	}
-	aws, _ := c.AWS() // these two have succeeded above
+	aws, _ := c.AWS() // If this or the identity failed, LoadBalancers failed above.
 	identity, _ := c.Identity()
 	accelerators, err := accelerator.New(accelerator.Config{AWS: aws, Cluster: identity}).List(ctx)
 	for _, a := range accelerators {
@@ -46,8 +46,8 @@ func (c *Cluster) Resources(ctx context.Context) ([]Resource, error) {
 	return resources, err
 }
 
-// UsesAccelerators reports whether Global Accelerator is worth asking. Most
-// accounts grant nothing there, and most partitions do not have it.
+// UsesAccelerators reports whether Global Accelerator is worth asking. We avoid asking
+// in vain, because most users have no rights to it and most partitions do not have it.
 func (c *Cluster) UsesAccelerators() bool {
 	return c.Settings.GlobalAccelerator || slices.ContainsFunc(c.Services, func(s v1.Service) bool {
 		return meta.FindStatusCondition(s.Status.Conditions, keys.AcceleratorReady) != nil || s.Annotations[keys.AcceleratorDNSName] != ""

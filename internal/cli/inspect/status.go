@@ -18,7 +18,7 @@ import (
 	"github.com/dualstack-agent/node-agent/pkg/lbsync"
 )
 
-// Status is how the cluster stands.
+// Status is what `node-agent status` prints.
 type Status struct {
 	Problems []Problem       `json:"problems"`
 	Cluster  keys.Cluster    `json:"cluster,omitzero"`
@@ -29,7 +29,7 @@ type Status struct {
 
 // Problem is something that needs a person.
 type Problem struct {
-	// Object is such as "Service shop/web".
+	// Object names what has the problem, such as "Service shop/web".
 	Object  string `json:"object"`
 	Message string `json:"message"`
 }
@@ -41,7 +41,7 @@ type NodeStatus struct {
 	NodeIPs  []string `json:"nodeIPs,omitempty"`
 	// Mode is manage or observe, or empty if no agent has published on the Node.
 	Mode string `json:"mode,omitempty"`
-	// SourceDestCheck is enabled, disabled or mixed, as EC2 has it for the ENIs that hold the node IPs.
+	// SourceDestCheck is enabled, disabled or mixed, as EC2 has it for the ENIs of the node IPs.
 	SourceDestCheck string `json:"sourceDestCheck,omitempty"`
 	Member          *bool  `json:"member,omitempty"`
 	// Reason says why the Node is not a member.
@@ -51,15 +51,15 @@ type NodeStatus struct {
 // ServiceStatus is one of the agent's Services.
 type ServiceStatus struct {
 	Name string `json:"name"`
-	// LoadBalancer and Accelerator are DNS names. Where a bound group's load
-	// balancer is in no status, it is the end of its ARN.
+	// LoadBalancer and Accelerator are DNS names. If a bound group's load balancer
+	// is not in the Service's status, LoadBalancer is the end of its ARN instead.
 	LoadBalancer string             `json:"loadBalancer,omitempty"`
 	Accelerator  string             `json:"accelerator,omitempty"`
 	Conditions   []metav1.Condition `json:"conditions,omitempty"`
 	Groups       []GroupStatus      `json:"groups,omitempty"`
 }
 
-// Status shows what it can: a part that cannot be read becomes a problem.
+// Status never fails. What it cannot read, it reports as a problem.
 func (c *Cluster) Status(ctx context.Context) Status {
 	s := Status{Problems: []Problem{}, Nodes: []NodeStatus{}, Services: []ServiceStatus{}}
 	var err error
@@ -97,15 +97,15 @@ func (c *Cluster) Status(ctx context.Context) Status {
 	for _, state := range overview.Nodes {
 		states[state.Name] = state
 	}
-	instances, _ := c.Instances() // the preview has given its error
+	instances, _ := c.Instances() // The preview has reported any error.
 	for i, node := range c.Nodes {
 		s.addNode(&c.Nodes[i], states[node.Name], instances[node.Name])
 	}
 	return s
 }
 
-// provisions reports whether the agent is likely to have made anything. One
-// that only fills bound groups may lack the right to look.
+// provisions reports whether the agent is likely to have made anything. We look
+// only then, because the policy for bound groups alone may not allow those reads.
 func (c *Cluster) provisions() bool {
 	return c.UsesAccelerators() || slices.ContainsFunc(c.Services, func(s v1.Service) bool {
 		return meta.FindStatusCondition(s.Status.Conditions, keys.LoadBalancerReady) != nil
@@ -140,11 +140,11 @@ func (s *Status) addService(service *v1.Service, preview controller.ServicePrevi
 		}
 		status.Conditions = append(status.Conditions, condition)
 		if condition.Status != metav1.ConditionTrue || condition.Reason == string(lbsync.StrayTargets) {
-			s.problem(object, "%s", unnamed(status.Name, condition.Message))
+			s.problem(object, "%s", withoutServiceName(status.Name, condition.Message))
 		}
 	}
 	for _, refusal := range preview.Problems {
-		s.problem(object, "%s", unnamed(status.Name, refusal.Message))
+		s.problem(object, "%s", withoutServiceName(status.Name, refusal.Message))
 	}
 	for _, plan := range preview.Groups {
 		if _, id, found := strings.Cut(plan.Group.LoadBalancer, ":loadbalancer/"); found {

@@ -34,7 +34,7 @@ func (s *Status) addNode(node *v1.Node, state lbsync.NodeState, instance *ec2typ
 		s.problem("Node "+node.Name, "it gets no traffic: %s", status.Reason)
 	case lbsync.Draining:
 		status.Reason = withDetail(status.Reason, node.Annotations[keys.Draining])
-	default: // the others are somebody's wish, or pass by themselves
+	default: // The other reasons are intended or temporary, so they are no problem.
 	}
 	if slices.ContainsFunc(node.Spec.Taints, func(t v1.Taint) bool { return t.Key == cloudproviderapi.TaintExternalCloudProvider }) {
 		s.problem("Node "+node.Name, "it is not initialized, so it runs no ordinary pod; `kubectl describe node %s` shows the agent's Events", node.Name)
@@ -42,26 +42,28 @@ func (s *Status) addNode(node *v1.Node, state lbsync.NodeState, instance *ec2typ
 	s.Nodes = append(s.Nodes, status)
 }
 
-// sourceDestCheck goes by the primary ENI where the node IPs are not known.
+// sourceDestCheck returns the setting of the ENIs that have the node IPs, or of the primary ENI if those are not known.
 func sourceDestCheck(instance *ec2types.Instance, nodeIPs []string) (state string) {
 	for _, eni := range instance.NetworkInterfaces {
-		holds := len(nodeIPs) == 0 && eni.Attachment != nil && aws.ToInt32(eni.Attachment.DeviceIndex) == 0
+		relevant := len(nodeIPs) == 0 && eni.Attachment != nil && aws.ToInt32(eni.Attachment.DeviceIndex) == 0
 		for _, a := range eni.PrivateIpAddresses {
-			holds = holds || slices.Contains(nodeIPs, aws.ToString(a.PrivateIpAddress))
+			relevant = relevant || slices.Contains(nodeIPs, aws.ToString(a.PrivateIpAddress))
 		}
 		for _, a := range eni.Ipv6Addresses {
-			addr, _ := netip.ParseAddr(aws.ToString(a.Ipv6Address)) // one that is invalid matches no node IP
-			holds = holds || slices.Contains(nodeIPs, addr.String())
+			addr, _ := netip.ParseAddr(aws.ToString(a.Ipv6Address)) // An invalid address matches no node IP.
+			relevant = relevant || slices.Contains(nodeIPs, addr.String())
+		}
+		if !relevant {
+			continue
 		}
 		this := "disabled"
 		if aws.ToBool(eni.SourceDestCheck) {
 			this = "enabled"
 		}
-		if holds && state != "" && state != this {
+		if state != "" && state != this {
 			return "mixed"
-		} else if holds {
-			state = this
 		}
+		state = this
 	}
 	return state
 }

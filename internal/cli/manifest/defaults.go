@@ -11,7 +11,7 @@ import (
 	"github.com/dualstack-agent/node-agent/internal/keys"
 )
 
-// firstNodePort starts Kubernetes' default range.
+// firstNodePort is the start of Kubernetes' default range.
 const firstNodePort = 30000
 
 // Complete gives a Service from a file what the API server would, as far as the
@@ -58,7 +58,7 @@ func Complete(service, live *v1.Service, families []v1.IPFamily) (madeUp bool) {
 	return madeUp
 }
 
-// inherit keeps what applying a manifest leaves as it is.
+// inherit copies from the live Service what `kubectl apply` would leave unchanged.
 func inherit(service, live *v1.Service) {
 	service.UID, service.CreationTimestamp, service.DeletionTimestamp = live.UID, live.CreationTimestamp, live.DeletionTimestamp
 	service.Finalizers, service.Status = live.Finalizers, live.Status
@@ -97,8 +97,8 @@ func completeFamilies(s *v1.ServiceSpec, cluster []v1.IPFamily) {
 }
 
 // keepOthersAnnotations keeps the annotations that no earlier manifest set, such
-// as those of `kubectl annotate` and the agent's own. Without a record of that
-// manifest, the file is taken for the whole truth.
+// as those of `kubectl annotate` and the agent's own. If kubectl has not recorded the
+// earlier manifest, we cannot tell who set what, and keep only the agent's.
 func keepOthersAnnotations(service, live *v1.Service) {
 	var applied v1.Service
 	known := json.Unmarshal([]byte(live.Annotations[v1.LastAppliedConfigAnnotation]), &applied) == nil

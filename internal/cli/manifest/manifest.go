@@ -22,17 +22,17 @@ import (
 	strictjson "sigs.k8s.io/json"
 )
 
-// MaxBytes is the most that one file may hold. A chart with its CRDs renders a few MiB.
+// MaxBytes is the size limit of one file. A chart with its CRDs renders a few MiB.
 const MaxBytes = 64 << 20
 
-// errEmpty keeps a check from passing because the command before it in a pipe failed.
+// errEmpty refuses empty input. Otherwise a check in CI would succeed when the command that feeds it fails.
 var errEmpty = errors.New("it holds no manifest at all")
 
 // object is a document, or an item of a list, before its kind is known.
 type object = map[string]any
 
 // Read returns the Services in a stream of documents, those inside lists too.
-// Other kinds are passed over.
+// Other kinds are ignored.
 func Read(r io.Reader) ([]*v1.Service, error) {
 	text, err := io.ReadAll(io.LimitReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), MaxBytes+1))
 	if err != nil {
@@ -62,8 +62,8 @@ func Read(r io.Reader) ([]*v1.Service, error) {
 	}
 }
 
-// readDocument takes the decoder's error too, since a repeated key matters only
-// in a Service: of an annotation given twice, one value would be lost in silence.
+// readDocument returns the Services in one document. The decoder's error for a repeated key
+// counts only if there are some: of an annotation that is given twice, one value would be lost.
 func readDocument(document any, decodeErr error) ([]*v1.Service, error) {
 	if _, repeatedKey := errors.AsType[*yaml.TypeError](decodeErr); decodeErr != nil && !repeatedKey {
 		return nil, decodeErr
@@ -86,7 +86,7 @@ func readDocument(document any, decodeErr error) ([]*v1.Service, error) {
 	return nil, err
 }
 
-// find takes kind for that of an item which names none, as in a ServiceList.
+// find returns the Services in value. kind applies to items that name none, as in a ServiceList.
 func find(value any, kind string) ([]*v1.Service, error) {
 	if list, ok := value.([]any); ok {
 		var services []*v1.Service
@@ -104,7 +104,7 @@ func find(value any, kind string) ([]*v1.Service, error) {
 	version, _ := o["apiVersion"].(string)
 	kind = cmp.Or(named, kind)
 	switch {
-	case strings.Contains(version, "/"): // such as Knative's Service
+	case strings.Contains(version, "/"): // It is of another API group, such as Knative's Service.
 		return nil, nil
 	case strings.HasSuffix(kind, "List"):
 		return find(o["items"], strings.TrimSuffix(kind, "List"))

@@ -1,5 +1,5 @@
-// Package release takes Services out of the agent's hands, whether or not one
-// runs. It changes nothing in AWS, and can be run again after any failure.
+// Package release makes the agent stop managing Services, whether or not it is
+// running. It changes nothing in AWS, and can be run again after any failure.
 package release
 
 import (
@@ -25,18 +25,18 @@ import (
 	"github.com/dualstack-agent/node-agent/pkg/lbsync"
 )
 
-// leaderPatience is how long a live leader gets to let go by itself.
-const leaderPatience = 15 * time.Second
+// leaderTimeout is how long we wait for a running leader to remove its finalizers.
+const leaderTimeout = 15 * time.Second
 
 // Request says what to release.
 type Request struct {
-	// Services holds "namespace/name", or a name that only one namespace has.
+	// Each of Services is "namespace/name", or a name that only one namespace has.
 	Services []string
 	All      bool
 	DryRun   bool
 }
 
-// Run releases Services. The Result is valid beside an error.
+// Run releases Services. Even after an error, the Result lists those that were released.
 func Run(ctx context.Context, c *inspect.Cluster, request Request) (Result, error) {
 	result := Result{DryRun: request.DryRun, Released: []string{}, Remains: []inspect.Resource{}}
 	stored, err := openRecords(ctx, c)
@@ -60,7 +60,8 @@ func Run(ctx context.Context, c *inspect.Cluster, request Request) (Result, erro
 	return result, err
 }
 
-// choose includes Services that are gone and have left records, whose targets a leader would take out.
+// choose returns the Services that the request names. It includes deleted ones that
+// still have records, because a leader would otherwise deregister their targets.
 func choose(c *inspect.Cluster, bindings map[types.NamespacedName][]lbsync.Binding, request Request) (chosen []types.NamespacedName, err error) {
 	ours := map[types.NamespacedName]bool{}
 	for i, s := range c.Services {
@@ -89,7 +90,7 @@ func choose(c *inspect.Cluster, bindings map[types.NamespacedName][]lbsync.Bindi
 	return chosen, nil
 }
 
-// release returns the Services that it has released. One that fails holds up no other.
+// release returns the Services that it has released. A failure of one does not stop the others.
 func release(ctx context.Context, c *inspect.Cluster, names []types.NamespacedName) (released []types.NamespacedName, err error) {
 	var errs []error
 	failed := func(name types.NamespacedName, err error) bool {
@@ -105,12 +106,12 @@ func release(ctx context.Context, c *inspect.Cluster, names []types.NamespacedNa
 	})
 	awaitLeader(ctx, c, marked)
 
-	// They are read again, since a leader may have written more before it let go.
+	// Read the records again, because the leader may have written more before it stopped.
 	stored, err := openRecords(ctx, c)
 	if err != nil {
 		return nil, errors.Join(append(errs, err)...)
 	}
-	released = slices.DeleteFunc(marked, func(name types.NamespacedName) bool { return failed(name, stored.letGo(ctx, c, name)) })
+	released = slices.DeleteFunc(marked, func(name types.NamespacedName) bool { return failed(name, stored.drop(ctx, c, name)) })
 	return released, errors.Join(errs...)
 }
 
@@ -121,14 +122,14 @@ func unlessGone(err error) error {
 	return err
 }
 
-// awaitLeader lets a leader finish the pass that it may be in, so that it
-// writes nothing after the command has said "released".
+// awaitLeader waits until a running leader has removed its finalizers, which ends its work on
+// those Services. Otherwise it could still write to AWS after the command has said "released".
 func awaitLeader(ctx context.Context, c *inspect.Cluster, names []types.NamespacedName) {
 	if leader, err := c.Leader(ctx); err == nil && !leader.Alive {
 		return
 	}
-	// If it never lets go, as when it has just died, the command does it all.
-	_ = wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, leaderPatience, true, func(ctx context.Context) (bool, error) {
+	// A timeout is no error. The leader may just have died, and the caller then does its part.
+	_ = wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, leaderTimeout, true, func(ctx context.Context) (bool, error) {
 		for ; len(names) > 0; names = names[1:] {
 			if s, err := get(ctx, c, names[0]); err == nil && slices.Contains(s.Finalizers, keys.Finalizer) {
 				return false, nil
@@ -155,9 +156,9 @@ func openRecords(ctx context.Context, c *inspect.Cluster) (r storedRecords, err 
 	return r, err
 }
 
-// letGo drops the records before the finalizer: a Service that is being deleted
-// goes with its finalizer, and a leader empties the groups of records that have no Service.
-func (r storedRecords) letGo(ctx context.Context, c *inspect.Cluster, name types.NamespacedName) error {
+// drop removes the records, and only then the finalizer. A Service that is being deleted vanishes
+// with its finalizer, and a leader that found records with no Service would deregister their targets.
+func (r storedRecords) drop(ctx context.Context, c *inspect.Cluster, name types.NamespacedName) error {
 	if err := r.bindings.Drop(ctx, name); err != nil {
 		return err
 	}

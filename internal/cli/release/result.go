@@ -22,7 +22,7 @@ type Result struct {
 	DryRun   bool               `json:"dryRun"`
 	Released []string           `json:"released"`
 	Remains  []inspect.Resource `json:"remains"`
-	// Incomplete is why Remains may lack something. The release does not need AWS.
+	// Incomplete is the error that kept Remains from being listed in full. The release itself does not need AWS.
 	Incomplete string `json:"incomplete,omitempty"`
 }
 

@@ -1,4 +1,4 @@
-// Package terminal prints reports that hold other people's text, such as
+// Package terminal prints reports that contain other people's text, such as
 // annotations and tags, so that the text cannot move the cursor or forge a line.
 package terminal
 
@@ -12,7 +12,7 @@ import (
 	"unicode"
 )
 
-// Escape writes what is not printable, line breaks and tabs included, as Go would.
+// Escape replaces each unprintable character, line breaks and tabs included, with Go's escape for it.
 func Escape(text string) string {
 	var b strings.Builder
 	for _, r := range text {
