@@ -8,7 +8,8 @@ import (
 // word is a word of a command or the value of a variable, with the file that it comes from.
 type word struct{ text, source string }
 
-// origin says where a setting stands in relation to our own files.
+// origin says whether a setting is read before our files, after them, or from the command line. The
+// last two win over what we write.
 type origin int
 
 const (
@@ -49,8 +50,8 @@ func (s settings) joined() string {
 	return strings.Join(values, ",")
 }
 
-// parseFlags returns the flags among words. k3s takes one dash for two, and the
-// kubelet an underscore for a dash.
+// parseFlags returns the flags among words. It accepts one leading dash as well as two, as k3s
+// does, and an underscore in place of a dash, as the kubelet does.
 func parseFlags(words []word) settings {
 	var flags settings
 	for i := 0; i < len(words); i++ {

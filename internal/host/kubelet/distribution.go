@@ -16,8 +16,8 @@ const (
 // Distributions returns all distributions.
 func Distributions() []Distribution { return []Distribution{Kubeadm, K3s, RKE2, Nodeadm} }
 
-// Files are read in the order of their names and the last wins. A number would
-// sort before such names as override.conf.
+// Our files start with zz- because drop-ins are read in the order of their names, and the last one
+// wins. The usual 99- would sort before names such as override.conf.
 const (
 	fileStem     = "zz-node-agent"
 	dropInName   = fileStem + ".conf"
@@ -59,15 +59,15 @@ func (d Distribution) format() Format {
 	return Env
 }
 
-// defaultConfigFile is that of k3s or RKE2.
+// defaultConfigFile returns the file that k3s or RKE2 reads unless it is told another.
 func (d Distribution) defaultConfigFile() string {
 	return "/etc/rancher/" + string(d) + "/config.yaml"
 }
 
-// providerConfig makes k3s or RKE2 leave the Node to an external cloud provider.
-// RKE2's cloud-provider-name would not do: it cannot stand beside node-external-ip,
-// it replaces an "aws" that gives the Node its name, and from 1.36 it leaves
-// RKE2's own controller on. An RKE2 agent skips the key that only servers know.
+// providerConfig makes k3s or RKE2 leave the Node to an external cloud provider. It avoids RKE2's
+// cloud-provider-name for three reasons: RKE2 refuses it together with node-external-ip; it would
+// replace the value "aws", which decides the Node's name; and from 1.36 it no longer turns RKE2's
+// own cloud controller off. An RKE2 agent ignores disable-cloud-controller.
 func (d Distribution) providerConfig() string {
 	const external = "kubelet-arg+:\n  - \"cloud-provider=external\"\n"
 	if d == RKE2 {

@@ -8,10 +8,12 @@ import (
 	"github.com/dualstack-agent/node-agent/pkg/nodeip"
 )
 
-// resolveWait is within the 90 seconds that systemd allows a start by default.
+// resolveWait is how long resolve waits for an address. It is under the 90 seconds that systemd
+// allows a unit to start by default.
+// https://www.freedesktop.org/software/systemd/man/latest/systemd.service.html#TimeoutStartSec=
 const resolveWait = "60s"
 
-// These follow the unit's own command, since the last use of a flag wins.
+// These flags are added after the unit's own, since the last use of a flag wins.
 const (
 	pairFlag     = " --node-ip=${" + envVariable + "}"
 	externalFlag = " --cloud-provider=external"
@@ -20,8 +22,8 @@ const (
 // nodeadmMark tells the kubelet's drop-in for nodeadm from that for kubeadm.
 const nodeadmMark = "# It is for nodeadm."
 
-// renderDropIn returns the section that runs resolve before s. As an ExecStartPre it
-// runs at every start, and its failure is the unit's, which systemd shows and retries.
+// renderDropIn returns the drop-in that runs resolve before the unit of s. ExecStartPre runs at
+// every start, and if it fails, systemd reports the unit as failed and tries again.
 func renderDropIn(r Request, s startup) string {
 	var lines []string
 	if r.Distribution == Nodeadm {
@@ -60,8 +62,8 @@ func kubeletLines(r Request, s startup) []string {
 		"ExecStart="+command)
 }
 
-// dropIn is one of ours, read back. It is the record of what was installed, so
-// that uninstall does not depend on a configuration that may have changed since.
+// dropIn is a drop-in that install wrote, parsed again. It is the record of what was installed, so
+// uninstall does not depend on a configuration that may have changed since.
 type dropIn struct {
 	service
 	// request lacks ResolveArgs, Environment and Resolve.
@@ -70,7 +72,7 @@ type dropIn struct {
 	format   Format
 }
 
-// distributionOf returns the one that a drop-in with that text would be for, or "".
+// distributionOf returns the distribution that a drop-in of unit with that text is for, or "".
 func distributionOf(unit, text string) Distribution {
 	switch name, _, _ := strings.Cut(strings.TrimSuffix(unit, ".service"), "-"); {
 	case unit == nodeadmUnit || unit == kubeletUnit && strings.Contains(text, nodeadmMark):

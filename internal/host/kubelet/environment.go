@@ -10,17 +10,18 @@ import (
 	"unicode"
 
 	"github.com/google/shlex"
-	"golang.org/x/text/transform"
 )
 
 // environment holds a service's variables by name.
 type environment map[string]word
 
-// readEnvironment follows systemd.exec(5): a file beats every Environment=, and
-// a later file an earlier one. A file that is missing may yet be written at boot.
+// readEnvironment works out a service's variables as systemd does: an EnvironmentFile wins over
+// every Environment=, and a later file over an earlier one. A missing file is no error, because it
+// may be written at boot.
+// https://www.freedesktop.org/software/systemd/man/latest/systemd.exec.html#EnvironmentFile=
 func (h Host) readEnvironment(s service) (environment, error) {
 	env := environment{}
-	for _, directive := range s.inForce("Environment") {
+	for _, directive := range s.listed("Environment") {
 		assignments, err := split(s.expandSpecifiers(directive.value), directive.source)
 		if err != nil {
 			return nil, err
@@ -31,7 +32,7 @@ func (h Host) readEnvironment(s service) (environment, error) {
 			}
 		}
 	}
-	for _, directive := range s.inForce("EnvironmentFile") {
+	for _, directive := range s.listed("EnvironmentFile") {
 		name := s.expandSpecifiers(strings.TrimPrefix(directive.value, "-"))
 		if !path.IsAbs(name) {
 			continue // as systemd does
@@ -41,15 +42,16 @@ func (h Host) readEnvironment(s service) (environment, error) {
 			return nil, err
 		}
 		for _, file := range h.matches(pattern) {
-			// To systemd a byte order mark is part of the first name.
-			text, _, err := h.readWith(file, transform.Nop)
+			// The file is not decoded, because systemd takes a byte order mark for part of the
+			// first name.
+			text, err := h.readRaw(file)
 			if err != nil {
 				return nil, err
 			}
 			env.addFile(text, file)
 		}
 	}
-	for _, directive := range s.inForce("UnsetEnvironment") {
+	for _, directive := range s.listed("UnsetEnvironment") {
 		for item := range strings.FieldsSeq(directive.value) {
 			if name, value, withValue := strings.Cut(strings.Trim(item, `"'`), "="); !withValue || env[name].text == value {
 				delete(env, name)
@@ -101,8 +103,9 @@ func expandsVariables(command setting) bool {
 	return !strings.HasPrefix(strings.TrimLeft(command.value, "@-+!"), ":")
 }
 
-// expand returns the words that a command of the service runs with. $NAME as a
-// word of its own becomes any number of words, and ${NAME} stays within one.
+// expand returns the words that a command of the service runs with. $NAME as a word of its own
+// becomes any number of words, and ${NAME} stays within one.
+// https://www.freedesktop.org/software/systemd/man/latest/systemd.service.html#Command%20lines
 func (s service) expand(command setting, env environment) ([]word, error) {
 	written, err := split(s.expandSpecifiers(strings.TrimLeft(command.value, "@-:+!")), command.source)
 	if err != nil || !expandsVariables(command) {
@@ -133,22 +136,28 @@ func (s service) expand(command setting, env environment) ([]word, error) {
 	return words, nil
 }
 
-// split leaves the text out of its error, as a token may be in it.
+// split splits text into words at unquoted spaces. Its error does not show the text, which
+// may contain the cluster's token.
 func split(text, source string) ([]word, error) {
-	texts, err := shlex.Split(text)
+	// To shlex a # starts a comment, but to systemd it does not. NUL stands in for it meanwhile.
+	texts, err := shlex.Split(strings.ReplaceAll(text, "#", "\x00"))
 	if err != nil {
 		return nil, fmt.Errorf("%s has a command or a variable that cannot be split into words (%w); mend its quotes", source, err)
+	}
+	for i := range texts {
+		texts[i] = strings.ReplaceAll(texts[i], "\x00", "#")
 	}
 	return wordsOf(texts, source), nil
 }
 
-// expandSpecifiers expands those that are the same on every host.
+// expandSpecifiers expands the % specifiers that are the same on every host.
+// https://www.freedesktop.org/software/systemd/man/latest/systemd.unit.html#Specifiers
 func (s service) expandSpecifiers(text string) string {
 	name := strings.TrimSuffix(s.unit, ".service")
 	return strings.NewReplacer("%%", "%", "%n", s.unit, "%N", name, "%p", name, "%E", "/etc", "%S", "/var/lib", "%t", "/run", "%h", "/root").Replace(text)
 }
 
-// locate returns the file that the service means by name.
+// locate returns the absolute path of a file that the service's command or configuration names.
 func (s service) locate(name word) (string, error) {
 	file := path.Clean(name.text)
 	if !path.IsAbs(file) {

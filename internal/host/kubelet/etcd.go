@@ -13,8 +13,8 @@ import (
 	"github.com/dualstack-agent/node-agent/pkg/nodeip"
 )
 
-// checkEtcd refuses to give a member of etcd another primary address. Its peers
-// and certificates know it by that one.
+// checkEtcd refuses to change the primary address of a host that is a member of etcd. The other
+// members and its certificates know it by that address, so it could not rejoin.
 func (h Host) checkEtcd(r Request, startups []startup, previous nodeip.Pair) error {
 	for _, s := range startups {
 		for _, file := range s.etcdFiles {
@@ -51,10 +51,10 @@ func checkMember(r Request, member netip.Addr, file string, previous nodeip.Pair
 	return nil
 }
 
-// etcdAddress returns the address that the host's etcd advertises. It is not
-// valid if there is no etcd, or if that goes by a name or by loopback.
+// etcdAddress returns the address that the host's etcd advertises. It returns the zero address if
+// there is no etcd, or if it advertises only a DNS name or loopback.
 func (h Host) etcdAddress(file string) (netip.Addr, error) {
-	text, _, err := h.read(file)
+	text, err := h.read(file)
 	if err != nil {
 		return netip.Addr{}, err
 	}

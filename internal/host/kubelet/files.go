@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -17,32 +16,26 @@ import (
 // maxFileSize is a hundred times the largest unit or configuration file seen in use.
 const maxFileSize = 1 << 20
 
-// readText returns the text of a file, and whether there is one.
-func readText(path string) (text string, exists bool, err error) {
-	return readWith(path, unicode.BOMOverride(transform.Nop))
+// readFile returns the bytes of a file. One that does not exist reads as empty.
+func readFile(path string) (string, error) {
+	switch info, err := os.Stat(path); {
+	case errors.Is(err, fs.ErrNotExist):
+		return "", nil
+	case err != nil:
+		return "", err
+	case !info.Mode().IsRegular():
+		return "", fmt.Errorf("%s is not a regular file", path)
+	case info.Size() > maxFileSize:
+		return "", fmt.Errorf("%s has %d bytes, and may have %d", path, info.Size(), maxFileSize)
+	}
+	data, err := os.ReadFile(path)
+	return string(data), err
 }
 
-func readWith(path string, decoder transform.Transformer) (text string, exists bool, err error) {
-	info, err := os.Stat(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return "", false, nil
-	}
-	if err != nil {
-		return "", false, err
-	}
-	if !info.Mode().IsRegular() {
-		return "", true, fmt.Errorf("%s is not a regular file", path)
-	}
-	if info.Size() > maxFileSize {
-		return "", true, fmt.Errorf("%s has %d bytes, and may have %d", path, info.Size(), maxFileSize)
-	}
-	file, err := os.Open(path)
-	if err != nil {
-		return "", true, err
-	}
-	defer file.Close()
-	data, err := io.ReadAll(transform.NewReader(file, decoder))
-	return string(data), true, err
+// decode removes a byte order mark, and converts the UTF-16 that some editors write.
+func decode(raw string) string {
+	text, _, _ := transform.String(unicode.BOMOverride(transform.Nop), raw) // invalid bytes are replaced
+	return text
 }
 
 // WriteFile gives the file at path that content, unless it has it already.
@@ -52,10 +45,10 @@ func WriteFile(path string, content []byte) (changed bool, err error) {
 		return false, nil
 	}
 	dir := filepath.Dir(path)
-	if err := os.MkdirAll(dir, 0o755); err != nil {
-		return false, fmt.Errorf("write %s: %w", path, err)
+	if err = os.MkdirAll(dir, 0o755); err == nil {
+		err = renameio.WriteFile(path, content, 0o644, renameio.WithTempDir(dir))
 	}
-	if err := renameio.WriteFile(path, content, 0o644, renameio.WithTempDir(dir)); err != nil {
+	if err != nil {
 		return false, fmt.Errorf("write %s: %w", path, err)
 	}
 	return true, nil

@@ -30,8 +30,9 @@ func Formats() []Format { return []Format{Text, JSON, Env, K3sConfig, NodeConfig
 
 const envVariable = "KUBELET_NODE_IP"
 
-// With its own cloud controller off, k3s keeps a pair from the kubelet, so the
-// kubelet's flag is given too. The + adds to the user's arguments.
+// When its own cloud controller is off, k3s does not pass a dual-stack node-ip on to the kubelet,
+// so the kubelet's flag is set too. The + adds to the user's kubelet-arg list.
+// https://docs.k3s.io/installation/configuration#value-merge-behavior
 const k3sTemplate = `node-ip: "%[1]s"
 kubelet-arg+:
   - "node-ip=%[1]s"
@@ -79,16 +80,16 @@ func (f Format) Render(pair nodeip.Pair, addresses []corev1.NodeAddress) []byte 
 	}
 }
 
-// ReadFile returns the pair in a file of this format. It returns nil if there is
-// no such file or no pair in it, as after a power cut, since the file is about
-// to be replaced.
+// ReadFile returns the pair in a file of this format, or nil. A file that is missing or damaged, as
+// after a power cut, is no error, because resolve is about to replace it.
 func (f Format) ReadFile(path string) (nodeip.Pair, error) {
-	text, _, err := readText(path)
-	if err != nil {
-		return nil, err
-	}
+	raw, err := readFile(path)
+	return f.parse(decode(raw)), err
+}
+
+func (f Format) parse(text string) nodeip.Pair {
 	pair, _ := nodeip.ParsePair(f.value(text))
-	return pair, nil
+	return pair
 }
 
 var envAssignment = regexp.MustCompile(`(?m)^\s*(?:export\s+)?` + envVariable + `\s*=([^#\n]*)`)
@@ -105,7 +106,7 @@ func (f Format) value(text string) string {
 		}
 		return value
 	default:
-		// The three share no key, and JSON is YAML.
+		// One struct reads the JSON, k3s and nodeadm formats: they share no key, and JSON is YAML.
 		var document struct {
 			JSON []string   `json:"nodeIPs"`
 			K3s  stringList `json:"node-ip"`

@@ -11,8 +11,6 @@ import (
 	"strings"
 
 	securejoin "github.com/cyphar/filepath-securejoin"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 )
 
 // Host is a system's tree of files: the running one, or an image. Its methods
@@ -35,19 +33,19 @@ func (h Host) locate(path string) (string, error) {
 	return securejoin.SecureJoin(h.root, path)
 }
 
-func (h Host) read(path string) (text string, exists bool, err error) {
-	return h.readWith(path, unicode.BOMOverride(transform.Nop))
+// read returns the text of a file. One that does not exist reads as empty.
+func (h Host) read(path string) (string, error) {
+	raw, err := h.readRaw(path)
+	return decode(raw), err
 }
 
-func (h Host) readWith(path string, decoder transform.Transformer) (text string, exists bool, err error) {
+func (h Host) readRaw(path string) (string, error) {
 	located, err := h.locate(path)
-	if err != nil {
-		return "", false, err
+	// A link to /dev/null is how systemd masks a file.
+	if err != nil || located == filepath.Join(h.root, os.DevNull) {
+		return "", err
 	}
-	if located == filepath.Join(h.root, os.DevNull) {
-		return "", true, nil // how systemd masks a file
-	}
-	return readWith(located, decoder)
+	return readFile(located)
 }
 
 func (h Host) stat(path string) (fs.FileInfo, error) {
@@ -68,7 +66,7 @@ func (h Host) isDir(path string) bool {
 	return err == nil && info.IsDir()
 }
 
-// list returns, sorted, the names in dir that end in suffix.
+// list returns, sorted, the paths in dir that end in suffix. A missing directory has none.
 func (h Host) list(dir, suffix string) ([]string, error) {
 	located, err := h.locate(dir)
 	if err != nil {
@@ -78,17 +76,17 @@ func (h Host) list(dir, suffix string) ([]string, error) {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
-	var names []string
+	var paths []string
 	for _, entry := range entries {
 		if strings.HasSuffix(entry.Name(), suffix) {
-			names = append(names, entry.Name())
+			paths = append(paths, filepath.Join(dir, entry.Name()))
 		}
 	}
-	return names, nil
+	return paths, nil
 }
 
-// checkLasting refuses a file in a directory that a boot or systemd-tmpfiles empties.
-func (h Host) checkLasting(file string) error {
+// checkPersistent refuses a file in a directory that a boot or systemd-tmpfiles empties.
+func (h Host) checkPersistent(file string) error {
 	located, err := h.locate(file)
 	if err != nil {
 		return err
@@ -126,12 +124,13 @@ func (h Host) Running() bool { return h.root == "/" && h.has("/run/systemd/syste
 // Reload makes systemd read its units again, which restarts nothing.
 func (Host) Reload(ctx context.Context) error { return systemctl(ctx, "daemon-reload") }
 
-// Restart makes those of a [Plan]'s units that are in use start the kubelet anew.
+// Restart restarts those of a [Plan]'s units that are active, and with them the kubelet.
 func (Host) Restart(ctx context.Context, units []string) error {
 	for _, unit := range units {
+		// The first release gave the pair to nodeadm, which writes the kubelet's arguments
+		// and exits. It must write them again without the pair, before the kubelet restarts.
 		sequence := []string{unit}
 		if unit == nodeadmUnit {
-			// The first release fed the pair to nodeadm, which must write the kubelet's arguments without it.
 			sequence = append(sequence, kubeletUnit)
 		}
 		if systemctl(ctx, "is-active", sequence[len(sequence)-1]) != nil {

@@ -38,12 +38,12 @@ func (h Host) Installation() (*Installation, error) {
 		if found.Pair, found.PairFile, err = h.lastPair(have); err != nil {
 			return nil, err
 		}
-		if have.feedsNodeadm() {
+		if have.usesNodeadmPairFile() {
 			found.Outdated = append(found.Outdated, nodeadmPairFile+" makes nodeadm write the kubelet's configuration again at each boot, "+
 				"over what a boot script has changed")
 			return found, nil
 		}
-		if have.namesRKE2sProvider() {
+		if have.setsCloudProviderName() {
 			found.Outdated = append(found.Outdated, have.providerFiles[0]+" sets cloud-provider-name, "+
 				"which from RKE2 1.36 no longer turns its own cloud controller off")
 		}
@@ -53,7 +53,7 @@ func (h Host) Installation() (*Installation, error) {
 	return nil, nil
 }
 
-// problems judges the Host as install did, since its units and configuration may have changed.
+// problems repeats install's checks, since the Host's units and configuration may have changed.
 func (h Host) problems(d Distribution, have installed) []error {
 	startups, err := h.startups(d, have)
 	if err != nil {
@@ -68,13 +68,13 @@ func (h Host) problems(d Distribution, have installed) []error {
 		}
 		return previous, nil
 	}
-	if _, err := h.judge(r, startups, have); err != nil {
+	if _, err := h.checkRequest(r, startups, have); err != nil {
 		problems = append(problems, err)
 	}
 	for _, s := range startups {
 		i := slices.IndexFunc(have.dropIns, func(ours dropIn) bool { return ours.unit == s.unit })
 		switch {
-		case !s.exists():
+		case !s.exists(): // nothing starts, so nothing can be wrong
 		case i < 0:
 			problems = append(problems, fmt.Errorf("%s has no drop-in of ours, so it starts without resolve", s.unit))
 		case have.dropIns[i].pairFile != s.pairFile:
@@ -89,21 +89,21 @@ func (h Host) problems(d Distribution, have installed) []error {
 // CommandLine returns that of the running kubelet, or nil if there is no such
 // process. Under k3s there is none, as the kubelet is a part of k3s.
 func (h Host) CommandLine() ([]string, error) {
-	proc := filepath.Join(h.root, "proc")
-	names, err := h.list("/proc", "")
+	processes, err := h.list("/proc", "")
 	if err != nil {
 		return nil, err
 	}
-	ours, _ := os.Readlink(filepath.Join(proc, "self/ns/net"))
-	for _, pid := range names {
-		// Most names that fail are not processes, or have just ended.
-		data, _ := os.ReadFile(filepath.Join(proc, pid, "cmdline"))
+	ours, _ := os.Readlink(filepath.Join(h.root, "proc/self/ns/net"))
+	for _, process := range processes {
+		// An entry that cannot be read is usually not a process, or one that has just ended.
+		data, _ := os.ReadFile(filepath.Join(h.root, process, "cmdline"))
 		args := strings.Split(strings.TrimSuffix(string(data), "\x00"), "\x00")
 		if path.Base(args[0]) != "kubelet" {
 			continue
 		}
-		// A kubelet in a container is another node's. Only root can tell.
-		if theirs, _ := os.Readlink(filepath.Join(proc, pid, "ns/net")); theirs == "" || theirs == ours {
+		// A kubelet in another network namespace belongs to a node in a container, as with kind.
+		// Only root may read that link, so for other users every kubelet counts.
+		if theirs, _ := os.Readlink(filepath.Join(h.root, process, "ns/net")); theirs == "" || theirs == ours {
 			return args, nil
 		}
 	}

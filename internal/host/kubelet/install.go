@@ -1,8 +1,6 @@
 package kubelet
 
-import (
-	"github.com/dualstack-agent/node-agent/pkg/nodeip"
-)
+import "github.com/dualstack-agent/node-agent/pkg/nodeip"
 
 // Request says what to install.
 type Request struct {
@@ -19,8 +17,8 @@ type Request struct {
 	Resolve func(previous nodeip.Pair) (nodeip.Pair, error)
 }
 
-// PlanInstall returns the changes that make the Host feed its kubelet, or the
-// reason why that would not work or would do harm.
+// PlanInstall returns the changes that give the kubelet the pair at every start, or the reason why
+// that would not work or would do harm.
 func (h Host) PlanInstall(r Request) (Plan, error) {
 	replaced := []Distribution{r.Distribution}
 	if !r.Distribution.isRancher() {
@@ -35,7 +33,7 @@ func (h Host) PlanInstall(r Request) (Plan, error) {
 		return Plan{}, err
 	}
 	var plan Plan
-	if plan.Notes, err = h.judge(r, startups, have); err != nil {
+	if plan.Notes, err = h.checkRequest(r, startups, have); err != nil {
 		return Plan{}, err
 	}
 	var files []Change
@@ -51,6 +49,23 @@ func (h Host) PlanInstall(r Request) (Plan, error) {
 			files = append(files, Change{Write, providerFileBeside(file), r.Distribution.providerConfig()})
 		}
 	}
-	plan.Changes, err = h.changesToward(have, files, pairFiles, r.Distribution.format())
+	plan.Changes, err = h.planChanges(have, files, pairFiles, r.Distribution.format())
+	return plan, err
+}
+
+// PlanUninstall returns the changes that remove what was installed for those distributions.
+func (h Host) PlanUninstall(distributions ...Distribution) (Plan, error) {
+	have, err := h.installed(distributions...)
+	if err != nil {
+		return Plan{}, err
+	}
+	var plan Plan
+	for _, file := range have.foreign {
+		plan.Notes = append(plan.Notes, file+" stays, as node-agent did not write it")
+	}
+	for _, ours := range have.dropIns {
+		plan.Units = append(plan.Units, ours.unit)
+	}
+	plan.Changes, err = h.removals(have, nil)
 	return plan, err
 }

@@ -1,6 +1,7 @@
 package kubelet
 
 import (
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -19,11 +20,12 @@ var madeLine = regexp.MustCompile(`(?m)^` + madePrefix + `(/.*)`)
 
 // installed is what install has left on a Host, in this release or an earlier one.
 type installed struct {
-	dropIns       []dropIn
+	dropIns []dropIn
+	// providerFiles turn on the external cloud provider in k3s or RKE2.
 	providerFiles []string
-	// files has the contents of both, by path.
+	// files has the contents of the drop-ins and the provider files, by path.
 	files map[string]string
-	// foreign are the paths of ours at which somebody else has a file.
+	// foreign are the files that are at a path which install uses, but lack the header.
 	foreign []string
 }
 
@@ -36,48 +38,49 @@ func (h Host) installed(distributions ...Distribution) (installed, error) {
 	}
 	var providerFiles []string
 	for _, dir := range dirs {
-		unit := strings.TrimSuffix(dir, ".d")
+		unit := strings.TrimSuffix(path.Base(dir), ".d")
 		if distributionOf(unit, "") == "" {
 			continue
 		}
-		text, exists, err := h.read(dropInPath(unit))
+		text, err := h.read(dropInPath(unit))
 		if err != nil {
 			return have, err
 		}
-		if exists && slices.Contains(distributions, distributionOf(unit, text)) && have.add(dropInPath(unit), text) {
+		if d := distributionOf(unit, text); slices.Contains(distributions, d) && have.add(h, dropInPath(unit), text) {
 			ours := parseDropIn(unit, text)
 			have.dropIns = append(have.dropIns, ours)
-			if ours.request.Distribution.isRancher() {
+			if d.isRancher() {
 				providerFiles = append(providerFiles, providerFileBeside(ours.pairFile))
 			}
 		}
 	}
-	// One may be left where somebody has removed the drop-ins.
+	// A provider file may be left in the default place after somebody has removed the drop-ins.
 	for _, d := range distributions {
 		if d.isRancher() {
 			providerFiles = append(providerFiles, providerFileBeside(pairFileOf(d.defaultConfigFile())))
 		}
 	}
 	for _, file := range sortedSet(providerFiles) {
-		text, exists, err := h.read(file)
+		text, err := h.read(file)
 		if err != nil {
 			return have, err
 		}
-		if exists && have.add(file, text) {
+		if have.add(h, file, text) {
 			have.providerFiles = append(have.providerFiles, file)
 		}
 	}
 	return have, nil
 }
 
-// add notes a file at a path of ours, and reports whether install wrote it.
-func (in *installed) add(file, text string) bool {
-	if !strings.Contains(text, strings.TrimSpace(header)) {
+// add records what is at a path that install uses, and reports whether install wrote it.
+func (in *installed) add(h Host, file, text string) bool {
+	ours := strings.Contains(text, strings.TrimSpace(header))
+	if ours {
+		in.files[file] = text
+	} else if h.has(file) {
 		in.foreign = append(in.foreign, file)
-		return false
 	}
-	in.files[file] = text
-	return true
+	return ours
 }
 
 func (in installed) dropInFiles() []string {
@@ -114,11 +117,14 @@ func (in installed) madeDirectories() []string {
 	return sortedSet(dirs)
 }
 
-// feedsNodeadm reports whether the pair goes to [nodeadmPairFile].
-func (in installed) feedsNodeadm() bool { return slices.Contains(in.pairFiles(), nodeadmPairFile) }
+// usesNodeadmPairFile reports whether the first release's install for nodeadm is still in place.
+func (in installed) usesNodeadmPairFile() bool {
+	return slices.Contains(in.pairFiles(), nodeadmPairFile)
+}
 
-// namesRKE2sProvider reports whether a provider file is the first release's for RKE2.
-func (in installed) namesRKE2sProvider() bool {
+// setsCloudProviderName reports whether a provider file is one that the first release wrote for
+// RKE2.
+func (in installed) setsCloudProviderName() bool {
 	return slices.ContainsFunc(in.providerFiles, func(file string) bool { return strings.Contains(in.files[file], "\ncloud-provider-name:") })
 }
 
@@ -126,11 +132,8 @@ func (in installed) namesRKE2sProvider() bool {
 func (h Host) lastPair(have installed) (pair nodeip.Pair, file string, err error) {
 	for _, ours := range have.dropIns {
 		file = ours.pairFile
-		located, err := h.locate(file)
-		if err != nil {
-			return nil, file, err
-		}
-		if pair, err = ours.format.ReadFile(located); pair != nil || err != nil {
+		text, err := h.read(file)
+		if pair = ours.format.parse(text); pair != nil || err != nil {
 			return pair, file, err
 		}
 	}

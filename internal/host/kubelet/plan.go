@@ -47,9 +47,9 @@ type Plan struct {
 	Notes []string
 }
 
-// changesToward returns the changes that turn have into files, which lack the
-// header, for units that write their pair to pairFiles.
-func (h Host) changesToward(have installed, files []Change, pairFiles []string, format Format) ([]Change, error) {
+// planChanges returns the changes that replace what is installed with files, to each of which it
+// adds the header. pairFiles are where resolve will write the pair, in that format.
+func (h Host) planChanges(have installed, files []Change, pairFiles []string, format Format) ([]Change, error) {
 	keep := slices.Clone(pairFiles)
 	for _, file := range files {
 		keep = append(keep, file.Path)
@@ -67,7 +67,8 @@ func (h Host) changesToward(have installed, files []Change, pairFiles []string, 
 		}
 	}
 
-	// The pair moves with its file, so that the node is not renumbered.
+	// If the pair's file moves, the last pair is copied there, so that the node keeps its
+	// addresses.
 	pair, _, err := h.lastPair(have)
 	if err != nil {
 		return nil, err
@@ -98,21 +99,22 @@ func (h Host) changesToward(have installed, files []Change, pairFiles []string, 
 
 // removals returns the changes that remove all of have but the paths in keep.
 func (h Host) removals(have installed, keep []string) ([]Change, error) {
-	// The drop-ins say where the rest is. They go last, so that a run that was cut short can be repeated.
-	doomed := slices.DeleteFunc(slices.Concat(have.pairFiles(), have.providerFiles, have.dropInFiles()),
+	// The drop-ins are the only record of where the other files are. They are removed last, so that
+	// a run that was interrupted can be repeated.
+	removed := slices.DeleteFunc(slices.Concat(have.pairFiles(), have.providerFiles, have.dropInFiles()),
 		func(file string) bool { return !h.has(file) || slices.Contains(keep, file) })
 	for _, dir := range slices.Backward(have.madeDirectories()) {
-		names, err := h.list(dir, "")
+		files, err := h.list(dir, "")
 		if err != nil {
 			return nil, err
 		}
-		stays := func(name string) bool { return !slices.Contains(doomed, path.Join(dir, name)) }
-		if h.has(dir) && !slices.Contains(keep, dir) && !slices.ContainsFunc(names, stays) {
-			doomed = append(doomed, dir)
+		stays := func(file string) bool { return !slices.Contains(removed, file) }
+		if h.has(dir) && !slices.Contains(keep, dir) && !slices.ContainsFunc(files, stays) {
+			removed = append(removed, dir)
 		}
 	}
 	var changes []Change
-	for _, file := range doomed {
+	for _, file := range removed {
 		changes = append(changes, Change{Action: Remove, Path: file})
 	}
 	return changes, nil

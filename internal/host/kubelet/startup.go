@@ -9,8 +9,8 @@ import (
 	"sigs.k8s.io/yaml"
 )
 
-// startup is what one unit would start the kubelet with if our files were not
-// there. Install and doctor both judge a host by it.
+// startup describes how one unit would start the kubelet if our files were not there. Both install
+// and doctor check a host by it.
 type startup struct {
 	service
 	environment environment
@@ -18,7 +18,8 @@ type startup struct {
 	words []word
 	// settings are the keys of the configuration files of k3s or RKE2, and then the flags.
 	settings settings
-	// replaced are the keys that drop what earlier files said, even if they are empty.
+	// replaced are the keys that were written without a +, and so discard what earlier files set.
+	// They are listed apart because an empty one leaves nothing in settings.
 	replaced settings
 	// configFile is that of k3s or RKE2. More are read from configFile + ".d".
 	configFile string
@@ -55,18 +56,17 @@ func (h Host) readStartup(unit string) (s startup, err error) {
 	return s, err
 }
 
-// etcdPods returns the static pods that have etcd in their names. It looks in
-// every directory that is named anywhere, as missing a member does more harm
-// than finding one that is no longer used.
+// etcdPods returns the static pods that have etcd in their names. It looks in every directory
+// that any flag or configuration file names, even an overridden one, because missing a member
+// of etcd does more harm than finding one that is no longer used.
 func (h Host) etcdPods(s startup) ([]string, error) {
-	configs, err := h.kubeletConfigFiles(s)
+	configs, err := h.filesAt(s, ".conf", s.flag("config"), s.flag("config-dir"))
 	if err != nil {
 		return nil, err
 	}
-	flag := s.settings.last("pod-manifest-path")
-	dirs := []word{{flag.value, flag.source}}
+	dirs := []word{s.flag("pod-manifest-path")}
 	for _, file := range slices.Backward(configs) {
-		text, _, err := h.read(file)
+		text, err := h.read(file)
 		if err != nil {
 			return nil, err
 		}
@@ -78,51 +78,34 @@ func (h Host) etcdPods(s startup) ([]string, error) {
 		}
 		dirs = append(dirs, word{config.StaticPodPath, file})
 	}
-	var pods []string
-	for _, name := range append(dirs, word{text: "/etc/kubernetes/manifests"}) {
-		files, err := h.filesAt(s, name, "")
+	pods, err := h.filesAt(s, "", append(dirs, word{text: "/etc/kubernetes/manifests"})...)
+	return slices.DeleteFunc(pods, func(file string) bool {
+		return !strings.Contains(path.Base(file), "etcd") || strings.HasPrefix(path.Base(file), ".")
+	}), err
+}
+
+// flag returns the value that counts for a flag or key with any of those spellings.
+func (s startup) flag(names ...string) word {
+	last := s.settings.last(names...)
+	return word{last.value, last.source}
+}
+
+// filesAt returns the files with those names. A directory stands for its files that end in suffix.
+func (h Host) filesAt(s startup, suffix string, names ...word) ([]string, error) {
+	var all []string
+	for _, name := range names {
+		if name.text == "" {
+			continue
+		}
+		place, err := s.locate(name)
+		files := []string{place}
+		if err == nil && h.isDir(place) {
+			files, err = h.list(place, suffix)
+		}
 		if err != nil {
 			return nil, err
 		}
-		for _, file := range files {
-			if base := path.Base(file); strings.Contains(base, "etcd") && !strings.HasPrefix(base, ".") {
-				pods = append(pods, file)
-			}
-		}
+		all = append(all, slices.DeleteFunc(files, h.isDir)...)
 	}
-	return pods, nil
-}
-
-func (h Host) kubeletConfigFiles(s startup) ([]string, error) {
-	var configs []string
-	for _, flag := range []setting{s.settings.last("config"), s.settings.last("config-dir")} {
-		files, err := h.filesAt(s, word{flag.value, flag.source}, ".conf")
-		if err != nil {
-			return nil, err
-		}
-		configs = append(configs, files...)
-	}
-	return configs, nil
-}
-
-// filesAt returns the file of that name or, of a directory, its files that end in suffix.
-func (h Host) filesAt(s startup, name word, suffix string) ([]string, error) {
-	if name.text == "" {
-		return nil, nil
-	}
-	place, err := s.locate(name)
-	if err != nil {
-		return nil, err
-	}
-	if !h.isDir(place) {
-		return []string{place}, nil
-	}
-	names, err := h.list(place, suffix)
-	var files []string
-	for _, n := range names {
-		if file := path.Join(place, n); !h.isDir(file) {
-			files = append(files, file)
-		}
-	}
-	return files, err
+	return all, nil
 }

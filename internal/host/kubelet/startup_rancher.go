@@ -22,20 +22,18 @@ func (h Host) rancherStartups(d Distribution, have installed) ([]startup, error)
 		if err != nil {
 			return nil, err
 		}
-		_, served := have.files[dropInPath(unit)]
-		switch {
-		case s.runs(d):
-			startups = append(startups, s)
-		case !slices.Contains(d.units(), unit) && !served: // such as a backup job
-		case s.exists():
+		_, hasDropIn := have.files[dropInPath(unit)]
+		if !s.runs(d) && !slices.Contains(d.units(), unit) && !hasDropIn {
+			continue // it only has a similar name, as k3s-backup.service might
+		}
+		if !s.runs(d) && s.exists() {
 			return nil, fmt.Errorf("%s does not run %[2]s server or %[2]s agent directly, so its flags cannot be known; "+
 				"make that its ExecStart, and put its variables in an EnvironmentFile", s.command().source, d)
-		default:
-			startups = append(startups, s)
 		}
+		startups = append(startups, s)
 	}
-	// The installers of both start the unit at once, so one that is not there yet
-	// gets a drop-in too. It is taken to use the file of one that is there.
+	// A unit that is not installed yet gets a drop-in too, because the distribution's installer may
+	// start it at once. It is assumed to use the same configuration file as an installed unit.
 	configFile := d.defaultConfigFile()
 	for i := range startups {
 		if s := &startups[i]; s.exists() {
@@ -59,12 +57,12 @@ func (h Host) rancherStartups(d Distribution, have installed) ([]startup, error)
 func (h Host) rancherUnits(d Distribution) ([]string, error) {
 	units := d.units()
 	for _, dir := range unitDirs() {
-		names, err := h.list(dir, ".service")
+		files, err := h.list(dir, ".service")
 		if err != nil {
 			return nil, err
 		}
-		for _, name := range names {
-			if strings.HasPrefix(name, string(d)+"-") && !strings.Contains(name, "@") && !slices.Contains(units, name) {
+		for _, file := range files {
+			if name := path.Base(file); strings.HasPrefix(name, string(d)+"-") && !strings.Contains(name, "@") && !slices.Contains(units, name) {
 				units = append(units, name)
 			}
 		}
@@ -81,7 +79,7 @@ func (s startup) runs(d Distribution) bool {
 	return (s.hasWord("server") || s.hasWord("agent")) && strings.HasPrefix(path.Base(s.words[0].text), string(d))
 }
 
-// variable returns the one that stands for a flag of d.
+// variable returns the environment variable that sets a flag of d, such as K3S_DATA_DIR.
 func (s startup) variable(d Distribution, flag string) word {
 	return s.environment[strings.ToUpper(string(d)+"_"+strings.ReplaceAll(flag, "-", "_"))]
 }
@@ -110,7 +108,7 @@ func (h Host) findConfigFile(d Distribution, s startup) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if err := h.checkLasting(file + ".d"); err != nil {
+	if err := h.checkPersistent(file + ".d"); err != nil {
 		return "", fmt.Errorf("%s names the configuration %s, beside which the pair would go, and %w; move it to %s", name.source, file, err, d.defaultConfigFile())
 	}
 	return file, nil
@@ -119,32 +117,31 @@ func (h Host) findConfigFile(d Distribution, s startup) (string, error) {
 // addConfig completes s with what its configuration files say.
 func (h Host) addConfig(d Distribution, s *startup) error {
 	s.pairFile = pairFileOf(s.configFile)
-	flags := s.settings
-	s.settings = nil
-	if err := h.mergeConfig(d, s, s.configFile, earlierFile); err != nil {
-		return err
-	}
-	names, err := h.list(s.configFile+".d", "")
+	dropIns, err := h.list(s.configFile+".d", "")
 	if err != nil {
 		return err
 	}
-	for _, name := range names {
-		file, from := path.Join(s.configFile+".d", name), earlierFile
-		if name > providerName {
+	dropIns = slices.DeleteFunc(dropIns, func(file string) bool {
+		isYAML := slices.Contains([]string{".yaml", ".yml"}, strings.ToLower(path.Ext(file)))
+		return !isYAML || file == s.pairFile || file == providerFileBeside(s.pairFile) || h.isDir(file)
+	})
+	flags := s.settings
+	s.settings = nil
+	for i, file := range append([]string{s.configFile}, dropIns...) {
+		from := earlierFile
+		if i > 0 && path.Base(file) > providerName {
 			from = laterFile
 		}
-		isYAML := slices.Contains([]string{".yaml", ".yml"}, strings.ToLower(path.Ext(name)))
-		if isYAML && name != pairName && name != providerName && !h.isDir(file) {
-			if err := h.mergeConfig(d, s, file, from); err != nil {
-				return err
-			}
+		if err := h.mergeConfig(d, s, file, from); err != nil {
+			return err
 		}
 	}
 	s.settings = append(s.settings, flags...)
 
-	// Releases differ on whether the variable counts, and on whether it beats the flag.
-	flag := s.settings.last("data-dir", "d")
-	for _, dir := range []word{{cmp.Or(flag.value, "/var/lib/rancher/"+string(d)), flag.source}, s.variable(d, "data-dir")} {
+	// Releases of k3s and RKE2 differ on whether the flag or the variable sets the data directory,
+	// so etcd is looked for in both.
+	flag := s.flag("data-dir", "d")
+	for _, dir := range []word{{cmp.Or(flag.text, "/var/lib/rancher/"+string(d)), flag.source}, s.variable(d, "data-dir")} {
 		if dir.text == "" {
 			continue
 		}
@@ -158,10 +155,11 @@ func (h Host) addConfig(d Distribution, s *startup) error {
 	return nil
 }
 
-// mergeConfig adds a file's keys to s, with one setting for each item of a list.
-// A key that ends in + adds to what earlier files said, and any other replaces it.
+// mergeConfig adds a file's keys to s, with one setting for each item of a list. A key that ends in
+// + adds to what earlier files said, and any other replaces it.
+// https://docs.k3s.io/installation/configuration#value-merge-behavior
 func (h Host) mergeConfig(d Distribution, s *startup, file string, from origin) error {
-	text, _, err := h.read(file)
+	text, err := h.read(file)
 	if err != nil {
 		return err
 	}

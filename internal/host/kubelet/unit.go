@@ -12,6 +12,7 @@ import (
 )
 
 // unitDirs returns where systemd looks for units, in its order of precedence.
+// https://www.freedesktop.org/software/systemd/man/latest/systemd.unit.html#Unit%20File%20Load%20Path
 func unitDirs() []string {
 	return []string{
 		"/etc/systemd/system.control", "/run/systemd/system.control", "/run/systemd/generator.early",
@@ -27,8 +28,8 @@ type service struct {
 	directives settings
 }
 
-// inForce returns the values of a directive that is a list. An empty one drops those before it.
-func (s service) inForce(name string) settings {
+// listed returns the values of a directive that is a list. An empty one drops those before it.
+func (s service) listed(name string) settings {
 	var values settings
 	for _, directive := range s.directives.named(name) {
 		if values = append(values, directive); directive.value == "" {
@@ -39,7 +40,7 @@ func (s service) inForce(name string) settings {
 }
 
 // exists is false for a unit that is not installed, or is masked.
-func (s service) exists() bool { return len(s.inForce("ExecStart")) > 0 }
+func (s service) exists() bool { return len(s.listed("ExecStart")) > 0 }
 
 // command returns the last ExecStart, as written.
 func (s service) command() setting { return s.directives.last("ExecStart") }
@@ -51,8 +52,8 @@ func (h Host) readService(name string) (service, error) {
 		return s, err
 	}
 	for i, file := range files {
-		text, _, err := h.read(file)
-		if err != nil || i == 0 && text == "" {
+		text, err := h.read(file)
+		if masked := i == 0 && text == ""; err != nil || masked {
 			return s, err
 		}
 		from := earlierFile
@@ -99,13 +100,13 @@ func (h Host) unitFiles(name string) ([]string, error) {
 	}
 	dropIns := map[string]string{}
 	for _, dir := range slices.Backward(dropInDirs(name)) {
-		names, err := h.list(dir, ".conf")
+		files, err := h.list(dir, ".conf")
 		if err != nil {
 			return nil, err
 		}
-		for _, n := range names {
-			if n != dropInName && !strings.HasPrefix(n, ".") {
-				dropIns[n] = path.Join(dir, n)
+		for _, file := range files {
+			if base := path.Base(file); base != dropInName && !strings.HasPrefix(base, ".") {
+				dropIns[base] = file
 			}
 		}
 	}
@@ -116,8 +117,8 @@ func (h Host) unitFiles(name string) ([]string, error) {
 	return files, nil
 }
 
-// dropInDirs returns a unit's directories of drop-ins, in their order of
-// precedence. Those of rke2-.service and of every service apply to rke2-server.service too.
+// dropInDirs returns a unit's directories of drop-ins, in their order of precedence. For
+// rke2-server.service, systemd also reads rke2-.service.d and service.d.
 func dropInDirs(name string) []string {
 	var own, shared []string
 	for _, dir := range unitDirs() {
@@ -137,7 +138,7 @@ func quote(text string) string {
 	if plainWord.MatchString(text) {
 		return text
 	}
-	// systemd knows the escapes of Go.
+	// systemd understands every escape that Go's quoting produces.
 	return fmt.Sprintf("%q", strings.ReplaceAll(text, "%", "%%"))
 }
 

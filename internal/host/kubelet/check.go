@@ -8,9 +8,9 @@ import (
 	"github.com/dualstack-agent/node-agent/pkg/nodeip"
 )
 
-// judge returns why r would not work on the Host or would do harm, or else what
-// the user should know.
-func (h Host) judge(r Request, startups []startup, have installed) (notes []string, err error) {
+// checkRequest returns an error if r would not work on the Host or would do harm. Otherwise it
+// returns notes on what the user should know.
+func (h Host) checkRequest(r Request, startups []startup, have installed) (notes []string, err error) {
 	if err := h.checkBinary(r.Binary); err != nil {
 		return nil, err
 	}
@@ -18,12 +18,11 @@ func (h Host) judge(r Request, startups []startup, have installed) (notes []stri
 		if err := checkLaterDropIns(r.Distribution, s); err != nil {
 			return nil, err
 		}
-		var more []string
+		check := h.checkKubelet
 		if r.Distribution.isRancher() {
-			more, err = judgeRancher(r, s, have)
-		} else {
-			more, err = h.judgeKubelet(r, s, have)
+			check = checkRancher
 		}
+		more, err := check(r, s, have)
 		if err != nil {
 			return nil, err
 		}
@@ -46,7 +45,7 @@ func (h Host) checkBinary(binary string) error {
 	if info, err := h.stat(binary); err != nil || info.IsDir() || info.Mode()&0o111 == 0 {
 		return fmt.Errorf("the unit would run %q, and there is no such program under %s; put node-agent there, or name its place with --binary", binary, h.root)
 	}
-	if err := h.checkLasting(binary); err != nil {
+	if err := h.checkPersistent(binary); err != nil {
 		return fmt.Errorf("the unit would run %q before each start of the kubelet, and %w; copy node-agent to /usr/local/bin and run it from there", binary, err)
 	}
 	return nil
@@ -72,24 +71,25 @@ func checkLaterDropIns(d Distribution, s startup) error {
 	return nil
 }
 
-// judgeKubelet judges a kubelet that is a unit of its own.
-func (h Host) judgeKubelet(r Request, s startup, have installed) (notes []string, err error) {
+// checkKubelet checks a kubelet that systemd starts directly, as under kubeadm and nodeadm.
+func (h Host) checkKubelet(r Request, s startup, have installed) (notes []string, err error) {
 	if !s.exists() {
 		return nil, fmt.Errorf("no %s with an ExecStart is in %s or any other directory of units; install the kubelet first", kubeletUnit, dropInRoot)
 	}
 	command := s.command()
 	isKubelet := func(w word) bool { return path.Base(w.text) == "kubelet" }
-	if len(s.inForce("ExecStart")) > 1 || !slices.ContainsFunc(s.words, isKubelet) || s.hasWord("-c") || !expandsVariables(command) {
+	isWrapped := !slices.ContainsFunc(s.words, isKubelet) || s.hasWord("-c") // as in sh -c
+	if isWrapped || len(s.listed("ExecStart")) > 1 || !expandsVariables(command) {
 		return nil, fmt.Errorf("%s starts the kubelet through %q, to which a flag cannot be added safely; "+
 			"start the kubelet directly, or have that command pass --node-ip=\"$(node-agent resolve --wait 1m)\"", command.source, command.value)
 	}
 	if r.Distribution == Nodeadm {
-		return h.judgeNodeadm(r, s, have)
+		return h.checkNodeadm(r, s, have)
 	}
-	return noLongerCounts(r, s.settings.last("node-ip")), nil
+	return noteOverriddenNodeIP(r, s.settings.last("node-ip")), nil
 }
 
-func (h Host) judgeNodeadm(r Request, s startup, have installed) (notes []string, err error) {
+func (h Host) checkNodeadm(r Request, s startup, have installed) (notes []string, err error) {
 	nodeadm, err := h.readService(nodeadmUnit)
 	if err != nil {
 		return nil, err
@@ -98,14 +98,14 @@ func (h Host) judgeNodeadm(r Request, s startup, have installed) (notes []string
 		return nil, fmt.Errorf("no %s is in %s or any other directory of units; --for nodeadm needs an image with nodeadm", nodeadmUnit, dropInRoot)
 	}
 	families := r.Spec.Families()
-	// nodeadm's own flag comes first, and has the family of the cluster's Services.
-	if pinned := s.settings.named("node-ip"); len(pinned) > 0 {
-		if own, _ := nodeip.ParsePair(pinned[0].value); own != nil && !slices.Contains(families, nodeip.FamilyOf(own[0])) {
+	// nodeadm puts its own --node-ip first, and takes its family from the cluster's Service CIDR.
+	if given := s.settings.named("node-ip"); len(given) > 0 {
+		if own, _ := nodeip.ParsePair(given[0].value); own != nil && !slices.Contains(families, nodeip.FamilyOf(own[0])) {
 			return nil, fmt.Errorf("nodeadm chose %s in %s, so the cluster is %s, which --node-ip %s lacks; use --node-ip %[3]s",
-				own, pinned[0].source, nodeip.FamilyOf(own[0]), r.Spec)
+				own, given[0].source, nodeip.FamilyOf(own[0]), r.Spec)
 		}
-		if !have.feedsNodeadm() { // or the last flag is our own
-			notes = noLongerCounts(r, pinned[1:].last("node-ip"))
+		if !have.usesNodeadmPairFile() { // otherwise the last flag is ours, not the user's
+			notes = noteOverriddenNodeIP(r, given[1:].last("node-ip"))
 		}
 	}
 	if len(families) > 1 {
@@ -114,13 +114,14 @@ func (h Host) judgeNodeadm(r Request, s startup, have installed) (notes []string
 	return notes, nil
 }
 
-// noLongerCounts returns the note on a node-ip of the user's that the pair overrides.
-func noLongerCounts(r Request, pinned setting) []string {
-	if pinned.value == "" {
+// noteOverriddenNodeIP tells the user that the pair overrides a node-ip of theirs, unless the
+// request asks for the same addresses.
+func noteOverriddenNodeIP(r Request, given setting) []string {
+	if given.value == "" {
 		return nil
 	}
-	note := fmt.Sprintf("the node-ip %.100q in %s no longer counts", pinned.value, pinned.source)
-	pair, _ := nodeip.ParsePair(pinned.value)
+	note := fmt.Sprintf("the node-ip %.100q in %s no longer counts", given.value, given.source)
+	pair, _ := nodeip.ParsePair(given.value)
 	if pair == nil {
 		return []string{note}
 	}

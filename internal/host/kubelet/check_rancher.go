@@ -11,36 +11,33 @@ import (
 	"github.com/dualstack-agent/node-agent/pkg/nodeip"
 )
 
-// judgeRancher refuses a request that k3s or RKE2 would ignore, or fail to start with.
-func judgeRancher(r Request, s startup, have installed) (notes []string, err error) {
+// checkRancher refuses a request that k3s or RKE2 would ignore, or fail to start with.
+func checkRancher(r Request, s startup, have installed) (notes []string, err error) {
 	own, kubelets := s.settings.named("node-ip", "i"), s.kubeletArgs().named("node-ip", "node_ip")
-	for _, pinned := range slices.Concat(own, kubelets, s.replaced.named("node-ip", "kubelet-arg")) {
+	for _, given := range slices.Concat(own, kubelets, s.replaced.named("node-ip", "kubelet-arg")) {
 		switch {
-		case pinned.origin == commandLine:
-			return nil, fmt.Errorf("%s passes %s %.100q on the command line, which beats the pair; take it out", pinned.source, pinned.name, pinned.value)
-		case pinned.origin == laterFile:
+		case given.origin == commandLine:
+			return nil, fmt.Errorf("%s passes %s %.100q on the command line, which beats the pair; take it out", given.source, given.name, given.value)
+		case given.origin == laterFile:
 			return nil, fmt.Errorf("%s sets %s and is read after our files in that directory, so it would undo the pair; give it a name that sorts before %s",
-				pinned.source, pinned.name, fileStem)
+				given.source, given.name, fileStem)
 		// k3s does not start with two spellings of its own flag, and passes node_ip to the kubelet after node-ip.
-		case pinned.name == "i" || pinned.name == "node_ip":
-			return nil, fmt.Errorf("%s sets %s to %.100q, which the pair cannot replace in that spelling; take it out, or spell it node-ip", pinned.source, pinned.name, pinned.value)
+		case given.name == "i" || given.name == "node_ip":
+			return nil, fmt.Errorf("%s sets %s to %.100q, which the pair cannot replace in that spelling; take it out, or spell it node-ip", given.source, given.name, given.value)
 		}
 	}
 	notes = slices.Concat(
-		noLongerCounts(r, setting{value: own.joined(), source: own.last("node-ip").source}),
-		noLongerCounts(r, kubelets.last("node-ip")))
-	if r.ExternalCloudProvider {
-		more, err := judgeProvider(r.Distribution, s, have)
-		if err != nil {
-			return nil, err
-		}
-		notes = append(notes, more...)
+		noteOverriddenNodeIP(r, setting{value: own.joined(), source: own.last("node-ip").source}),
+		noteOverriddenNodeIP(r, kubelets.last("node-ip")))
+	if !r.ExternalCloudProvider {
+		return notes, nil
 	}
-	return notes, nil
+	more, err := checkCloudProvider(r.Distribution, s, have)
+	return append(notes, more...), err
 }
 
-// kubeletArgs returns what kubelet-arg passes on. Its dashes are optional, and a
-// + or - after a name says where the value goes among others.
+// kubeletArgs returns the flags that kubelet-arg passes to the kubelet. They may be written without
+// leading dashes, and with a + or - after the name, which appends or prepends the value.
 func (s startup) kubeletArgs() settings {
 	args := s.settings.named("kubelet-arg")
 	for i := range args {
@@ -50,8 +47,8 @@ func (s startup) kubeletArgs() settings {
 	return args
 }
 
-// judgeProvider judges what [Distribution.providerConfig] would meet.
-func judgeProvider(d Distribution, s startup, have installed) (notes []string, err error) {
+// checkCloudProvider checks the user's settings against those in [Distribution.providerConfig].
+func checkCloudProvider(d Distribution, s startup, have installed) (notes []string, err error) {
 	if provider := s.kubeletArgs().last("cloud-provider"); provider.origin != earlierFile && provider.value != "external" {
 		return nil, fmt.Errorf("%s gives the kubelet the cloud-provider %.100q, which beats --external-cloud-provider; take it out", provider.source, provider.value)
 	}
@@ -71,9 +68,10 @@ func judgeProvider(d Distribution, s startup, have installed) (notes []string, e
 		notes = append(notes, "k3s's own cloud controller will initialize the Node and give it a k3s:// providerID, unless every server has disable-cloud-controller: true")
 	}
 
-	// The first release overrode a cloud-provider-name of "aws", which takes the Node's name from IMDS.
+	// With cloud-provider-name: aws, RKE2 takes the Node's name from IMDS. The first release's
+	// provider file overrode that key, so removing the override would bring that name back.
 	value := func(flag string) string { return cmp.Or(s.settings.last(flag).value, s.variable(d, flag).text) }
-	overridden := have.namesRKE2sProvider() && value("cloud-provider-name") == "aws" && s.settings.last("cloud-provider-name").origin == earlierFile
+	overridden := have.setsCloudProviderName() && value("cloud-provider-name") == "aws" && s.settings.last("cloud-provider-name").origin == earlierFile
 	namedByIMDS, _ := strconv.ParseBool(value("node-name-from-cloud-provider-metadata"))
 	if overridden && !namedByIMDS && value("node-name") == "" {
 		return nil, fmt.Errorf("%s has overridden cloud-provider-name: aws, and replacing that file could rename the Node; "+
@@ -82,8 +80,10 @@ func judgeProvider(d Distribution, s startup, have installed) (notes []string, e
 	return notes, nil
 }
 
-// checkClusterCIDR holds the pair against the ranges of the host's servers. An
-// agent ignores the key, but with no server here it still tells of the cluster.
+// checkClusterCIDR refuses a request whose families differ from those of cluster-cidr, as the
+// server would then not start. Only a server reads that key. On a host with no server it is checked
+// all the same, because it still shows the cluster's families.
+// https://docs.k3s.io/networking/basic-network-options#dual-stack-ipv4--ipv6-networking
 func checkClusterCIDR(r Request, startups []startup) error {
 	isServer := func(s startup) bool { return s.hasWord("server") }
 	for _, s := range startups {
