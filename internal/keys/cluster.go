@@ -8,7 +8,7 @@ import (
 // Cluster identifies the cluster in AWS.
 type Cluster struct {
 	Name string `json:"name"`
-	// UID is that of the kube-system namespace. It tells namesake clusters apart.
+	// UID is that of the kube-system namespace. It tells apart two clusters with the same name.
 	UID string `json:"-"`
 	VPC string `json:"vpc"`
 }
@@ -36,7 +36,7 @@ const (
 	Ours
 )
 
-// Owns judges a resource by its tags; service is as for [Cluster.Tags].
+// Owns tells from a resource's tags whose it is; service is as for [Cluster.Tags].
 func (c Cluster) Owns(tags map[string]string, service string) Ownership {
 	switch {
 	case tags[ClusterTag] != c.Name || tags[ServiceTag] != service:

@@ -25,13 +25,14 @@ import (
 )
 
 const (
-	// replyTimeout is for one request and not for a whole read, so that an IMDS
-	// which is slow on a busy host is told from one that is not there.
+	// replyTimeout limits one request and not a whole read, so that a read of many items still
+	// succeeds on a busy host where IMDS is slow.
 	replyTimeout = 4 * time.Second
 	maxBackoff   = 200 * time.Millisecond
 
-	// IMDS shares 1024 packets a second with DNS and NTP, so few connections
-	// carry many requests each.
+	// connections is small because IMDS shares a limit of 1024 packets a second with DNS and NTP,
+	// and each new connection costs packets.
+	// https://docs.aws.amazon.com/AWSEC2/latest/UserGuide/instancedata-data-retrieval.html#instancedata-throttling
 	connections = 8
 
 	// maxBody is a hundred times the longest list of addresses that an ENI can have.
@@ -76,14 +77,14 @@ func New(cfg aws.Config, options ...Option) *Client {
 		o.Retryer = retry.NewStandard(func(o *retry.StandardOptions) {
 			o.Backoff = retry.NewExponentialJitterBackoff(maxBackoff)
 			o.RateLimiter = ratelimit.None // an outage must not use up the retries of later reads
-			o.Retryables = slices.Insert(o.Retryables, 0, retry.IsErrorRetryable(retry.IsErrorRetryableFunc(notAfterSilence)))
+			o.Retryables = slices.Insert(o.Retryables, 0, retry.IsErrorRetryable(retry.IsErrorRetryableFunc(noRetryAfterTimeout)))
 		})
 	})}
 }
 
-// notAfterSilence keeps a request that timed out from being sent again. TCP has
+// noRetryAfterTimeout keeps a request that timed out from being sent again. TCP has
 // repeated any lost packet by then.
-func notAfterSilence(err error) aws.Ternary {
+func noRetryAfterTimeout(err error) aws.Ternary {
 	if errors.Is(err, context.DeadlineExceeded) {
 		return aws.FalseTernary
 	}
@@ -104,7 +105,8 @@ func (b boundedClient) Do(req *http.Request) (*http.Response, error) {
 // get returns the item at path, or "" if there is none.
 func (c *Client) get(ctx context.Context, path string) (string, error) {
 	out, err := c.sdk.GetMetadata(ctx, &sdk.GetMetadataInput{Path: path})
-	// The SDK does not wrap the token's errors, so a 404 here is the item's.
+	// A 404 here means that the item is absent. One for the token would not match, because the SDK
+	// does not wrap those errors.
 	if reply, ok := errors.AsType[*smithyhttp.ResponseError](err); ok && reply.HTTPStatusCode() == http.StatusNotFound {
 		return "", nil
 	}
@@ -144,16 +146,17 @@ func (c *Client) readItem(ctx context.Context, it item) error {
 
 // read fetches items together, and stops at the first that fails.
 func (c *Client) read(ctx context.Context, items ...item) error {
-	// One goes ahead for the token. The others would only queue on a lock of the
-	// SDK that ignores ctx, and each try in turn if IMDS is down.
+	// The first item is read alone, which also fetches the IMDSv2 token. Otherwise the others would
+	// queue for the token on a lock in the SDK that ignores ctx, and if IMDS is down, each would
+	// time out in turn.
 	if err := c.readItem(ctx, items[0]); err != nil {
 		return err
 	}
-	return c.readMore(ctx, items[1:])
+	return c.readConcurrently(ctx, items[1:])
 }
 
-// readMore is read for when IMDS has just answered.
-func (c *Client) readMore(ctx context.Context, items []item) error {
+// readConcurrently fetches items together. Call it only just after IMDS has answered; see read.
+func (c *Client) readConcurrently(ctx context.Context, items []item) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(connections)
 	for _, it := range items {

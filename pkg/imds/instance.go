@@ -127,7 +127,7 @@ func (c *Client) readENIs(ctx context.Context, primary net.HardwareAddr, macs []
 	for i := range enis {
 		items = append(items, enis[i].items()...)
 	}
-	if err := c.readMore(ctx, items); err != nil {
+	if err := c.readConcurrently(ctx, items); err != nil {
 		return nil, err
 	}
 	enis = slices.DeleteFunc(enis, func(e ENI) bool { return e.ID == "" && !e.Primary })

@@ -9,6 +9,7 @@ import (
 )
 
 // SpotInterruption is the two minutes' notice that a Spot instance gets.
+// https://docs.aws.amazon.com/AWSEC2/latest/UserGuide/spot-instance-termination-notices.html
 type SpotInterruption struct {
 	// Action is "terminate", "stop" or "hibernate".
 	Action string    `json:"action"`
@@ -20,8 +21,9 @@ type Rebalance struct {
 	NoticeTime time.Time `json:"noticeTime"`
 }
 
-// LifecycleState is the state that Auto Scaling is taking the instance to, such
-// as "Terminated", "Standby" or "Warmed:Stopped". It is empty outside a group.
+// LifecycleState is the state that Auto Scaling is taking the instance to, such as "Terminated",
+// "Standby" or "Warmed:Stopped". It is empty outside a group.
+// https://docs.aws.amazon.com/autoscaling/ec2/userguide/retrieving-target-lifecycle-state-through-imds.html
 type LifecycleState string
 
 // InService is the one state in which an instance of a group should get traffic.

@@ -16,7 +16,7 @@ import (
 // maxENIs is three times what the largest instance can attach.
 const maxENIs = 256
 
-// namePattern keeps what ends up in labels, annotations and terminals plain.
+// namePattern admits only text that is safe in labels, annotations and terminals.
 var namePattern = regexp.MustCompile(`^[\w.:-]*$`)
 
 func parseName(body string) (string, error) {
@@ -45,8 +45,8 @@ func parseHostname(body string) (string, error) {
 	return "", nil
 }
 
-// parseCard takes a listing for an absent item. AWS's amazon-ec2-metadata-mock
-// has this item under an older name, and answers a path that it lacks with one.
+// parseCard treats a directory listing as an absent item. AWS's amazon-ec2-metadata-mock has this
+// item under an older name, and answers with a listing for any path that it lacks.
 func parseCard(body string) (int, error) {
 	if strings.HasSuffix(strings.TrimSpace(body), "/") {
 		return 0, nil

@@ -35,8 +35,8 @@ func (e *UnavailableError) Error() string {
 	return e.Cause + "; available: " + join(e.Available, ", ")
 }
 
-// listing is an address that the cloud lists, with what the host and the policy make of it.
-type listing struct {
+// listedAddress is an address that the cloud lists, with what the host and the policy make of it.
+type listedAddress struct {
 	addr     netip.Addr
 	iface    string
 	link     string
@@ -51,12 +51,12 @@ type listing struct {
 // cloud lists it and the policy admits it. While the host does not hold it the
 // error is Pending, because a DHCP renewal can take it off the link for a moment.
 func (p Policy) Choose(view View, previous Pair) (Pair, error) {
-	listings := p.listings(view)
-	pair, err := p.choose(view, listings, previous)
+	listed := p.listed(view)
+	pair, err := p.choose(view, listed, previous)
 	if err == nil {
 		return pair, nil
 	}
-	for _, l := range listings {
+	for _, l := range listed {
 		if l.state == Usable && !l.excluded {
 			err.Available = append(err.Available, l.addr)
 		}
@@ -64,8 +64,8 @@ func (p Policy) Choose(view View, previous Pair) (Pair, error) {
 	return nil, err
 }
 
-func (p Policy) choose(view View, listings []listing, previous Pair) (Pair, *UnavailableError) {
-	terms := p.terms(listings, previous)
+func (p Policy) choose(view View, listed []listedAddress, previous Pair) (Pair, *UnavailableError) {
+	terms := p.terms(listed, previous)
 	needsInterface := !p.Interface.isZero() || len(terms) == 0
 	if needsInterface && !slices.ContainsFunc(view.Interfaces, func(i Interface) bool { return p.Interface.selects(i, view.Links) }) {
 		return nil, &UnavailableError{Cause: p.noInterface(view)}
@@ -75,7 +75,7 @@ func (p Policy) choose(view View, listings []listing, previous Pair) (Pair, *Una
 	}
 	var pair Pair
 	for _, t := range terms {
-		addr, err := p.pick(t, listings, previous)
+		addr, err := p.pick(t, listed, previous)
 		if err != nil {
 			return nil, err
 		}
@@ -84,28 +84,29 @@ func (p Policy) choose(view View, listings []listing, previous Pair) (Pair, *Una
 	return pair, nil
 }
 
-func (p Policy) listings(view View) []listing {
-	var listings []listing
+func (p Policy) listed(view View) []listedAddress {
+	var listed []listedAddress
 	for _, iface := range view.Interfaces {
 		selected := p.Interface.selects(iface, view.Links)
 		for _, addr := range iface.Addresses {
-			// By prefix and not by scope: an IPv6-only instance holds 169.254.x.y with global scope.
+			// This goes by the address and not by the kernel's scope, because an IPv6-only instance
+			// has a 169.254.x.y address with global scope.
 			if addr.IsGlobalUnicast() {
 				state, link := view.Find(iface, addr)
-				listings = append(listings, listing{addr, iface.name(), link, state, selected, p.excludes(addr)})
+				listed = append(listed, listedAddress{addr, iface.name(), link, state, selected, p.excludes(addr)})
 			}
 		}
 	}
-	return listings
+	return listed
 }
 
 func (p Policy) excludes(addr netip.Addr) bool {
 	return slices.ContainsFunc(p.Exclude, func(prefix netip.Prefix) bool { return prefix.Contains(addr) })
 }
 
-// terms spells out "auto" as the families that the cloud lists. The host has no
-// say, so a family that it does not hold yet is waited for and never dropped.
-func (p Policy) terms(listings []listing, previous Pair) []term {
+// terms returns the Spec's terms. For "auto" they are the families that the cloud lists, whatever
+// the host has, so a family that DHCP has not delivered yet is waited for and not dropped.
+func (p Policy) terms(listed []listedAddress, previous Pair) []term {
 	if len(p.Spec.terms) > 0 {
 		return p.Spec.terms
 	}
@@ -114,12 +115,12 @@ func (p Policy) terms(listings []listing, previous Pair) []term {
 		slices.Reverse(terms)
 	}
 	return slices.DeleteFunc(terms, func(t term) bool {
-		return !slices.ContainsFunc(listings, func(l listing) bool { return p.fits(t, l) })
+		return !slices.ContainsFunc(listed, func(l listedAddress) bool { return p.fits(t, l) })
 	})
 }
 
 // fits reports whether l would do for t if the host held it.
-func (p Policy) fits(t term, l listing) bool {
+func (p Policy) fits(t term, l listedAddress) bool {
 	return t.matches(l.addr) && !l.excluded && (l.selected || p.anyInterface(t))
 }
 
@@ -130,8 +131,8 @@ func (p Policy) PrimaryOnly() bool {
 
 func (p Policy) anyInterface(t term) bool { return t.within.IsValid() && p.Interface.isZero() }
 
-func (p Policy) pick(t term, listings []listing, previous Pair) (netip.Addr, *UnavailableError) {
-	fitting := slices.DeleteFunc(slices.Clone(listings), func(l listing) bool { return !p.fits(t, l) })
+func (p Policy) pick(t term, listed []listedAddress, previous Pair) (netip.Addr, *UnavailableError) {
+	fitting := slices.DeleteFunc(slices.Clone(listed), func(l listedAddress) bool { return !p.fits(t, l) })
 	if len(fitting) == 0 {
 		cause := fmt.Sprintf("%s: no such address on %s", t, p.scope(t))
 		if len(p.Exclude) > 0 {
@@ -145,7 +146,7 @@ func (p Policy) pick(t term, listings []listing, previous Pair) (netip.Addr, *Un
 		worst = Deprecated
 	}
 	// An address that moves between interfaces can be listed on both for a while.
-	if kept := slices.DeleteFunc(slices.Clone(fitting), func(l listing) bool { return !slices.Contains(previous, l.addr) }); len(kept) > 0 {
+	if kept := slices.DeleteFunc(slices.Clone(fitting), func(l listedAddress) bool { return !slices.Contains(previous, l.addr) }); len(kept) > 0 {
 		fitting, worst, history = kept, Deprecated, " was chosen earlier and"
 	}
 	for _, l := range fitting {

@@ -21,17 +21,17 @@ type Verdict struct {
 // the cloud lists, then those that only the host holds. If one term cannot be
 // met, the winner of the other is still marked as chosen.
 func (p Policy) Explain(view View, previous Pair) []Verdict {
-	listings := p.listings(view)
-	terms := p.terms(listings, previous)
+	listed := p.listed(view)
+	terms := p.terms(listed, previous)
 	var verdicts []Verdict
-	for _, l := range listings {
+	for _, l := range listed {
 		v := Verdict{Address: l.addr, Interface: l.iface, Link: l.link}
-		v.Chosen, v.Reason = p.judge(l, terms, listings, previous)
+		v.Chosen, v.Reason = p.explainAddress(l, terms, listed, previous)
 		verdicts = append(verdicts, v)
 	}
 	for _, link := range view.Links {
 		for _, address := range link.Addresses {
-			if !slices.ContainsFunc(listings, func(l listing) bool { return l.addr == address.IP && l.link == link.Name }) {
+			if !slices.ContainsFunc(listed, func(l listedAddress) bool { return l.addr == address.IP && l.link == link.Name }) {
 				verdicts = append(verdicts, Verdict{Address: address.IP, Link: link.Name, Reason: unlistedReason(address)})
 			}
 		}
@@ -39,7 +39,7 @@ func (p Policy) Explain(view View, previous Pair) []Verdict {
 	return verdicts
 }
 
-func (p Policy) judge(l listing, terms []term, listings []listing, previous Pair) (chosen bool, reason string) {
+func (p Policy) explainAddress(l listedAddress, terms []term, listed []listedAddress, previous Pair) (chosen bool, reason string) {
 	i := slices.IndexFunc(terms, func(t term) bool { return t.matches(l.addr) })
 	switch {
 	case l.excluded:
@@ -51,7 +51,7 @@ func (p Policy) judge(l listing, terms []term, listings []listing, previous Pair
 	case !p.fits(terms[i], l):
 		return false, "not on " + p.scope(terms[i])
 	}
-	winner, err := p.pick(terms[i], listings, previous)
+	winner, err := p.pick(terms[i], listed, previous)
 	won := err == nil && winner == l.addr && l.state <= Deprecated
 	switch {
 	case won && slices.Contains(previous, winner):

@@ -19,18 +19,18 @@ const (
 	dumpPause    = 5 * time.Millisecond
 )
 
-// ReadLinks returns the links of the calling thread's network namespace that
-// hold an address other than an IPv6 link-local one. That spares it the links of
-// pods. IPv4 addresses are in the kernel's order, which has the primary one
-// first, and IPv6 addresses ascend, as the kernel's order of those is not stable.
+// ReadLinks returns the links of the calling thread's network namespace that have an address other
+// than an IPv6 link-local one, which leaves out the links of pods. IPv4 addresses are in the
+// kernel's order, which has the primary one first. IPv6 addresses are sorted, because the kernel's
+// order of those is not stable.
 func ReadLinks() ([]Link, error) {
-	addrs, err := wholeDump(func() ([]netlink.Addr, error) { return netlink.AddrList(nil, netlink.FAMILY_ALL) })
+	addrs, err := retryDump(func() ([]netlink.Addr, error) { return netlink.AddrList(nil, netlink.FAMILY_ALL) })
 	if err != nil {
 		return nil, fmt.Errorf("list the host's addresses: %w", err)
 	}
 	byIndex := map[int][]netlink.Addr{}
 	for _, addr := range addrs {
-		if matters(addr.IP) {
+		if isRelevant(addr.IP) {
 			byIndex[addr.LinkIndex] = append(byIndex[addr.LinkIndex], addr)
 		}
 	}
@@ -48,8 +48,8 @@ func ReadLinks() ([]Link, error) {
 	return links, nil
 }
 
-// matters is false for the address that every pod's link brings.
-func matters(ip net.IP) bool { return ip.To4() != nil || !ip.IsLinkLocalUnicast() }
+// isRelevant is false for IPv6 link-local addresses, of which every pod's link has one.
+func isRelevant(ip net.IP) bool { return ip.To4() != nil || !ip.IsLinkLocalUnicast() }
 
 func newLink(attrs *netlink.LinkAttrs, addrs []netlink.Addr) Link {
 	link := Link{Name: attrs.Name, MAC: attrs.HardwareAddr}
@@ -88,7 +88,7 @@ func stateOf(ip netip.Addr, flags int, up bool) State {
 // that with the best IPv6 one, else "".
 func DefaultLink() (string, error) {
 	for _, family := range []int{netlink.FAMILY_V4, netlink.FAMILY_V6} {
-		routes, err := wholeDump(func() ([]netlink.Route, error) {
+		routes, err := retryDump(func() ([]netlink.Route, error) {
 			return netlink.RouteListFiltered(family, &netlink.Route{Type: unix.RTN_UNICAST}, netlink.RT_FILTER_DST|netlink.RT_FILTER_TYPE)
 		})
 		if err != nil {
@@ -110,8 +110,9 @@ func DefaultLink() (string, error) {
 	return "", nil
 }
 
-// wholeDump repeats a dump that a change interrupted, as it may have gaps.
-func wholeDump[T any](dump func() ([]T, error)) ([]T, error) {
+// retryDump repeats a netlink dump that a change interrupted, since its result may have gaps.
+// https://docs.kernel.org/userspace-api/netlink/intro.html#dump-consistency
+func retryDump[T any](dump func() ([]T, error)) ([]T, error) {
 	for attempt := 1; ; attempt++ {
 		items, err := dump()
 		if !errors.Is(err, netlink.ErrDumpInterrupted) || attempt == dumpAttempts {

@@ -18,7 +18,7 @@ type Selector struct {
 
 var (
 	cloudID = regexp.MustCompile(`^(eni|subnet)-[0-9a-z]+$`)
-	// The kernel's rule, less what cannot be printed.
+	// linkName is the kernel's rule for a link's name, narrowed to printable ASCII.
 	linkName = regexp.MustCompile(`^[!-.0-9;-~]{1,15}$`)
 )
 

@@ -34,8 +34,8 @@ type State int
 // The states, from best to worst.
 const (
 	Usable State = iota
-	// Deprecated addresses work, but that is how kube-vip and OpenShift mark
-	// floating ones. They serve only if named exactly or chosen earlier.
+	// Deprecated addresses work, but kube-vip and OpenShift use this state to mark floating
+	// addresses. One is chosen only if it is named exactly or was chosen earlier.
 	Deprecated
 	// Tentative addresses wait for duplicate address detection.
 	Tentative

@@ -37,7 +37,7 @@ func watchUntilOverflow(ctx context.Context, changed func()) error {
 	changed()
 	// The library closes the channel on any error, and when ctx ends.
 	for update := range updates {
-		if matters(update.LinkAddress.IP) {
+		if isRelevant(update.LinkAddress.IP) {
 			changed()
 		}
 	}

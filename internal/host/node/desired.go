@@ -26,7 +26,7 @@ const (
 	Manage Mode = "manage"
 )
 
-// zoneIDLabel is the AWS cloud controller manager's.
+// zoneIDLabel is the label in which the AWS cloud controller manager publishes the zone's ID.
 const zoneIDLabel = "topology.k8s.aws/zone-id"
 
 // desired is what the agent wants on its Node. A zero field asks for nothing.
@@ -35,8 +35,9 @@ type desired struct {
 	labels      map[string]string
 	addresses   []corev1.NodeAddress
 	providerID  string
-	// initialised asks for the uninitialized taint to go.
-	initialised bool
+	// removeTaint asks to remove the uninitialized taint, which lets pods be scheduled.
+	// https://kubernetes.io/docs/tasks/administer-cluster/running-cloud-controller/
+	removeTaint bool
 }
 
 func isUninitialized(taint corev1.Taint) bool {
@@ -47,8 +48,9 @@ func uninitialized(node *corev1.Node) bool {
 	return slices.ContainsFunc(node.Spec.Taints, isUninitialized)
 }
 
-// manages reports whether the agent is node's cloud provider. The annotation
-// carries that past the taint's removal. Any value but true keeps the agent off.
+// manages reports whether the agent is node's cloud provider. A new Node asks for one with the
+// uninitialized taint; once the agent has removed that, its annotation says the same. Any value of
+// the annotation other than true keeps the agent from managing the Node.
 func (m Mode) manages(node *corev1.Node) bool {
 	if m != Manage {
 		return false
@@ -87,10 +89,9 @@ func ParseKubeletPair(value string) (nodeip.Pair, error) {
 	return pair, err
 }
 
-// publishedPair returns the agent's earlier choice or, on a Node that it meets
-// for the first time, the InternalIPs in use, so that installing it renumbers nothing.
-// The family that is first in use stays first, since a choice that was only
-// annotated has not been in force.
+// publishedPair returns the agent's earlier choice. On a Node that has none it returns the
+// InternalIPs, so that installing the agent changes no address. If the two disagree on which family
+// is first, the InternalIPs win, because the cluster has been using those.
 func publishedPair(node *corev1.Node) nodeip.Pair {
 	inUse := internalIPs(node)
 	pair, err := nodeip.ParsePair(node.Annotations[keys.NodeIPs])
@@ -119,17 +120,17 @@ func internalIPs(node *corev1.Node) nodeip.Pair {
 	return pair
 }
 
-// desire returns what node should have. With no pair that is only the instance's
-// ID, so a Node is never initialised without its addresses.
-func desire(node *corev1.Node, facts Facts, pair nodeip.Pair, managed bool) desired {
+// desiredFor returns what node should have. With no pair that is only the instance's ID, so a Node
+// is never initialized without its addresses.
+func desiredFor(node *corev1.Node, facts Facts, pair nodeip.Pair, managed bool) desired {
 	instance := facts.Instance
-	want := desired{annotations: present(map[string]string{keys.InstanceID: instance.InstanceID, keys.NodeIPs: pair.String()})}
+	want := desired{annotations: withoutEmpty(map[string]string{keys.InstanceID: instance.InstanceID, keys.NodeIPs: pair.String()})}
 	if !managed || pair == nil {
 		return want
 	}
 	want.annotations[keys.Managed] = "true"
-	want.initialised = uninitialized(node)
-	want.labels = present(map[string]string{
+	want.removeTaint = uninitialized(node)
+	want.labels = withoutEmpty(map[string]string{
 		corev1.LabelInstanceTypeStable:      instance.InstanceType,
 		corev1.LabelTopologyRegion:          instance.Region,
 		corev1.LabelTopologyZone:            instance.Zone,
@@ -150,7 +151,7 @@ func desire(node *corev1.Node, facts Facts, pair nodeip.Pair, managed bool) desi
 	return want
 }
 
-func present(values map[string]string) map[string]string {
+func withoutEmpty(values map[string]string) map[string]string {
 	maps.DeleteFunc(values, func(_, value string) bool { return value == "" })
 	return values
 }
@@ -169,10 +170,10 @@ func plan(node *corev1.Node, want desired) (status, object *patch) {
 	for key, value := range differing(node.Annotations, want.annotations) {
 		p.Metadata.Annotations[key] = &value
 	}
-	if want.initialised {
+	if want.removeTaint {
 		p.Spec.Taints = slices.DeleteFunc(slices.Clone(node.Spec.Taints), isUninitialized)
 	}
-	if len(p.Metadata.Annotations)+len(p.Metadata.Labels) > 0 || want.providerID != "" || want.initialised {
+	if len(p.Metadata.Annotations)+len(p.Metadata.Labels) > 0 || want.providerID != "" || want.removeTaint {
 		object = &p
 	}
 	return status, object

@@ -88,7 +88,7 @@ func TestPlanOfAnIPv6OnlyNodeWithAnotherProviderID(t *testing.T) {
 	node := nodeWith(true, nil)
 	node.Spec.ProviderID = "k3s://a"
 	node.Status.Addresses = []corev1.NodeAddress{{Type: corev1.NodeHostName, Address: "a"}}
-	status, object := plan(node, desire(node, exampleFacts(), nodeip.Pair{netip.MustParseAddr("2001:db8::4")}, true))
+	status, object := plan(node, desiredFor(node, exampleFacts(), nodeip.Pair{netip.MustParseAddr("2001:db8::4")}, true))
 	got, err := json.Marshal([]any{status, object.Spec})
 	// No public IPv4 address, the kubelet's name for want of another, and an empty list that removes the last taint.
 	const want = `[{"status":{"addresses":[{"type":"InternalIP","address":"2001:db8::4"},{"type":"Hostname","address":"a"}]}},{"taints":[]}]`

@@ -8,14 +8,16 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/klog/v2"
 
 	"github.com/dualstack-agent/node-agent/internal/keys"
 	"github.com/dualstack-agent/node-agent/pkg/imds"
 )
 
-// noticePeriod leaves two of the six seconds in which a node should be out of
-// its target groups to the API server and the leader.
+// noticePeriod is how often IMDS is polled. A node should be out of its target groups six seconds
+// after a notice, and this leaves two of them to the API server and the leader.
+// https://docs.aws.amazon.com/AWSEC2/latest/UserGuide/spot-instance-termination-notices.html
 const noticePeriod = 4 * time.Second
 
 // Notices is the part of [imds.Client] that a [Drainer] uses.
@@ -35,8 +37,8 @@ type DrainerConfig struct {
 	Metrics     prometheus.Registerer
 }
 
-// Drainer keeps the draining annotation on the Node for as long as the instance
-// has notice. It runs apart from the [Publisher], so that nothing delays it.
+// Drainer keeps the draining annotation on the Node for as long as IMDS has a notice that the
+// instance will stop. It runs apart from the [Publisher], so that nothing delays it.
 type Drainer struct {
 	DrainerConfig
 	draining prometheus.Gauge
@@ -52,30 +54,20 @@ func NewDrainer(c DrainerConfig) *Drainer {
 
 // Run polls for notices until ctx ends.
 func (d *Drainer) Run(ctx context.Context) error {
-	logger := klog.FromContext(ctx)
-	changes := d.Self.Changes(ctx)
-	for d.Self.Node() == nil {
-		select {
-		case <-ctx.Done():
+	for changes := d.Self.Changes(ctx); d.Self.Node() == nil; {
+		if !changes.Wait(ctx, time.Time{}) {
 			return nil
-		case <-changes:
 		}
 	}
-	ticker := time.NewTicker(noticePeriod)
-	defer ticker.Stop()
 	failing := false
-	for {
+	wait.NonSlidingUntilWithContext(ctx, func(ctx context.Context) {
 		err := d.sync(ctx)
 		if err != nil && !failing && ctx.Err() == nil {
-			logger.Error(err, "Could not follow termination notices")
+			klog.FromContext(ctx).Error(err, "Could not follow termination notices")
 		}
 		failing = err != nil
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-ticker.C:
-		}
-	}
+	}, noticePeriod)
+	return nil
 }
 
 func (d *Drainer) sync(ctx context.Context) error {
@@ -86,7 +78,8 @@ func (d *Drainer) sync(ctx context.Context) error {
 	}
 	current, annotated := node.Annotations[keys.Draining]
 	if err != nil && (reason == "" || annotated) {
-		// The notice that could not be read may be the one on the Node.
+		// The annotation stays as it is, because it may stand for the notice that could not be
+		// read.
 		return err
 	}
 	var value *string
@@ -109,7 +102,7 @@ func (d *Drainer) sync(ctx context.Context) error {
 	return nil
 }
 
-// reason returns the most urgent notice, and the errors of those that outrank it.
+// reason returns the most urgent notice, and any errors in reading the more urgent kinds.
 func (d *Drainer) reason(ctx context.Context) (string, error) {
 	spot, spotErr := d.Notices.SpotInterruption(ctx)
 	if spot != nil {

@@ -17,7 +17,7 @@ import (
 type Reporter struct {
 	self     *Watcher
 	recorder record.EventRecorder
-	standing []report.Warning
+	reported []report.Warning
 }
 
 // NewReporter returns a Reporter for the Node that self follows.
@@ -25,14 +25,14 @@ func NewReporter(self *Watcher, recorder record.EventRecorder) *Reporter {
 	return &Reporter{self: self, recorder: recorder}
 }
 
-// Warn takes all the warnings that hold now, and reports those that did not hold before.
+// Warn takes all current warnings, and reports those that the previous call did not have.
 func (r *Reporter) Warn(ctx context.Context, warnings []report.Warning) {
 	for _, w := range warnings {
-		if !slices.Contains(r.standing, w) {
+		if !slices.Contains(r.reported, w) {
 			r.event(ctx, corev1.EventTypeWarning, w.Reason, w.Message)
 		}
 	}
-	r.standing = warnings
+	r.reported = warnings
 }
 
 // Note reports something that is no problem.

@@ -24,7 +24,8 @@ type Source struct {
 	Extent   Extent
 }
 
-// Extent is how much of the instance a [Source] reads. Each item is a request.
+// Extent is how much of the instance's metadata a [Source] reads. Each item costs a request to
+// IMDS, so callers ask for no more than they need.
 type Extent int
 
 // The extents, from most to least.
@@ -146,11 +147,11 @@ func (f Facts) OffPrimary(pair nodeip.Pair) string {
 func (f Facts) ENIs(pair nodeip.Pair) []string {
 	var ids []string
 	for _, iface := range f.View.Interfaces {
-		holds := func(addr netip.Addr) bool {
+		onHost := func(addr netip.Addr) bool {
 			state, _ := f.View.Find(iface, addr)
 			return slices.Contains(iface.Addresses, addr) && state != nodeip.Missing
 		}
-		if iface.ID != "" && slices.ContainsFunc(pair, holds) {
+		if iface.ID != "" && slices.ContainsFunc(pair, onHost) {
 			ids = append(ids, iface.ID)
 		}
 	}

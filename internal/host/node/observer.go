@@ -8,8 +8,8 @@ import (
 	"github.com/dualstack-agent/node-agent/pkg/nodeip"
 )
 
-// observer keeps the facts between syncs, so that a Node's heartbeat costs no
-// read, and a pod's or a Service's address costs none of IMDS.
+// observer caches the facts between syncs. A heartbeat of the Node then causes no read at all, and
+// a new address of a pod or a Service causes none of IMDS.
 type observer struct {
 	source Source
 	// linksStale is set from the goroutine that watches netlink.
@@ -29,31 +29,31 @@ func (o *observer) expire() {
 
 // refresh reads what may have changed, and reports whether an address came or
 // went on a link of an ENI. After an error the facts are as they were.
-func (o *observer) refresh(ctx context.Context) (moved bool, err error) {
+func (o *observer) refresh(ctx context.Context) (changed bool, err error) {
 	if o.known && o.linksStale.Swap(false) {
-		before := o.held()
+		before := o.addresses()
 		facts, err := o.source.withLinks(o.facts.Instance)
 		if err != nil {
 			o.linksStale.Store(true)
 			return false, err
 		}
 		o.facts = facts
-		moved = !slices.Equal(before, o.held())
+		changed = !slices.Equal(before, o.addresses())
 	}
-	if o.instanceStale || moved {
+	if o.instanceStale || changed {
 		o.instanceStale = false
 		var facts Facts
 		if facts, o.instanceErr = o.source.Read(ctx); o.instanceErr == nil {
 			o.facts, o.known = facts, true
 		}
 	}
-	return moved, o.instanceErr
+	return changed, o.instanceErr
 }
 
-func (o *observer) held() []nodeip.Address {
-	var held []nodeip.Address
+func (o *observer) addresses() []nodeip.Address {
+	var all []nodeip.Address
 	for _, iface := range o.facts.View.Interfaces {
-		held = append(held, o.facts.View.Held(iface)...)
+		all = append(all, o.facts.View.Held(iface)...)
 	}
-	return held
+	return all
 }

@@ -8,8 +8,9 @@ import (
 
 const patchTimeout = 10 * time.Second
 
-// patch is a JSON merge patch of a Node. That kind replaces a list whole, where
-// a strategic patch would merge the two InternalIPs by their type.
+// patch is a JSON merge patch of a Node, which replaces a list whole. A strategic merge patch would
+// merge status.addresses by type, and so lose one of the two InternalIPs.
+// https://kubernetes.io/docs/tasks/manage-kubernetes-objects/update-api-object-kubectl-patch/
 type patch struct {
 	Metadata metadataPatch `json:"metadata,omitzero"`
 	Spec     specPatch     `json:"spec,omitzero"`

@@ -21,16 +21,13 @@ import (
 )
 
 const (
-	// syncGap folds a burst of netlink messages into few reads.
+	// syncGap is the pause after a netlink message, so that a burst of them causes few reads.
 	syncGap = 50 * time.Millisecond
-	// metadataLag is how long IMDS may take to list what the kernel has already.
+	// metadataLag is how long IMDS may take to list an address that the kernel has already.
 	metadataLag = 5 * time.Second
-
-	// listPatience is how long the first list may take before the Node counts as absent.
-	listPatience = time.Second
-
-	firstRetry = 250 * time.Millisecond
-	lastRetry  = 15 * time.Second
+	// firstListTimeout is how long the first list may take before the Node is logged as absent.
+	firstListTimeout = time.Second
+	maxRetryDelay    = 15 * time.Second
 )
 
 // Config configures a [Publisher].
@@ -53,11 +50,11 @@ type Config struct {
 type Publisher struct {
 	Config
 	observer observer
-	tenure   tenure
+	history  history
 	problem  atomic.Pointer[error]
 
-	absent      spell // of the Node
-	saidWaiting bool
+	absent        stopwatch // of the Node
+	loggedWaiting bool
 
 	syncs   *prometheus.CounterVec
 	managed prometheus.Gauge
@@ -103,45 +100,40 @@ func (p *Publisher) Run(ctx context.Context) error {
 
 func (p *Publisher) loop(ctx context.Context, hostChanges <-chan struct{}) {
 	nodeChanges := p.Self.Changes(ctx)
-	due := time.Now() // of the next full read
-	retry := firstRetry
-	sooner := func(d time.Duration) bool {
-		at := time.Now().Add(d)
-		if !at.Before(due) {
-			return false
-		}
-		due = at
-		return true
-	}
+	var nextFullRead time.Time
+	var backoff wake.Backoff
 	for {
-		if now := time.Now(); !now.Before(due) {
+		if now := time.Now(); !now.Before(nextFullRead) {
 			p.observer.expire()
-			due = now.Add(wait.Jitter(p.Resync*9/10, 0.1))
+			nextFullRead = now.Add(wait.Jitter(p.Resync*9/10, 0.1))
 		}
-		again, err := p.sync(ctx)
+		rereadAfter, err := p.sync(ctx)
 		if ctx.Err() != nil {
 			return
 		}
 		p.record(ctx, err)
+		untilFullRead := time.Until(nextFullRead)
 		if err == nil {
-			retry = firstRetry
-		} else if sooner(retry) {
-			retry = min(2*retry, lastRetry)
+			backoff = wake.Backoff{}
+		} else {
+			// A sync that an event caused before the retry was due does not lengthen the delay.
+			if !backoff.Waiting(time.Now()) {
+				backoff.Fail(err, maxRetryDelay)
+			}
+			untilFullRead = min(untilFullRead, time.Until(backoff.Due))
 		}
-		if again > 0 {
-			sooner(again)
+		if rereadAfter > 0 {
+			untilFullRead = min(untilFullRead, rereadAfter)
 		}
+		nextFullRead = time.Now().Add(untilFullRead)
 
 		select {
 		case <-ctx.Done():
 			return
 		case <-nodeChanges:
-		case <-time.After(time.Until(due)):
+		case <-time.After(untilFullRead):
 		case <-hostChanges:
-			select {
-			case <-nodeChanges:
-			case <-time.After(syncGap):
-			}
+			nodeChanges.Wait(ctx, time.Now().Add(syncGap))
 		}
 	}
 }
@@ -156,15 +148,15 @@ func (p *Publisher) record(ctx context.Context, err error) {
 		return
 	}
 	before := *p.problem.Swap(&err)
-	absent := p.absent.length(errors.Is(err, errNoNode))
-	p.saidWaiting = p.saidWaiting && absent > 0
+	absent := p.absent.elapsed(errors.Is(err, errNoNode))
+	p.loggedWaiting = p.loggedWaiting && absent > 0
 	switch {
 	case err == nil:
 		p.syncs.WithLabelValues("success").Inc()
 		logger.V(2).Info("The Node is up to date")
 	case errors.Is(err, errNoNode):
-		if !p.saidWaiting && absent >= listPatience {
-			p.saidWaiting = true
+		if !p.loggedWaiting && absent >= firstListTimeout {
+			p.loggedWaiting = true
 			logger.Info("Waiting for the Node to be registered")
 		}
 	default:

@@ -20,31 +20,34 @@ import (
 )
 
 const (
-	// blip is how long a DHCP renewal or a throttled read may take without an Event.
-	blip = 10 * time.Second
-	// ccmPatience is how long a cloud controller manager may take to initialise a Node.
-	ccmPatience = time.Minute
+	// warningDelay is how long a problem must last before it causes an Event. A DHCP renewal or a
+	// throttled IMDS read is over sooner.
+	warningDelay = 10 * time.Second
+	// ccmTimeout is how long a cloud controller manager may take to initialize a Node.
+	ccmTimeout = time.Minute
 )
 
-// tenure is what a Publisher remembers about one Node object.
-type tenure struct {
+// history is what a Publisher remembers about its Node. It starts empty when the Node is deleted
+// and registered again.
+type history struct {
 	uid types.UID
 	// provided is the kubelet's annotation at the last sync.
 	provided string
 	// addresses are those that the agent last wrote or found right.
 	addresses []corev1.NodeAddress
-	gaveWay   *report.Warning
-	// saidOnlyAnnotating keeps that Event to one.
-	saidOnlyAnnotating bool
+	// addressesContested is set once something else has rewritten them. It is never cleared.
+	addressesContested *report.Warning
+	// reportedOnlyAnnotating keeps that Event to one.
+	reportedOnlyAnnotating bool
 
-	unreadable, pending, tainted spell
+	unreadable, pending, tainted stopwatch
 }
 
-// spell measures for how long a condition has held without a break.
-type spell struct{ since time.Time }
+// stopwatch measures for how long a condition has been true without a break.
+type stopwatch struct{ since time.Time }
 
-func (s *spell) length(holds bool) time.Duration {
-	if !holds {
+func (s *stopwatch) elapsed(active bool) time.Duration {
+	if !active {
 		s.since = time.Time{}
 		return 0
 	}
@@ -54,65 +57,69 @@ func (s *spell) length(holds bool) time.Duration {
 	return time.Since(s.since)
 }
 
-// sync observes, plans and applies once. If again is not zero, everything
+// sync observes, plans and applies once. If rereadAfter is not zero, everything
 // should be read again that soon.
-func (p *Publisher) sync(ctx context.Context) (again time.Duration, err error) {
+func (p *Publisher) sync(ctx context.Context) (rereadAfter time.Duration, err error) {
 	// IMDS is read even with no Node, to be ready the moment that one appears.
-	moved, readErr := p.observer.refresh(ctx)
-	if moved {
-		again = metadataLag
+	changed, readErr := p.observer.refresh(ctx)
+	if changed {
+		rereadAfter = metadataLag
 	}
 	node := p.Self.Node()
 	if node == nil {
-		return again, cmp.Or(readErr, fmt.Errorf("own Node %s: %w", p.Self.Name(), errNoNode))
+		return rereadAfter, cmp.Or(readErr, fmt.Errorf("own Node %s: %w", p.Self.Name(), errNoNode))
 	}
-	if node.UID != p.tenure.uid {
+	if node.UID != p.history.uid {
 		p.Guard.Forget(p.resource())
-		p.tenure = tenure{uid: node.UID}
+		p.history = history{uid: node.UID}
 	}
 
 	var warnings []report.Warning
 	defer func() { p.Events.Warn(ctx, warnings) }()
-	if p.tenure.unreadable.length(readErr != nil) >= blip {
+	if p.history.unreadable.elapsed(readErr != nil) >= warningDelay {
 		warnings = append(warnings, unreadable(readErr))
 	}
 	if !p.observer.known {
-		return again, readErr
+		return rereadAfter, readErr
 	}
 
-	// An earlier read still serves: by it the pair can only stay or be waited for.
+	// If IMDS has just failed, the last good read is used. That is safe: it can only keep the pair
+	// or leave it pending, never replace it.
 	pair, pairErr := p.choose(ctx, node)
-	if waited := p.tenure.pending.length(isPending(pairErr)); pairErr != nil && readErr == nil && (!isPending(pairErr) || waited >= blip) {
+	waited := p.history.pending.elapsed(isPending(pairErr))
+	mayStillCome := isPending(pairErr) && waited < warningDelay
+	if pairErr != nil && readErr == nil && !mayStillCome {
 		warnings = append(warnings, noPair(node, pairErr))
 	}
 
 	managed := p.Mode.manages(node)
 	leftToOthers := !managed && uninitialized(node)
-	if waited := p.tenure.tainted.length(leftToOthers); waited >= ccmPatience {
+	if waited := p.history.tainted.elapsed(leftToOthers); waited >= ccmTimeout {
 		warnings = append(warnings, stillUninitialized(node))
-	} else if leftToOthers && !moved {
-		again = ccmPatience - waited
+	} else if leftToOthers && !changed {
+		rereadAfter = ccmTimeout - waited
 	}
-	if !managed && !p.tenure.saidOnlyAnnotating {
-		p.tenure.saidOnlyAnnotating = true
+	if !managed && !p.history.reportedOnlyAnnotating {
+		p.history.reportedOnlyAnnotating = true
 		p.Events.Note(ctx, "OnlyAnnotating", onlyAnnotating(p.Mode))
 	}
 
-	warnings = append(warnings, misfits(node, p.observer.facts, pair, p.Mode)...)
+	warnings = append(warnings, configurationWarnings(node, p.observer.facts, pair, p.Mode)...)
 
-	want := desire(node, p.observer.facts, pair, managed)
-	warnings = append(warnings, p.yield(node, &want, managed)...)
+	want := desiredFor(node, p.observer.facts, pair, managed)
+	warnings = append(warnings, p.dropContested(node, &want, managed)...)
 	if pair != nil {
 		p.Chosen(node, p.observer.facts, pair)
 	}
-	return again, errors.Join(readErr, pairErr, p.apply(ctx, node, want))
+	return rereadAfter, errors.Join(readErr, pairErr, p.apply(ctx, node, want))
 }
 
-// choose refuses a new pair of the kubelet's only after a fresh read.
+// choose returns the pair. If the kubelet has just provided one that the cached facts lack, the
+// address may be new, so the host is read again before the pair is refused.
 func (p *Publisher) choose(ctx context.Context, node *corev1.Node) (nodeip.Pair, error) {
 	provided := node.Annotations[cloudapi.AnnotationAlphaProvidedIPAddr]
-	isNew := provided != p.tenure.provided
-	p.tenure.provided = provided
+	isNew := provided != p.history.provided
+	p.history.provided = provided
 	pair, err := choosePair(node, p.observer.facts.View, p.Policy)
 	if err == nil || !isNew {
 		return pair, err
@@ -124,22 +131,24 @@ func (p *Publisher) choose(ctx context.Context, node *corev1.Node) (nodeip.Pair,
 	return choosePair(node, p.observer.facts.View, p.Policy)
 }
 
-// yield takes out of want what somebody else is fighting over.
-func (p *Publisher) yield(node *corev1.Node, want *desired, managed bool) []report.Warning {
+// dropContested removes from want whatever something else keeps changing back, so that the two do
+// not overwrite each other for ever. It returns a warning for each.
+func (p *Publisher) dropContested(node *corev1.Node, want *desired, managed bool) []report.Warning {
 	var warnings []report.Warning
-	t := &p.tenure
+	h := &p.history
 	if !managed {
-		t.addresses = nil
+		h.addresses = nil
 	}
 	// Until the taint goes the kubelet may still be writing its first status.
-	rewritten := t.addresses != nil && !uninitialized(node) && !slices.Equal(node.Status.Addresses, t.addresses)
-	if rewritten && t.gaveWay == nil && want.addresses != nil && !slices.Equal(node.Status.Addresses, want.addresses) {
-		t.gaveWay = new(gaveWay(node))
+	rewritten := h.addresses != nil && !uninitialized(node) && !slices.Equal(node.Status.Addresses, h.addresses)
+	wouldWrite := want.addresses != nil && !slices.Equal(node.Status.Addresses, want.addresses)
+	if rewritten && wouldWrite && h.addressesContested == nil {
+		h.addressesContested = new(addressesContested(node))
 	}
 	p.managed.Set(0)
-	if t.gaveWay != nil {
+	if h.addressesContested != nil {
 		want.addresses = nil
-		warnings = append(warnings, *t.gaveWay)
+		warnings = append(warnings, *h.addressesContested)
 	} else if managed {
 		p.managed.Set(1)
 	}
@@ -173,7 +182,7 @@ func (p *Publisher) apply(ctx context.Context, node *corev1.Node, want desired) 
 		logger.Info("Set the Node's addresses", "addresses", want.addresses)
 	}
 	if want.addresses != nil {
-		p.tenure.addresses = want.addresses
+		p.history.addresses = want.addresses
 	}
 	if object != nil {
 		object.Metadata.ResourceVersion = node.ResourceVersion
@@ -182,7 +191,7 @@ func (p *Publisher) apply(ctx context.Context, node *corev1.Node, want desired) 
 		}
 		logger.Info("Updated the Node", "annotations", want.annotations)
 	}
-	if want.initialised {
+	if want.removeTaint {
 		p.Events.Note(ctx, "Initialized", "The agent initialized the Node as its cloud provider")
 	}
 	for _, values := range []map[string]string{want.annotations, want.labels} {

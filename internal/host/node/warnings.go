@@ -15,7 +15,7 @@ import (
 	"github.com/dualstack-agent/node-agent/pkg/nodeip"
 )
 
-// unreadable leaves out the SDK's text, which differs from one try to the next.
+// unreadable leaves out the SDK's text, which differs each time and would cause a new Event.
 func unreadable(err error) report.Warning {
 	if errors.Is(err, imds.ErrUnavailable) {
 		return report.Warn("MetadataUnavailable", "Instance metadata is unavailable, so the Node stays as it is; %s", MetadataCauses)
@@ -59,8 +59,8 @@ func stillUninitialized(node *corev1.Node) report.Warning {
 		opening, pair, strings.Join(lines, "\n"), alone)
 }
 
-// misfits returns what keeps a Node from working as the user would expect.
-func misfits(node *corev1.Node, facts Facts, pair nodeip.Pair, mode Mode) []report.Warning {
+// configurationWarnings returns the settings that keep a Node from working as the user expects.
+func configurationWarnings(node *corev1.Node, facts Facts, pair nodeip.Pair, mode Mode) []report.Warning {
 	var warnings []report.Warning
 	if cause := facts.OffPrimary(pair); cause != "" {
 		warnings = append(warnings, report.Warn("NodeIPNotPrimary", "Load balancers may not reach this node: %s. To fix it, %s", cause, OffPrimaryFix))
@@ -73,7 +73,7 @@ func misfits(node *corev1.Node, facts Facts, pair nodeip.Pair, mode Mode) []repo
 	return warnings
 }
 
-func gaveWay(node *corev1.Node) report.Warning {
+func addressesContested(node *corev1.Node) report.Warning {
 	writer := "Something else"
 	ownsAddresses := func(entry metav1.ManagedFieldsEntry) bool {
 		return entry.Manager != keys.Component && entry.FieldsV1 != nil && strings.Contains(entry.FieldsV1.String(), `"f:addresses"`)

@@ -57,7 +57,7 @@ func (w *Watcher) Node() *corev1.Node {
 
 // Changes returns a channel that is signalled after each change of
 // [Watcher.Node], until ctx ends.
-func (w *Watcher) Changes(ctx context.Context) <-chan struct{} {
+func (w *Watcher) Changes(ctx context.Context) wake.Signal {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	changes := wake.NewSignal()
@@ -86,7 +86,7 @@ func (w *Watcher) Run(ctx context.Context) error {
 	logger := klog.FromContext(ctx)
 	seen := func(object any) {
 		node, _ := object.(*corev1.Node)
-		w.see(node)
+		w.setNode(node)
 	}
 	_, informer := cache.NewInformerWithOptions(cache.InformerOptions{
 		Logger:        &logger,
@@ -95,18 +95,18 @@ func (w *Watcher) Run(ctx context.Context) error {
 		Handler: cache.ResourceEventHandlerFuncs{
 			AddFunc:    seen,
 			UpdateFunc: func(_, object any) { seen(object) },
-			DeleteFunc: func(any) { w.see(nil) },
+			DeleteFunc: func(any) { w.setNode(nil) },
 		},
 	})
 	informer.RunWithContext(ctx)
 	return nil
 }
 
-func (w *Watcher) see(node *corev1.Node) {
+func (w *Watcher) setNode(node *corev1.Node) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.node = node
-	if !supersedes(w.written, node) {
+	if !isNewer(w.written, node) {
 		w.written = nil
 	}
 	for changes := range w.subscribers {
@@ -114,8 +114,8 @@ func (w *Watcher) see(node *corev1.Node) {
 	}
 }
 
-// supersedes reports whether a is a later version of b.
-func supersedes(a, b *corev1.Node) bool {
+// isNewer reports whether a is a later version of b.
+func isNewer(a, b *corev1.Node) bool {
 	if a == nil || b == nil || a.UID != b.UID {
 		return false
 	}
@@ -123,8 +123,8 @@ func supersedes(a, b *corev1.Node) bool {
 	return err == nil && order > 0
 }
 
-// patch sends p. From then on [Watcher.Node] shows it, however far the watch
-// lags, so that the old state is not taken for somebody else's write.
+// patch sends p. From then on [Watcher.Node] returns the patched Node, even if the watch lags.
+// Otherwise the next sync would see the old state, and take it for somebody else's change.
 func (w *Watcher) patch(ctx context.Context, p patch, subresource ...string) (*corev1.Node, error) {
 	data, err := json.Marshal(p)
 	if err != nil {
@@ -138,7 +138,7 @@ func (w *Watcher) patch(ctx context.Context, p patch, subresource ...string) (*c
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if supersedes(node, cmp.Or(w.written, w.node)) {
+	if isNewer(node, cmp.Or(w.written, w.node)) {
 		w.written = node
 	}
 	return node, nil

@@ -35,11 +35,11 @@ func TestOwnWriteShowsUntilTheWatchCatchesUp(t *testing.T) {
 		"its deletion":     {nil, false},
 	} {
 		w := NewWatcher(answering{reply: written}, "a")
-		w.see(version("one", "8"))
+		w.setNode(version("one", "8"))
 		if _, err := w.patch(t.Context(), patch{}); err != nil || w.Node() != written {
 			t.Fatalf("after the patch the Node is %v, %v", w.Node(), err)
 		}
-		w.see(tc.watched)
+		w.setNode(tc.watched)
 		if want := map[bool]*corev1.Node{true: written, false: tc.watched}[tc.stale]; w.Node() != want {
 			t.Errorf("after %s the Node is %v", name, w.Node())
 		}

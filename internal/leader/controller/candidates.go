@@ -13,12 +13,13 @@ import (
 	"github.com/dualstack-agent/node-agent/internal/wake"
 )
 
-// manyCandidates is where sending each of them every renewal of the Lease begins to weigh.
+// manyCandidates is the number of candidates above which they load the API server noticeably, since
+// it sends each of them every renewal of the Lease.
 const manyCandidates = 100
 
 // warnOfCandidates warns once in a term if too many agents stand for election.
 func warnOfCandidates(ctx context.Context, cfg Config, nodes cache.SharedIndexInformer, events record.EventRecorder) {
-	const advice = "Over a hundred agents keep reading the Lease. Narrow them with --leader-node-selector, or run the leader as its own Deployment (--roles leader, as in deploy/split)"
+	const message = "Over a hundred agents keep reading the Lease. Narrow them with --leader-node-selector, or run the leader as its own Deployment (--roles leader, as in deploy/split)"
 	for alive := cfg.Candidates != nil; alive; alive = wake.After(ctx, cfg.ResyncPeriod) {
 		count := 0
 		for _, obj := range nodes.GetStore().List() {
@@ -27,9 +28,9 @@ func warnOfCandidates(ctx context.Context, cfg Config, nodes cache.SharedIndexIn
 			}
 		}
 		if count > manyCandidates {
-			klog.FromContext(ctx).Info(advice, "candidates", count)
+			klog.FromContext(ctx).Info(message, "candidates", count)
 			lease := &v1.ObjectReference{APIVersion: "coordination.k8s.io/v1", Kind: "Lease", Namespace: cfg.Namespace, Name: keys.Component}
-			events.Event(lease, v1.EventTypeWarning, "ManyCandidates", advice)
+			events.Event(lease, v1.EventTypeWarning, "ManyCandidates", message)
 			return
 		}
 	}

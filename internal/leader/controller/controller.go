@@ -106,7 +106,7 @@ func Run(ctx context.Context, cfg Config) error {
 	group.Go(func() error { return watchOutage(ctx, cfg.AWS) })
 	if p.informers.wait(ctx) == nil {
 		nodes := lifecycle.New(lifecycle.Config{
-			Nodes: p.informers.nodes, Client: cfg.Kube, Events: events, EC2: cfg.AWS.EC2, Ledger: p.targets, Metrics: cfg.Metrics,
+			Nodes: p.informers.nodes, Client: cfg.Kube, Events: events, EC2: cfg.AWS.EC2, Records: p.targets, Metrics: cfg.Metrics,
 		})
 		idle, _ := awsapi.Background(ctx)
 		group.Go(func() error { return p.targets.Run(ctx) })

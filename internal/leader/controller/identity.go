@@ -10,11 +10,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
 	"golang.org/x/sync/semaphore"
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/klog/v2"
 
@@ -28,8 +28,9 @@ import (
 
 const (
 	clusterKey = "cluster"
-	// failureLife keeps many Services that wait for the identity from each asking EC2.
-	failureLife = 500 * time.Millisecond
+	// errorCacheTime is how long a failure to learn the identity is returned without asking EC2
+	// again, so that many waiting Services do not each make a call.
+	errorCacheTime = 500 * time.Millisecond
 )
 
 // clusterRecord is the stored name and VPC.
@@ -46,7 +47,7 @@ type identity struct {
 	nodes cache.SharedIndexInformer
 	uid   string
 
-	turn     *semaphore.Weighted // held while learning; guards the rest
+	lock     *semaphore.Weighted // guards the fields below; unlike a mutex, waiting for it can be cancelled
 	err      error
 	failedAt time.Time
 }
@@ -57,10 +58,11 @@ func newIdentity(ctx context.Context, cfg Config, store records.Store, nodes cac
 		return nil, fmt.Errorf("read the UID of %s: %w", metav1.NamespaceSystem, err)
 	}
 	table, err := records.Open[clusterRecord](ctx, store, keys.ClusterRecords)
-	return &identity{cfg: cfg, table: table, nodes: nodes, uid: string(system.UID), turn: semaphore.NewWeighted(1)}, err
+	return &identity{cfg: cfg, table: table, nodes: nodes, uid: string(system.UID), lock: semaphore.NewWeighted(1)}, err
 }
 
-// name gives the recorded name even if the flag disagrees, so that membership goes on.
+// name returns the recorded name even if --cluster-name disagrees, so that target groups still
+// follow the nodes.
 func (id *identity) name(ctx context.Context) (string, error) {
 	cluster, err := id.get(ctx)
 	return cluster.Name, err
@@ -77,13 +79,13 @@ func (id *identity) cluster(ctx context.Context) (keys.Cluster, error) {
 }
 
 func (id *identity) get(ctx context.Context) (keys.Cluster, error) {
-	if err := id.turn.Acquire(ctx, 1); err != nil {
+	if err := id.lock.Acquire(ctx, 1); err != nil {
 		return keys.Cluster{}, err
 	}
-	defer id.turn.Release(1)
+	defer id.lock.Release(1)
 	r, recorded := id.table.Get(clusterKey)
 	if !recorded {
-		if time.Since(id.failedAt) < failureLife {
+		if time.Since(id.failedAt) < errorCacheTime {
 			return keys.Cluster{}, id.err
 		}
 		if r.Cluster, id.err = id.learn(ctx); id.err == nil {
@@ -111,31 +113,28 @@ func (id *identity) learn(ctx context.Context) (keys.Cluster, error) {
 		slices.Sort(ids)
 		ids = ids[:min(len(ids), awsapi.MaxFilterValues)]
 	}
-	names, vpcs := map[string]int{}, map[string]int{}
+	names, vpcs := sets.New[string](), map[string]int{}
 	err := awsapi.EachInstance(ctx, id.cfg.AWS.EC2, ids, func(in *ec2types.Instance) {
-		tagged := keys.TaggedClusters(awsapi.EC2Tags(in.Tags))
-		foreign := id.cfg.ClusterName != "" && len(tagged) > 0 && !slices.Contains(tagged, id.cfg.ClusterName)
 		if in.VpcId != nil {
-			vpcs[aws.ToString(in.VpcId)]++
+			vpcs[*in.VpcId]++
 		}
-		for _, name := range tagged {
-			if foreign || id.cfg.ClusterName == "" {
-				names[name]++
-			}
+		tagged := keys.TaggedClusters(awsapi.EC2Tags(in.Tags))
+		// An instance with no cluster tag does not contradict the flag.
+		if len(tagged) == 0 && id.cfg.ClusterName != "" {
+			tagged = []string{id.cfg.ClusterName}
 		}
-		if id.cfg.ClusterName != "" && !foreign {
-			names[id.cfg.ClusterName]++
-		}
+		names.Insert(tagged...)
 	})
-	found := slices.Sorted(maps.Keys(names))
+	found := sets.List(names)
 	cluster := keys.Cluster{Name: id.cfg.ClusterName}
 	switch {
 	case err != nil:
 		return cluster, fmt.Errorf("learn the cluster's name and VPC: %w", err)
 	case len(vpcs) == 0:
 		return cluster, errors.New("the cluster's VPC is not known yet: EC2 shows no instance of a Node in " + id.cfg.AWS.Region)
-	case cluster.Name != "" && names[cluster.Name] == 0:
-		// Recording a mistyped flag would shut every node out, and refuse the right one afterwards.
+	case cluster.Name != "" && !names.Has(cluster.Name):
+		// A mistyped flag must not be recorded: no node would match it, and the right name would
+		// then be refused as a change.
 		return cluster, report.Refuse("ClusterUnknown", "--cluster-name is %q, but the instances are tagged for %q; correct the flag, or tag them %s%s",
 			cluster.Name, found, keys.KubernetesClusterTagPrefix, cluster.Name)
 	case cluster.Name == "" && len(found) != 1:

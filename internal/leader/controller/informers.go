@@ -51,14 +51,8 @@ func start(ctx context.Context, informers ...cache.SharedIndexInformer) (stop fu
 }
 
 func (i informers) wait(ctx context.Context) error {
-	for _, informer := range i.all() {
-		select {
-		case <-informer.HasSyncedChecker().Done():
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		}
-	}
-	return nil
+	cache.WaitFor(ctx, "", i.nodes.HasSyncedChecker(), i.services.HasSyncedChecker(), i.endpointSlices.HasSyncedChecker())
+	return context.Cause(ctx)
 }
 
 type listWatcher[List runtime.Object] interface {
@@ -74,8 +68,9 @@ func newInformer[List, Object runtime.Object](kube kubernetes.Interface, api lis
 		return obj
 	}
 	informer := cache.NewSharedIndexInformer(cache.ToListWatcherWithWatchListSemantics(&cache.ListWatch{
-		// An informer's own list comes whole from the API server's cache: it may
-		// be stale, and is trimmed only once all of it is in memory.
+		// By default an informer lists from the API server's cache, which may be stale and is not
+		// paged, so every untrimmed object would be in memory at once.
+		// https://kubernetes.io/docs/reference/using-api/api-concepts/#semantics-for-get-and-list
 		ListWithContextFunc: func(ctx context.Context, o metav1.ListOptions) (runtime.Object, error) {
 			o.ResourceVersion, o.ResourceVersionMatch, o.Limit = "", "", pageSize
 			page, err := api.List(ctx, o)

@@ -56,11 +56,9 @@ func Preview(ctx context.Context, cfg Config, services []*v1.Service) (Overview,
 	}
 
 	var o Overview
-	if o.Cluster, o.CloudErr = p.identity.cluster(ctx); o.CloudErr == nil {
-		o.CloudErr = p.targets.Observe(ctx)
-	} else {
-		_ = p.targets.Observe(ctx) // it fails for the same reason, and still lists the Nodes
-	}
+	o.Cluster, o.CloudErr = p.identity.cluster(ctx)
+	// Observe runs even if the cluster is not known, because it still lists the Nodes.
+	o.CloudErr = cmp.Or(o.CloudErr, p.targets.Observe(ctx))
 	o.Nodes = p.targets.Nodes()
 	o.Instances, _ = p.targets.Instances()
 

@@ -24,31 +24,33 @@ const (
 	leaseDuration = 15 * time.Second
 	renewDeadline = 10 * time.Second
 	renewPeriod   = 2 * time.Second
-	// retryPeriod has a candidate that polls do so every 1 to 2.2 s, so a hand-over takes under 3 s.
+	// retryPeriod makes a candidate that polls do so every 1 to 2.2 seconds (client-go adds
+	// jitter), so that a hand-over takes under 3 seconds.
 	retryPeriod = time.Second
-	// sitOut is how long an unfit agent leaves the Lease to others.
-	sitOut = time.Minute
-	// pause follows any other failure, and lets another agent try first.
-	pause = 3 * time.Second
+	// unfitDelay is how long an agent stays out of the election after [ErrUnfit].
+	unfitDelay = time.Minute
+	// retryDelay is the same after any other failure. It lets another agent try first.
+	retryDelay = 3 * time.Second
 )
 
 var (
 	// ErrLost is the error of work that outlasted the Lease.
 	ErrLost = errors.New("the Lease is no longer held")
-	// ErrUnfit marks a failure that is likely this agent's alone, and to last.
+	// ErrUnfit marks a failure that will probably last and affects only this agent, such as missing
+	// credentials.
 	ErrUnfit = errors.New("this agent cannot lead")
 )
 
 // Election is one agent's part in choosing the leader.
 type Election struct {
-	lock    *standby
+	lock    *watchingLock
 	leading prometheus.Gauge
 }
 
 // New returns an Election on the Lease in namespace. No other process may use identity.
 func New(leases coordination.LeasesGetter, namespace, identity string, reg prometheus.Registerer) *Election {
 	return &Election{
-		lock: &standby{leases: leases.Leases(namespace), Interface: &resourcelock.LeaseLock{
+		lock: &watchingLock{leases: leases.Leases(namespace), Interface: &resourcelock.LeaseLock{
 			LeaseMeta:  metav1.ObjectMeta{Namespace: namespace, Name: keys.Component},
 			Client:     leases,
 			LockConfig: resourcelock.ResourceLockConfig{Identity: identity},
@@ -60,28 +62,28 @@ func New(leases coordination.LeasesGetter, namespace, identity string, reg prome
 	}
 }
 
-// Run stands for election until ctx ends, and calls lead for each term. The
-// Lease is handed over once lead has returned. If lead gives up with
-// [ErrUnfit], the agent sits out for a minute.
+// Run takes part in the election until ctx ends, and calls lead each time that it wins. The Lease
+// is released once lead has returned. If lead fails with [ErrUnfit], the agent stays out of the
+// election for a minute.
 func (e *Election) Run(ctx context.Context, lead func(context.Context) error) error {
 	for ctx.Err() == nil {
-		gaveUp, err := e.standOnce(ctx, lead)
+		leadErr, err := e.runOnce(ctx, lead)
 		if err != nil {
 			return err
 		}
-		if gaveUp != nil {
-			rest := pause
-			if errors.Is(gaveUp, ErrUnfit) {
-				rest = sitOut
+		if leadErr != nil {
+			delay := retryDelay
+			if errors.Is(leadErr, ErrUnfit) {
+				delay = unfitDelay
 			}
-			klog.FromContext(ctx).Error(gaveUp, "Gave up the Lease", "sitOut", rest)
-			wake.After(ctx, rest)
+			klog.FromContext(ctx).Error(leadErr, "Gave up the Lease", "sitOut", delay)
+			wake.After(ctx, delay)
 		}
 	}
 	return nil
 }
 
-func (e *Election) standOnce(ctx context.Context, lead func(context.Context) error) (gaveUp, err error) {
+func (e *Election) runOnce(ctx context.Context, lead func(context.Context) error) (leadErr, err error) {
 	// The elector outlives ctx, so that it releases the Lease only after the work has stopped.
 	electing, resign := context.WithCancel(context.WithoutCancel(ctx))
 	var elector sync.WaitGroup
@@ -90,7 +92,7 @@ func (e *Election) standOnce(ctx context.Context, lead func(context.Context) err
 
 	work, stop := context.WithCancel(ctx)
 	defer stop()
-	t := &term{standby: e.lock, end: stop}
+	t := &term{watchingLock: e.lock, end: stop}
 	won := make(chan struct{})
 	le, err := leaderelection.NewLeaderElector(leaderelection.LeaderElectionConfig{
 		Lock: t, Name: keys.Component, ReleaseOnCancel: true,
@@ -112,7 +114,6 @@ func (e *Election) standOnce(ctx context.Context, lead func(context.Context) err
 	}
 	e.leading.Set(1)
 	defer e.leading.Set(0)
-	defer t.close()
 	if err := lead(context.WithValue(work, termKey{}, t)); work.Err() == nil {
 		return err, nil
 	}

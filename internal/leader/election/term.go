@@ -3,27 +3,26 @@ package election
 import (
 	"context"
 	"net/http"
-	"sync"
 	"sync/atomic"
 	"time"
 
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
+	"k8s.io/utils/ptr"
 )
 
 type termKey struct{}
 
-// term watches the elector's reads and writes of the Lease. The elector itself
-// goes on trying to renew for seconds after it has seen another holder, and
-// again after the process was frozen.
+// term is one period as leader. It wraps the elector's lock, and ends the work as soon as the Lease
+// is lost or has expired. client-go's elector would notice too late: it keeps trying to renew for
+// seconds after it has seen another holder, or after the process was frozen.
 type term struct {
-	*standby
+	*watchingLock
 	end context.CancelFunc
 
-	mu       sync.Mutex
-	deadline time.Time // zero until the Lease is won
-	timer    *time.Timer
-	// succeeded is set once another holder has been seen after the Lease was won.
-	succeeded atomic.Bool
+	// deadline is when the work must stop. It is nil until the Lease is won.
+	deadline atomic.Pointer[time.Time]
+	// replaced is set once another holder has been seen after the Lease was won.
+	replaced atomic.Bool
 }
 
 // Get implements [resourcelock.Interface].
@@ -33,7 +32,7 @@ func (t *term) Get(ctx context.Context) (*resourcelock.LeaderElectionRecord, []b
 	}
 	record, raw, err := t.Interface.Get(ctx)
 	if err == nil && record.HolderIdentity != t.Identity() {
-		t.succeeded.Store(true)
+		t.replaced.Store(true)
 		t.end()
 	}
 	return record, raw, err
@@ -46,48 +45,38 @@ func (t *term) Create(ctx context.Context, record resourcelock.LeaderElectionRec
 
 // Update implements [resourcelock.Interface].
 func (t *term) Update(ctx context.Context, record resourcelock.LeaderElectionRecord) error {
-	// The elector releases the Lease if it remembers holding it, whatever it has
-	// just read. After a freeze that would take the Lease from the successor.
-	if record.HolderIdentity == "" && t.succeeded.Load() {
+	// On shutdown the elector releases the Lease if it remembers holding it, whatever it has just
+	// read. After the process was frozen, that would take the Lease from the next leader.
+	if record.HolderIdentity == "" && t.replaced.Load() {
 		return nil
 	}
-	// The elector renews as often as it polls, and each renewal wakes every candidate.
+	// The elector renews as often as it polls. Each renewal is sent to every candidate's watch, so
+	// those that come sooner than renewPeriod are skipped.
 	if record.HolderIdentity == t.Identity() && time.Until(t.validUntil()) > renewDeadline-renewPeriod {
 		return nil
 	}
 	return t.write(ctx, record, t.Interface.Update)
 }
 
-// validUntil returns when the work must stop, or zero if the Lease has not been won.
-func (t *term) validUntil() time.Time {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return t.deadline
-}
+// validUntil returns the deadline, or zero if the Lease has not been won.
+func (t *term) validUntil() time.Time { return ptr.Deref(t.deadline.Load(), time.Time{}) }
 
 func (t *term) write(ctx context.Context, record resourcelock.LeaderElectionRecord, send func(context.Context, resourcelock.LeaderElectionRecord) error) error {
 	deadline := time.Now().Add(renewDeadline)
 	if err := send(ctx, record); err != nil || record.HolderIdentity != t.Identity() {
 		return err
 	}
-	t.close()
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.deadline, t.timer = deadline, time.AfterFunc(time.Until(deadline), t.end)
+	t.deadline.Store(&deadline)
+	time.AfterFunc(time.Until(deadline), func() {
+		if renewed := t.validUntil().After(deadline); !renewed {
+			t.end()
+		}
+	})
 	return nil
 }
 
-func (t *term) close() {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if t.timer != nil {
-		t.timer.Stop()
-	}
-}
-
-// Held returns [ErrLost] if ctx is that of a term whose Lease may have run out.
-// A process that wakes from a freeze would otherwise send what it had ready
-// before any timer could cancel it.
+// Held returns [ErrLost] if ctx belongs to a term whose Lease may have expired. Without this check,
+// a process that was frozen could send a request before the timer that ends the term has fired.
 func Held(ctx context.Context) error {
 	t, ok := ctx.Value(termKey{}).(*term)
 	if !ok {

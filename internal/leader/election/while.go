@@ -5,10 +5,9 @@ import (
 	"sync"
 )
 
-// While calls stand whenever eligible turns true, and cancels it when that
-// turns false. It asks again at each signal on changes. An agent that may not
-// lead so never reads the Lease.
-func While(ctx context.Context, changes <-chan struct{}, eligible func() bool, stand func(context.Context) error) error {
+// While calls run whenever eligible turns true, and cancels it when that turns false. It asks again
+// at each signal on changes. An agent that may not lead therefore never reads the Lease.
+func While(ctx context.Context, changes <-chan struct{}, eligible func() bool, run func(context.Context) error) error {
 	until := func(ctx context.Context, want bool) bool {
 		for eligible() != want {
 			select {
@@ -20,13 +19,13 @@ func While(ctx context.Context, changes <-chan struct{}, eligible func() bool, s
 		return ctx.Err() == nil
 	}
 	for until(ctx, true) {
-		standing, stop := context.WithCancel(ctx)
+		campaign, stop := context.WithCancel(ctx)
 		var watcher sync.WaitGroup
 		watcher.Go(func() {
-			until(standing, false)
+			until(campaign, false)
 			stop()
 		})
-		err := stand(standing)
+		err := run(campaign)
 		stop()
 		watcher.Wait()
 		if err != nil {

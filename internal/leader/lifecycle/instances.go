@@ -33,25 +33,18 @@ func describe(ctx context.Context, client ec2.DescribeInstancesAPIClient, ids []
 	states := map[string]state{}
 	var errs []error
 	for batch := range slices.Chunk(slices.Compact(slices.Sorted(slices.Values(ids))), awsapi.MaxFilterValues) {
-		found, err := describeBatch(ctx, client, batch)
-		errs = append(errs, err)
+		found := map[string]state{}
+		for _, id := range batch {
+			found[id] = notFound
+		}
+		err := awsapi.EachInstance(ctx, client, batch, func(i *ec2types.Instance) { found[aws.ToString(i.InstanceId)] = stateOf(i.State) })
+		if err != nil {
+			errs = append(errs, fmt.Errorf("describe %d instances: %w", len(batch), err))
+			continue
+		}
 		maps.Copy(states, found)
 	}
 	return states, errors.Join(errs...)
-}
-
-func describeBatch(ctx context.Context, client ec2.DescribeInstancesAPIClient, ids []string) (map[string]state, error) {
-	states := make(map[string]state, len(ids))
-	for _, id := range ids {
-		states[id] = notFound
-	}
-	err := awsapi.EachInstance(ctx, client, ids, func(i *ec2types.Instance) {
-		states[aws.ToString(i.InstanceId)] = stateOf(i.State)
-	})
-	if err != nil {
-		return nil, fmt.Errorf("describe %d instances: %w", len(ids), err)
-	}
-	return states, nil
 }
 
 func stateOf(s *ec2types.InstanceState) state {

@@ -1,4 +1,4 @@
-// Package lifecycle ends the Nodes of dead instances, which an agent on the
+// Package lifecycle deletes the Nodes of terminated instances, which an agent on the
 // node cannot do for itself.
 //
 // It deletes a Node that is not Ready once its instance is terminated, and
@@ -22,21 +22,22 @@ import (
 	"k8s.io/klog/v2"
 
 	"github.com/dualstack-agent/node-agent/internal/keys"
+	"github.com/dualstack-agent/node-agent/internal/wake"
 )
 
 const (
 	// period is how often the cached Nodes are looked over.
 	period = 5 * time.Second
-	// A Node that has just turned not Ready is asked about every soon, and after
-	// patience every seldom, since a stopped instance can stay so for months.
-	// Waiting before the first question spares the call for most Nodes that join.
-	soon     = 10 * time.Second
-	seldom   = time.Minute
-	patience = 5 * time.Minute
+	// EC2 is asked about a Node that is not Ready at earlyInterval during earlyPhase, and then at
+	// lateInterval, since an instance can stay stopped for months. The first call also waits one
+	// interval, by when most new Nodes have become Ready.
+	earlyInterval = 10 * time.Second
+	lateInterval  = time.Minute
+	earlyPhase    = 5 * time.Minute
 )
 
-// Ledger knows which instances EC2 has confirmed, also to an earlier leader.
-type Ledger interface {
+// Records says which instances EC2 has confirmed, also to an earlier leader.
+type Records interface {
 	// Confirmed returns the instance that EC2 once confirmed as the Node's.
 	Confirmed(node string) (instanceID string, ok bool)
 }
@@ -44,11 +45,11 @@ type Ledger interface {
 // Config is what a [Controller] needs.
 type Config struct {
 	// Nodes holds *v1.Node. The caller runs it.
-	Nodes  cache.SharedIndexInformer
-	Client kubernetes.Interface
-	Events record.EventRecorder
-	EC2    ec2.DescribeInstancesAPIClient
-	Ledger Ledger
+	Nodes   cache.SharedIndexInformer
+	Client  kubernetes.Interface
+	Events  record.EventRecorder
+	EC2     ec2.DescribeInstancesAPIClient
+	Records Records
 	// Metrics may be nil.
 	Metrics prometheus.Registerer
 }
@@ -58,13 +59,13 @@ type Controller struct {
 	cfg     Config
 	deleted prometheus.Counter
 
-	down    map[types.UID]*outage
+	tracked map[types.UID]*notReadyNode
 	lastErr string
 }
 
-// outage is what is known of a Node since it was first seen not Ready.
-type outage struct {
-	since, asked time.Time
+// notReadyNode is what is known of a Node since it was first seen not Ready.
+type notReadyNode struct {
+	since, lastChecked time.Time
 	// missing is the instance that EC2 has not found in any answer since missingSince.
 	missing      string
 	missingSince time.Time
@@ -84,23 +85,17 @@ func New(cfg Config) *Controller {
 // Run works until ctx ends, and then returns nil.
 func (c *Controller) Run(ctx context.Context) error {
 	ctx = klog.NewContext(ctx, klog.FromContext(ctx).WithName("lifecycle"))
-	ticker := time.NewTicker(period)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-ticker.C:
-			if c.cfg.Nodes.HasSynced() {
-				c.sync(ctx)
-			}
+	for wake.After(ctx, period) {
+		if c.cfg.Nodes.HasSynced() {
+			c.sync(ctx)
 		}
 	}
+	return nil
 }
 
 func (c *Controller) sync(ctx context.Context) {
-	var suspects []*v1.Node
-	down := map[types.UID]*outage{}
+	var notReady []*v1.Node
+	tracked := map[types.UID]*notReadyNode{}
 	now, due := time.Now(), false
 	for _, obj := range c.cfg.Nodes.GetStore().List() {
 		node, ok := obj.(*v1.Node)
@@ -108,55 +103,54 @@ func (c *Controller) sync(ctx context.Context) {
 			continue
 		}
 		if _, ready := nodeutil.GetNodeCondition(&node.Status, v1.NodeReady); ready != nil && ready.Status == v1.ConditionTrue {
-			c.apply(ctx, node, verdict{action: untaint})
+			c.apply(ctx, node, decision{action: untaint})
 			continue
 		}
-		o := c.down[node.UID]
+		o := c.tracked[node.UID]
 		if o == nil {
-			o = &outage{since: now, asked: now}
+			o = &notReadyNode{since: now, lastChecked: now}
 		}
-		down[node.UID] = o
+		tracked[node.UID] = o
 		due = due || o.due(now)
-		suspects = append(suspects, node)
+		notReady = append(notReady, node)
 	}
-	c.down = down
+	c.tracked = tracked
 	if due {
-		c.examine(ctx, suspects, now)
+		c.checkInstances(ctx, notReady, now)
 	}
 }
 
-func (o *outage) due(now time.Time) bool {
-	interval := soon
-	if now.Sub(o.since) > patience {
-		interval = seldom
+func (o *notReadyNode) due(now time.Time) bool {
+	interval := earlyInterval
+	if now.Sub(o.since) > earlyPhase {
+		interval = lateInterval
 	}
-	// Half a period of slack keeps a tick that comes a little early from being skipped.
-	return now.Sub(o.asked) >= interval-period/2
+	return now.Sub(o.lastChecked) >= interval
 }
 
-// examine asks about all the Nodes together, which costs no more than asking about one.
-func (c *Controller) examine(ctx context.Context, nodes []*v1.Node, now time.Time) {
-	claims := make([]claim, len(nodes))
+// checkInstances asks about all the Nodes together, which costs no more than asking about one.
+func (c *Controller) checkInstances(ctx context.Context, nodes []*v1.Node, now time.Time) {
+	instances := make([]nodeInstances, len(nodes))
 	var ids []string
 	for i, node := range nodes {
-		confirmed, ok := c.cfg.Ledger.Confirmed(node.Name)
+		confirmed, ok := c.cfg.Records.Confirmed(node.Name)
 		if !ok {
 			confirmed = ""
 		}
-		claims[i] = claimOf(node, confirmed)
-		ids = append(ids, claims[i].instances...)
+		instances[i] = instancesOf(node, confirmed)
+		ids = append(ids, instances[i].instances...)
 	}
 	states, err := describe(ctx, c.cfg.EC2, ids)
 	c.logOnce(ctx, err)
 	for i, node := range nodes {
-		o := c.down[node.UID]
-		o.asked = now
-		c.apply(ctx, node, judge(claims[i], states, o.missingFor(claims[i].own(), states, now)))
+		o := c.tracked[node.UID]
+		o.lastChecked = now
+		c.apply(ctx, node, decide(instances[i], states, o.missingFor(instances[i].current(), states, now)))
 	}
 }
 
 // missingFor records an answer about an instance, and returns how long it has not been found.
-func (o *outage) missingFor(id string, states map[string]state, now time.Time) time.Duration {
+func (o *notReadyNode) missingFor(id string, states map[string]state, now time.Time) time.Duration {
 	switch states[id] {
 	case unknown:
 		return 0

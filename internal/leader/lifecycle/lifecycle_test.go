@@ -45,7 +45,7 @@ func run(t *testing.T, test func(*world)) {
 		w := &world{T: t, sim: awssim.New(awssim.Options{}), kube: fake.NewSimpleClientset(), events: record.NewFakeRecorder(1000)}
 		w.cluster = w.sim.AddCluster("prod")
 		nodes := coreinformers.NewNodeInformer(w.kube, 0, nil)
-		controller := lifecycle.New(lifecycle.Config{Nodes: nodes, Client: w.kube, Events: w.events, EC2: ec2.NewFromConfig(w.sim.Config("agent")), Ledger: w})
+		controller := lifecycle.New(lifecycle.Config{Nodes: nodes, Client: w.kube, Events: w.events, EC2: ec2.NewFromConfig(w.sim.Config("agent")), Records: w})
 
 		ctx, cancel := context.WithCancel(t.Context())
 		var running sync.WaitGroup

@@ -16,39 +16,41 @@ import (
 	"github.com/dualstack-agent/node-agent/internal/keys"
 )
 
-// silence is how long a holder may go without renewing before a candidate starts to poll.
-const silence = renewPeriod + retryPeriod
+// renewalTimeout is how long the holder may go without renewing before candidates start to poll.
+const renewalTimeout = renewPeriod + retryPeriod
 
-// standby holds back the elector's polls for as long as a watch shows the holder
-// renewing. A Lease that is given up is so taken at once, and not at the next poll.
-// The elector alone still decides, from a real read, whether the Lease is free.
-type standby struct {
+// watchingLock makes client-go's elector wait on a watch of the Lease, where it would poll. A Lease
+// that is released is then taken at once, and not at the next poll. The elector still decides, from
+// a real read, whether the Lease is free.
+// https://kubernetes.io/docs/concepts/architecture/leases/#leader-election
+type watchingLock struct {
 	resourcelock.Interface
 	leases coordination.LeaseInterface
 
 	// seen is the record as last read.
 	seen []byte
-	// forbidden is set under a Role without the verb watch, which leaves the polls as they are.
+	// forbidden is set if the Role lacks the verb watch. The elector then polls as usual.
 	forbidden bool
 }
 
 // get is the elector's read while it does not hold the Lease.
-func (s *standby) get(ctx context.Context) (*resourcelock.LeaderElectionRecord, []byte, error) {
+func (s *watchingLock) get(ctx context.Context) (*resourcelock.LeaderElectionRecord, []byte, error) {
 	record, raw, err := s.Get(ctx)
 	heldByAnother := err == nil && record.HolderIdentity != "" && record.HolderIdentity != s.Identity()
-	if heldByAnother && !bytes.Equal(raw, s.seen) && !s.forbidden && s.follow(ctx) {
+	if heldByAnother && !bytes.Equal(raw, s.seen) && !s.forbidden && s.waitForRelease(ctx) {
 		record, raw, err = s.Get(ctx)
 	}
 	s.seen = raw
 	return record, raw, err
 }
 
-// follow waits until the Lease is free or its holder silent, and reports whether it should be read again.
-func (s *standby) follow(ctx context.Context) bool {
+// waitForRelease waits until the Lease is released or its holder stops renewing it, and reports
+// whether it should be read again.
+func (s *watchingLock) waitForRelease(ctx context.Context) bool {
 	watching, stop := context.WithCancel(ctx)
 	defer stop()
-	silent := time.AfterFunc(silence, stop)
-	defer silent.Stop()
+	overdue := time.AfterFunc(renewalTimeout, stop)
+	defer overdue.Stop()
 	changes, err := s.leases.Watch(watching, metav1.ListOptions{
 		FieldSelector: metav1.ObjectNameField + "=" + keys.Component, ResourceVersion: "0",
 	})
@@ -64,12 +66,13 @@ func (s *standby) follow(ctx context.Context) bool {
 		case <-watching.Done():
 			return ctx.Err() == nil
 		case event := <-changes.ResultChan():
-			// A deletion frees nothing: the holder works on, and makes the Lease again at its next renewal.
+			// A deleted Lease is not free: its holder keeps leading, and creates it again at the
+			// next renewal.
 			lease, ok := event.Object.(*coordinationv1.Lease)
 			if !ok || ptr.Deref(lease.Spec.HolderIdentity, "") == "" {
 				return ctx.Err() == nil
 			}
-			silent.Reset(silence)
+			overdue.Reset(renewalTimeout)
 		}
 	}
 }

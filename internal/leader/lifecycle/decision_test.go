@@ -10,7 +10,7 @@ import (
 	"github.com/dualstack-agent/node-agent/internal/keys"
 )
 
-func TestJudge(t *testing.T) {
+func TestDecide(t *testing.T) {
 	const a, b = "i-0000000000000000a", "i-0000000000000000b"
 	const providerA = "aws:///us-east-1a/" + a
 	type states = map[string]state
@@ -29,8 +29,8 @@ func TestJudge(t *testing.T) {
 		{"named by providerID alone", providerA, "", "", states{a: terminated}, 0, remove},
 		{"named by annotation alone", "k3s://worker", a, "", states{a: terminated}, 0, remove},
 		{"named by nothing", "kind://docker/" + a, "junk", "", states{a: terminated}, time.Hour, keep},
-		{"not found for a moment", providerA, a, a, states{a: notFound}, staleReads - time.Second, keep},
-		{"not found for long", providerA, a, a, states{a: notFound}, staleReads, remove},
+		{"not found for a moment", providerA, a, a, states{a: notFound}, notFoundTimeout - time.Second, keep},
+		{"not found for long", providerA, a, a, states{a: notFound}, notFoundTimeout, remove},
 		{"never found", providerA, a, "", states{a: notFound}, 24 * time.Hour, keep},
 		{"taken over by a running instance", providerA, b, a, states{a: terminated, b: alive}, 0, keep},
 		{"taken over by an instance not yet visible", providerA, b, a, states{a: terminated, b: notFound}, time.Hour, keep},
@@ -44,8 +44,8 @@ func TestJudge(t *testing.T) {
 				ObjectMeta: metav1.ObjectMeta{Annotations: map[string]string{keys.InstanceID: tc.annotation}},
 				Spec:       v1.NodeSpec{ProviderID: tc.providerID},
 			}
-			if got := judge(claimOf(node, tc.confirmed), tc.states, tc.missing); got.action != tc.want {
-				t.Errorf("verdict = %+v, want action %d", got, tc.want)
+			if got := decide(instancesOf(node, tc.confirmed), tc.states, tc.missing); got.action != tc.want {
+				t.Errorf("decision = %+v, want action %d", got, tc.want)
 			}
 		})
 	}
