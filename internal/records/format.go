@@ -8,7 +8,7 @@ import (
 )
 
 const (
-	// versionKey can be no Node's name.
+	// versionKey has an underscore, so it cannot clash with a Node's name.
 	versionKey = "format_version"
 	version    = "1"
 )
@@ -20,7 +20,8 @@ func (e *VersionError) Error() string {
 	return fmt.Sprintf("the records have format %s and this release reads only format %s: run the release that wrote them, or a later one", e.Version, version)
 }
 
-// Validator is met by records that can tell whether they make sense.
+// Validator is implemented by records that can check themselves. One that is not valid counts as
+// damaged.
 type Validator interface {
 	Valid(key string) bool
 }

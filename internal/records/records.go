@@ -26,25 +26,26 @@ import (
 type Table[T any] struct {
 	store Store
 	name  string
-
-	// turn is held across a write. Unlike a mutex's, the wait for it can be cancelled.
-	turn *semaphore.Weighted
-
+	// missing is true if Open found no ConfigMap, until [Table.Expect] has reported that.
 	missing atomic.Bool
 	size    atomic.Int64 // of text
-	// warnedAt, which turn guards, is when the table was last reported as nearly full.
-	warnedAt time.Time
 
+	// turn is held across a write, and guards the three fields below it. It is a
+	// semaphore so that the wait for it can be cancelled.
+	turn     *semaphore.Weighted
+	text     map[string]string // the ConfigMap's data as we last knew it; nil if there is none
+	inDoubt  map[string]bool   // keys whose write failed, and so may or may not have happened
+	warnedAt time.Time         // when the table was last reported as nearly full
+
+	// mu guards values, so that a reader need not wait for a write to the API server.
 	mu     sync.RWMutex
 	values map[string]T
-	text   map[string]string // the ConfigMap's data as we last knew it; nil if there is none
-	doubt  map[string]bool   // keys whose write failed, and so may or may not have happened
 }
 
 // Open reads the table in the ConfigMap name, which need not exist. A damaged
 // record is reported and left out. A format that is too new is a [*VersionError].
 func Open[T any](ctx context.Context, store Store, name string) (*Table[T], error) {
-	t := &Table[T]{store: store, name: name, turn: semaphore.NewWeighted(1), doubt: map[string]bool{}}
+	t := &Table[T]{store: store, name: name, turn: semaphore.NewWeighted(1), inDoubt: map[string]bool{}}
 	data, err := store.read(ctx, name)
 	if err != nil {
 		return nil, err
@@ -60,7 +61,7 @@ func Open[T any](ctx context.Context, store Store, name string) (*Table[T], erro
 	if len(damaged) > 0 {
 		t.warn(ctx, "damaged", damaged)
 		for _, key := range damaged {
-			t.doubt[key] = true
+			t.inDoubt[key] = true
 		}
 	}
 	return t, nil
@@ -98,8 +99,8 @@ func (t *Table[T]) Write(ctx context.Context, changes map[string]*T) error {
 	return t.write(ctx, changes, t.checkRoom)
 }
 
-// Amend is [Table.Write] for the few bytes that keep existing records true. It
-// may use all the room that there is.
+// Amend is like [Table.Write], but may fill the ConfigMap to its limit. It is for small changes to
+// existing records, which must not be refused because others have used up the space.
 func (t *Table[T]) Amend(ctx context.Context, changes map[string]*T) error {
 	return t.write(ctx, changes, func(map[string]*T, map[string]*string) error { return nil })
 }
@@ -116,7 +117,7 @@ func (t *Table[T]) write(ctx context.Context, changes map[string]*T, check func(
 			return fmt.Errorf("encode record %s: %w", key, err)
 		}
 		old, stored := t.text[key]
-		if t.doubt[key] || stored != (text != nil) || stored && old != *text {
+		if t.inDoubt[key] || stored != (text != nil) || stored && old != *text {
 			patch[key] = text
 		}
 	}
@@ -171,12 +172,13 @@ func (t *Table[T]) Repair(ctx context.Context) error {
 	if stored != nil && stored[versionKey] != version {
 		patch[versionKey] = new(version)
 	}
-	changed := slices.DeleteFunc(slices.Sorted(maps.Keys(patch)), func(key string) bool { return t.doubt[key] })
+	changed := slices.DeleteFunc(slices.Sorted(maps.Keys(patch)), func(key string) bool { return t.inDoubt[key] })
 	if len(changed) > 0 {
 		t.warn(ctx, "deleted or changed", changed)
 	}
-	// A record whose first write failed may never be written again.
-	maps.DeleteFunc(t.doubt, func(key string, _ bool) bool { return stored[key] == "" && t.text[key] == "" })
+	// A key that is neither stored nor in memory is no longer in doubt, and no later write may come to
+	// clear it.
+	maps.DeleteFunc(t.inDoubt, func(key string, _ bool) bool { return stored[key] == "" && t.text[key] == "" })
 	t.warnIfNearlyFull(ctx)
 	_, err = t.send(ctx, patch)
 	return err
@@ -190,8 +192,8 @@ func (t *Table[T]) Expect(ctx context.Context) {
 	}
 }
 
-// send applies patch to the ConfigMap, and makes the whole of it if it is missing.
-// It reports whether that was so, although the table had been stored.
+// send applies patch to the ConfigMap, or creates the ConfigMap with every record if it is
+// missing. It reports whether the ConfigMap was missing although it had been stored before.
 func (t *Table[T]) send(ctx context.Context, patch map[string]*string) (wasDeleted bool, err error) {
 	if len(patch) == 0 {
 		return false, nil
@@ -204,7 +206,7 @@ func (t *Table[T]) send(ctx context.Context, patch map[string]*string) (wasDelet
 		if delete(next, key); text != nil {
 			next[key] = *text
 		}
-		t.doubt[key] = true
+		t.inDoubt[key] = true
 	}
 	if !t.store.ReadOnly {
 		err = t.store.patch(ctx, t.name, patch)
@@ -220,7 +222,7 @@ func (t *Table[T]) send(ctx context.Context, patch map[string]*string) (wasDelet
 	t.text = next
 	t.size.Store(int64(totalSize(next)))
 	for key := range patch {
-		delete(t.doubt, key)
+		delete(t.inDoubt, key)
 	}
 	return wasDeleted, nil
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/dualstack-agent/node-agent/internal/wake"
 )
 
+// maxBatch is the most targets that one call registers or deregisters.
 const maxBatch = 200
 
 // direction is one of the two writes, in the order in which they are made.
@@ -20,18 +21,20 @@ const (
 
 func (d direction) String() string { return [...]string{"register", "deregister"}[d] }
 
-// writeState is how one of a group's two writes has fared. They back off
-// apart, so that a failing registration holds up no departure.
+// writeState remembers the failures of a group's registrations, or of its deregistrations. The two
+// back off apart, so that a failing registration does not keep a departed node in the group.
 type writeState struct {
 	retry wake.Backoff
-	// suspects is the last batch that AWS refused whole. Its message names the
-	// offenders in no promised form, so they are found by halving.
+	// refusedBatch is the last batch that AWS refused. One invalid target fails the whole call, and
+	// the error names it in no documented form, so we find it by sending half at a time.
+	// https://docs.aws.amazon.com/elasticloadbalancing/latest/APIReference/API_RegisterTargets.html
 	refusedBatch []Target
-	// bad holds the offenders, each of which is tried again alone.
+	// refused holds the targets that AWS refused on their own. Each is tried again alone.
 	refused map[Target]*wake.Backoff
 }
 
-// batch chooses what to send of todo, or else says when to look again.
+// batch chooses which of the sorted targets in todo to send now. If it chooses none, due says when
+// to ask again.
 func (w *writeState) batch(todo []Target, now time.Time) (batch []Target, due time.Time) {
 	needed := func(t Target) bool { _, found := slices.BinarySearchFunc(todo, t, compareTargets); return found }
 	maps.DeleteFunc(w.refused, func(t Target, _ *wake.Backoff) bool { return !needed(t) })

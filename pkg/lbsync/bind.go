@@ -16,7 +16,7 @@ import (
 type ConflictError struct {
 	Group Group
 	Owner types.NamespacedName
-	// Unbinding is true if the owner is letting go of it.
+	// Unbinding is true if the owner's targets are being taken out, which will free the group.
 	Unbinding bool
 }
 
@@ -31,11 +31,12 @@ func (e *ConflictError) Error() string {
 // A group that is left out loses our targets, unless it is provisioned or held
 // our nodes before it was bound.
 func (s *Syncer) Bind(ctx context.Context, svc Service) error {
-	return s.bindings.rebind(ctx, svc, func(r bindingRecord) bool { return !r.Unbound && !r.Provisioned && r.Prefilled && r.UID == svc.UID })
+	keepsTargets := func(r bindingRecord) bool { return !r.Unbound && !r.Provisioned && r.Prefilled && r.UID == svc.UID }
+	return s.bindings.rebind(ctx, svc, keepsTargets)
 }
 
 // Amend corrects the node ports and the Policy of a Service that is bound, as
-// [Service.Amend] does. It asks AWS nothing, and waits for no [Syncer.Bind] that does.
+// [Service.Amend] does. It makes no AWS call, and does not wait for those of a [Syncer.Bind].
 func (s *Syncer) Amend(ctx context.Context, name types.NamespacedName, amend func(*Service)) error {
 	return s.bindings.changeRecords(ctx, nil, func() (map[string]*bindingRecord, error) {
 		changes := map[string]*bindingRecord{}
@@ -63,7 +64,9 @@ func (s *Syncer) Forget(ctx context.Context, name types.NamespacedName) error {
 	return s.bindings.rebind(ctx, Service{Name: name}, func(bindingRecord) bool { return true })
 }
 
-// rebind is Bind; forget judges each group that is left out.
+// rebind replaces a Service's bindings. For each group that svc no longer names, forget says
+// whether to drop the record at once and leave the targets. Otherwise the group is marked as
+// Unbound.
 func (reg *registry) rebind(ctx context.Context, svc Service, forget func(bindingRecord) bool) error {
 	if err := reg.awaitCaches(ctx); err != nil {
 		return err
@@ -123,6 +126,7 @@ func (reg *registry) rebind(ctx context.Context, svc Service, forget func(bindin
 	return err
 }
 
+// conflict returns a [*ConflictError] if g belongs to another Service than claimant.
 func (g *group) conflict(claimant types.NamespacedName) error {
 	if g.service == nil || g.service.name == claimant {
 		return nil
@@ -130,18 +134,8 @@ func (g *group) conflict(claimant types.NamespacedName) error {
 	return &ConflictError{Group: g.Group, Owner: g.service.name, Unbinding: g.Unbound}
 }
 
-// rebound returns r with svc's binding b.
-func (r bindingRecord) rebound(svc Service, b Binding) bindingRecord {
-	r.FormerPorts = slices.DeleteFunc(r.ports(), func(port int32) bool { return port == 0 || port == b.NodePort })
-	r.Namespace, r.Service, r.UID = svc.Name.Namespace, svc.Name.Name, svc.UID
-	r.Binding, r.Unbound, r.Retired = b, false, false
-	r.Local, r.EndpointsOnly, r.NodeLabels = svc.Policy.Local, svc.Policy.EndpointsOnly, ""
-	if svc.Policy.NodeLabels != nil {
-		r.NodeLabels = svc.Policy.NodeLabels.String()
-	}
-	return r
-}
-
+// readNewGroups reads, all at once, the groups of svc that have no record yet. A record must say
+// whether its group held our nodes before our first write.
 func (reg *registry) readNewGroups(ctx context.Context, svc Service) (map[string]*group, error) {
 	var wg sync.WaitGroup
 	fresh, errs := map[string]*group{}, make([]error, len(svc.Bindings))
@@ -158,6 +152,7 @@ func (reg *registry) readNewGroups(ctx context.Context, svc Service) (map[string
 	return fresh, cmp.Or(errs...)
 }
 
+// readBeforeBinding needs no lock for g, which no other goroutine knows yet.
 func (g *group) readBeforeBinding(ctx context.Context) error {
 	start := time.Now()
 	targets, err := readTargets(ctx, g.cfg.ELB, g.arn)
@@ -170,8 +165,8 @@ func (g *group) readBeforeBinding(ctx context.Context) error {
 	return nil
 }
 
-// Bound returns a Service as it was last bound, less the groups that it is
-// letting go of. It reports false if the Service has no record.
+// Bound returns a Service as it was last bound, without the groups that are being unbound. It
+// reports false if the Service has no record.
 func (s *Syncer) Bound(name types.NamespacedName) (Service, bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()

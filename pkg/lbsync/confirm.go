@@ -29,7 +29,7 @@ func (nt *nodeTracker) confirmed(c claim) (id string, addrs pair, err error) {
 	return "", pair{}, errors.Join(refusals...)
 }
 
-// asked reports whether EC2 has answered about each instance that n claims, since it claimed it.
+// asked reports whether EC2 has been asked about each of n's instances since n claimed it.
 func (nt *nodeTracker) asked(n *node) bool {
 	return !slices.ContainsFunc(n.claim.instances(), func(id string) bool {
 		return nt.instances[id] == nil || nt.instances[id].askedAt.Before(n.claimedAt)
@@ -64,8 +64,8 @@ func (nt *nodeTracker) keepConfirming(ctx context.Context) {
 	}
 }
 
-// toConfirm returns one call's worth of instances, those that a Node waits for
-// first, and when there will be more.
+// toConfirm returns as many instances as one call can describe, and when to look for more.
+// Instances that a Node is waiting for come before those that are only due for a refresh.
 func (nt *nodeTracker) toConfirm() (ids []string, next time.Time) {
 	nt.mu.Lock()
 	defer nt.mu.Unlock()
@@ -76,14 +76,16 @@ func (nt *nodeTracker) toConfirm() (ids []string, next time.Time) {
 	return ids[:min(len(ids), awsapi.MaxFilterValues)], earliest(next, nt.staleAt)
 }
 
-// urgentInstances returns those that a Node waits for, and when a refused claim is next due.
+// urgentInstances returns the instances that a Node is waiting for, and when a claim that EC2 did
+// not confirm is next due to be asked about.
 func (nt *nodeTracker) urgentInstances(now time.Time) (ids []string, next time.Time) {
 	for name := range nt.unconfirmed {
 		n := nt.byName[name]
 		recorded, _ := nt.ledger.Get(name)
 		_, addrs, err := nt.confirmed(n.claim)
 		complete := err == nil && addrs == n.claim.addrs
-		waits := !complete && !recorded.confirms(n.claim) && (!nt.asked(n) || err != nil && !n.retry.Waiting(now))
+		due := !nt.asked(n) || err != nil && !n.retry.Waiting(now)
+		waits := due && !complete && !recorded.confirms(n.claim)
 		if !complete && n.retry.Waiting(now) {
 			next = earliest(next, n.retry.Due)
 		}
@@ -105,9 +107,9 @@ func (nt *nodeTracker) urgentInstances(now time.Time) (ids []string, next time.T
 	return slices.Compact(ids), next
 }
 
-// staleInstances returns every instance, the longest unasked first, if any is due:
-// filling the call makes them fall due together next time. Otherwise it says
-// when one will be. It also forgets those that no Node has any more.
+// staleInstances returns all instances, least recently described first, if any of them is due for
+// a refresh. Refreshing them together makes them fall due together, which saves calls. If none is
+// due, it says when one will be. It also forgets the instances that no Node has any more.
 func (nt *nodeTracker) staleInstances(now time.Time) (ids []string, staleAt time.Time) {
 	claimed, oldest := sets.New[string](), now
 	for name, n := range nt.byName {
@@ -132,7 +134,9 @@ func (nt *nodeTracker) askedAt(id string) time.Time {
 	return time.Time{}
 }
 
-// describe reads the facts of ids. An instance that EC2 does not show keeps those that it had.
+// describe asks EC2 about ids. EC2 can leave out an instance that exists, so one that is missing
+// from the answer keeps what we knew of it.
+// https://docs.aws.amazon.com/ec2/latest/devguide/eventual-consistency.html
 func (nt *nodeTracker) describe(ctx context.Context, ids []string) error {
 	cluster, err := nt.cfg.ClusterName(ctx)
 	if err != nil {
@@ -149,7 +153,7 @@ func (nt *nodeTracker) describe(ctx context.Context, ids []string) error {
 	defer nt.mu.Unlock()
 	for _, id := range ids {
 		switch seen := found[id]; {
-		case nt.instances[id].terminated(): // final, whatever a stale read says
+		case nt.instances[id].terminated(): // Termination is final, whatever a stale read says.
 		case seen != nil:
 			nt.instances[id] = seen
 		case nt.instances[id] == nil:
@@ -161,7 +165,8 @@ func (nt *nodeTracker) describe(ctx context.Context, ids []string) error {
 	return nil
 }
 
-// answered has the Nodes of ids, about which EC2 was asked at start, looked at again.
+// noteAnswers marks the Nodes of ids for review, and backs off those whose claim EC2 did not
+// confirm. The call to EC2 began at start.
 func (nt *nodeTracker) noteAnswers(ids []string, start time.Time) {
 	asked := sets.New(ids...)
 	for name, n := range nt.byName {
@@ -177,8 +182,8 @@ func (nt *nodeTracker) noteAnswers(ids []string, start time.Time) {
 	}
 }
 
-// recheckInstance has EC2 asked about the instance behind a target that AWS
-// refused, unless it was just now: a Node can outlive its instance.
+// recheckInstance has EC2 asked about the instance of a target that AWS refused, unless it was
+// asked just now. The instance may have been stopped or terminated while its Node remains.
 func (nt *nodeTracker) recheckInstance(t Target) {
 	if seen := nt.instances[t.Instance]; seen != nil && time.Since(seen.askedAt) > nt.retryGap() {
 		seen.askedAt, nt.staleAt = time.Time{}, time.Now()

@@ -7,31 +7,38 @@ import (
 )
 
 const (
-	// warmUp is how long a new pod needs for health checks to have seen it.
+	// warmUp is how long the load balancer's health checks need to notice a new pod.
 	warmUp = time.Minute
-	// maxInitial bounds the wait for a new target to leave AWS's state "initial".
+	// maxInitial bounds the wait for a new target to leave the state "initial", in which it takes no
+	// traffic.
+	// https://docs.aws.amazon.com/elasticloadbalancing/latest/APIReference/API_TargetHealth.html
 	maxInitial = 5 * time.Minute
-	// headStart is by how much a target must be older than another to serve while that is initial.
+	// headStart is how much older a target must be than its replacement for us to wait for the
+	// replacement. Targets that were registered together become healthy together, so nothing would be
+	// gained.
 	headStart = 10 * time.Second
-	// linger is how long a node stays after it lost its pods, under [Policy.EndpointsOnly].
+	// linger is how long a node stays a target after it has lost its pods, under
+	// [Policy.EndpointsOnly]. It spares the group a write each time that a pod restarts.
 	linger = 5 * time.Minute
 )
 
-// situation is all that decides which of our targets belong in one group.
+// planInput is all that decides which of our targets belong in one group. Its methods use no clock
+// and no client.
 type planInput struct {
 	now    time.Time
 	index  *nodeIndex
 	policy Policy
 	pods   map[string]pods
-	// lingerUntil ends the time in which a node may have lost its pods unseen, before this process began.
+	// lingerUntil is a [linger] after this leader started. A node may have lost its pods just before
+	// that, so until then every node is treated as if it had.
 	lingerUntil time.Time
 	binding     Binding
 	// ports are as [group.ownPorts] returns them.
 	ports   []int32
 	unbound bool
-	// have is as in [view].
+	// have holds the registered targets, as in [view].
 	have map[Target]time.Time
-	// doubt holds the targets whose last write has an unknown outcome.
+	// inDoubt holds the targets whose last write failed but may have taken effect.
 	inDoubt []Target
 }
 
@@ -40,38 +47,41 @@ type candidate struct {
 	Target
 	*member
 	registered, runsPod bool
-	// retained is true for a Node that is no member.
+	// retained is true for a Node that is no longer a member but keeps its target for now.
 	retained bool
 }
 
-// wish is the outcome of the membership rules, before quotas.
+// desiredTargets is what a group should hold if there were no quota.
 type desiredTargets struct {
 	targets map[Target]candidate
 	membership
 }
 
+// membership is what the membership rules found, beyond the targets themselves.
 type membership struct {
-	// members counts those among targets that are not merely held over.
+	// members counts the desired targets that are not merely retained. If there are none, leftOut
+	// counts the Nodes by the reason why they are not members.
 	members int
 	leftOut map[Reason]int
-	// holding is true if a Node that would go stays for the Service's sake.
+	// retainsLeaving is true if a Node that is leaving keeps its target because the Service needs it.
 	retainsLeaving bool
-	// warming is true if it stays only until a new member's target takes traffic.
+	// awaitsInitial is true if a Node keeps its target only until a new member's has left the state
+	// "initial".
 	awaitsInitial bool
-	// foreign counts the group's targets that no record explains.
+	// foreign counts the group's targets that are not ours.
 	foreign int
-	// strays are those of them that are unlikely to be meant, sorted: any in a
-	// provisioned group, and our nodes on another port in a bound one.
+	// strays are the foreign targets that look left over, sorted. In a provisioned group that is all
+	// of them, and in a bound group it is our nodes on other ports.
 	strays []Target
-	// recheck is when time alone may change the outcome.
+	// recheck is when the result may change although nothing else has, or zero.
 	recheck time.Time
 }
 
-func (w *desiredTargets) outOfDate() bool {
-	return w == nil || !w.recheck.IsZero() && !time.Now().Before(w.recheck)
+func (d *desiredTargets) outOfDate() bool {
+	return d == nil || !d.recheck.IsZero() && !time.Now().Before(d.recheck)
 }
 
-// ours reports whether the records explain t.
+// ours reports whether the records show that t is a target of ours.
 func (in *planInput) ours(t Target) bool {
 	return in.index.recorded(t) && slices.Contains(in.ports, t.Port)
 }
@@ -111,22 +121,25 @@ func (in *planInput) whyOut(m *member) Reason {
 	}
 }
 
-// cover is how well the registered members serve without the nodes that would go.
+// replacements says how far the registered members can take over from Nodes that are no longer
+// members.
 type replacements struct {
+	// registered is true if any member that can serve is registered.
 	registered bool
-	// since is when the first of them was registered, and podSince when the first
-	// was both registered and running a ready pod.
+	// since is when the first of them was registered, or zero if one is known to be past the state
+	// "initial". podSince is when the first was both registered and running a ready pod.
 	since, podSince time.Time
 }
 
-// wish applies the membership rules. Under EndpointsOnly its work does not grow with the fleet.
+// desired returns a target for each member, and for each Node that is retained. Under
+// EndpointsOnly its work does not grow with the number of Nodes.
 func (in *planInput) desired() desiredTargets {
 	desired := desiredTargets{targets: map[Target]candidate{}}
 	add := func(t Target, m *member, retained bool) {
 		_, registered := in.have[t]
 		desired.targets[t] = candidate{Target: t, member: m, registered: registered, runsPod: in.runsPod(m), retained: retained}
 	}
-	var c replacements
+	var others replacements
 	for m := range in.considered {
 		if in.whyOut(m) != "" {
 			continue
@@ -134,42 +147,43 @@ func (in *planInput) desired() desiredTargets {
 		t, _ := m.target(in.binding.Group, in.binding.NodePort)
 		add(t, m, false)
 		if since, registered := in.have[t]; registered && !m.stopped && !m.replaced {
-			if !c.registered || since.Before(c.since) {
-				c.since = since
+			if !others.registered || since.Before(others.since) {
+				others.since = since
 			}
-			c.registered = true
+			others.registered = true
 			if ready := in.pods[m.name].readySince; !ready.IsZero() {
-				c.podSince = earliest(c.podSince, slices.MaxFunc([]time.Time{ready, since}, time.Time.Compare))
+				others.podSince = earliest(others.podSince, slices.MaxFunc([]time.Time{ready, since}, time.Time.Compare))
 			}
 		}
 	}
 	desired.members = len(desired.targets)
 
-	for held, since := range in.mayHave {
-		if !in.ours(held) {
+	for present, since := range in.mayHave {
+		if !in.ours(present) {
 			desired.foreign++
-			if in.binding.Provisioned || in.index.recorded(held) {
-				desired.strays = append(desired.strays, held)
+			if in.binding.Provisioned || in.index.recorded(present) {
+				desired.strays = append(desired.strays, present)
 			}
 			continue
 		}
-		// A node that stays follows the Service to a new node port.
-		t := held.onPort(in.binding.NodePort)
+		// A retained node follows the Service to a new node port.
+		t := present.onPort(in.binding.NodePort)
 		if _, wanted := desired.targets[t]; wanted || in.unbound {
 			continue
 		}
 		for _, m := range in.index.claimants(t) {
-			if h := in.retain(m, since, c); h.stays {
+			if kept := in.retain(m, since, others); kept.stays {
 				add(t, m, true)
-				desired.retainsLeaving, desired.awaitsInitial = desired.retainsLeaving || m.leaving, desired.awaitsInitial || h.awaitsInitial
-				desired.recheck = earliest(desired.recheck, h.until)
+				desired.retainsLeaving = desired.retainsLeaving || m.leaving
+				desired.awaitsInitial = desired.awaitsInitial || kept.awaitsInitial
+				desired.recheck = earliest(desired.recheck, kept.until)
 			}
 		}
 	}
 	slices.SortFunc(desired.strays, compareTargets)
 	if desired.members == 0 && !in.unbound {
 		desired.leftOut = map[Reason]int{}
-		for m := range maps.Values(in.index.byName) {
+		for _, m := range in.index.byName {
 			desired.leftOut[in.whyOut(m)]++
 		}
 	}
@@ -201,40 +215,43 @@ func (in *planInput) considered(yield func(*member) bool) {
 	}
 }
 
-// hold says whether a Node that is no member keeps its target.
+// retention says whether a Node that is not a member keeps the target that it has.
 type retention struct {
 	stays         bool
 	until         time.Time // zero if time alone does not end it
 	awaitsInitial bool
 }
 
-// hold judges m, whose target was registered at since.
-func (in *planInput) retain(m *member, since time.Time, c replacements) retention {
+// retain decides for m, whose target was registered at since. The aim is that taking a node out
+// never leaves the Service without a target that can serve.
+func (in *planInput) retain(m *member, since time.Time, others replacements) retention {
 	upTo := func(t time.Time) retention { return retention{stays: in.now.Before(t), until: t} }
-	// untilReplaced keeps m while no member is registered, or all that are have only just been.
-	untilReplaced := retention{stays: !c.registered}
-	if c.since.Sub(since) > headStart {
-		untilReplaced = upTo(c.since.Add(maxInitial))
+	// untilReplaced keeps m while no member is registered, or all their targets are still "initial".
+	untilReplaced := retention{stays: !others.registered}
+	if others.since.Sub(since) > headStart {
+		untilReplaced = upTo(others.since.Add(maxInitial))
 		untilReplaced.awaitsInitial = true
 	}
 
+	// Under Local only a node with a ready pod serves. So a leaving node that has one stays until a
+	// member has had one for long enough to pass its health checks.
 	switch p := in.pods[m.name]; {
 	case m.leaving && in.policy.Local && p.readySince.IsZero():
 		return retention{}
-	case m.leaving && in.policy.Local && c.podSince.IsZero():
+	case m.leaving && in.policy.Local && others.podSince.IsZero():
 		return retention{stays: true}
 	case m.leaving && in.policy.Local:
-		return upTo(c.podSince.Add(warmUp))
+		return upTo(others.podSince.Add(warmUp))
 	case m.leaving, !in.selects(m):
 		return untilReplaced
 	case !in.policy.EndpointsOnly, in.runsPod(m):
-		return retention{stays: true} // not seen Ready, but someone registered it: health checks decide
+		return retention{stays: true} // It was never Ready, but is registered, so health checks decide.
 	case in.now.Before(p.lostAt.Add(linger)):
 		return upTo(p.lostAt.Add(linger))
 	case in.now.Before(in.lingerUntil):
 		return upTo(in.lingerUntil)
-	case !in.policy.Local && in.hasPods(), in.policy.Local && c.registered:
-		return untilReplaced // under Cluster it forwards to the pods, though none may be on a member
+	case !in.policy.Local && in.hasPods(), in.policy.Local && others.registered:
+		return untilReplaced // Under Cluster it still forwards to the pods, which may be on no member.
 	default:
 		return retention{}
 	}

@@ -5,11 +5,11 @@
 // that joins or leaves costs one write for each group and no ELB read.
 //
 // It keeps two records in ConfigMaps: a ledger of the nodes that EC2 has
-// confirmed, and the bindings. Its own targets are their product: a ledger's
-// instance or address on a binding's node port or, in a provisioned group, on
-// any port. It deregisters no other. A record is written before the call that
-// needs it, and pruned only after every group has let go, so the process may be
-// killed at any point.
+// confirmed, and the bindings. A target is the Syncer's own if its instance or
+// address is in the ledger and its port is a binding's node port. In a
+// provisioned group, any port counts. The Syncer deregisters no other target.
+// It writes a record before the call that needs it, and deletes the record only
+// when no group holds its targets, so the process may be killed at any point.
 //
 // Only one Syncer may run in a cluster at a time; electing it is the caller's job.
 package lbsync

@@ -26,7 +26,7 @@ func (e entry) Valid(string) bool {
 	return instanceID.MatchString(e.Instance) && !slices.Contains(e.Addrs, netip.Addr{})
 }
 
-// answers reports whether c holds nothing that e has not confirmed.
+// confirms reports whether e already records all that c claims, so that EC2 need not be asked.
 func (e entry) confirms(c claim) bool {
 	return slices.Equal(c.instances(), []string{e.Instance}) && (e.Terminated || pairOf(e.Addrs) == c.addrs)
 }
@@ -40,7 +40,7 @@ func (e entry) current() []string {
 	return ids
 }
 
-// targets returns, with port 0, all that e explains.
+// targets returns a target, with port 0, for each present and former ID.
 func (e entry) targets() (targets []Target) {
 	if e.Instance == "" {
 		return nil
@@ -51,7 +51,7 @@ func (e entry) targets() (targets []Target) {
 	return targets
 }
 
-// become gives e another identity, and keeps the one that it had as Former.
+// become returns e with another instance and addresses. Those that it loses are added to Former.
 func (e entry) become(instance string, addrs []netip.Addr) entry {
 	before := slices.Concat(e.Former, e.current())
 	e.Instance, e.Addrs = instance, addrs

@@ -2,138 +2,64 @@ package lbsync
 
 import (
 	"context"
-	"strings"
+	"slices"
 	"time"
-
-	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/dualstack-agent/node-agent/internal/settle"
 	"github.com/dualstack-agent/node-agent/internal/wake"
 )
 
-// bindingRecord is the stored form of a binding, with all that is needed to go
-// on when the Service's annotations can no longer be read.
-type bindingRecord struct {
-	Namespace string    `json:"namespace"`
-	Service   string    `json:"service"`
-	UID       types.UID `json:"uid"`
-	Binding
-
-	Local         bool   `json:"local,omitempty"`
-	EndpointsOnly bool   `json:"endpointsOnly,omitempty"`
-	NodeLabels    string `json:"nodeLabels,omitempty"`
-
-	// FormerPorts are earlier node ports on which the group may still hold our nodes.
-	FormerPorts []int32 `json:"formerPorts,omitempty"`
-	// Prefilled is set if the group held our nodes before it was bound.
-	Prefilled bool `json:"prefilled,omitempty"`
-	// Unbound is set while our targets are being taken out.
-	Unbound bool `json:"unbound,omitempty"`
-	// Retired is set, with Unbound, on a provisioned group that awaits its deletion. Its
-	// targets stay, and so does the record: the group may be wanted again, and nothing
-	// else would then explain the targets of nodes and ports that went meanwhile.
-	Retired bool `json:"retired,omitempty"`
-	// Found holds the attributes that the Service has changed, as they were before.
-	Found map[string]string `json:"found,omitempty"`
-}
-
-// recordKey is the group's name and ID, such as "web.73e2d6bc24d8a067".
-func recordKey(arn string) string {
-	_, resource, _ := strings.Cut(arn, ":targetgroup/")
-	return strings.ReplaceAll(resource, "/", ".")
-}
-
-// Valid implements records.Validator.
-func (r bindingRecord) Valid(key string) bool {
-	_, err := labels.Parse(r.NodeLabels)
-	return err == nil && r.Namespace != "" && r.Service != "" && recordKey(r.Group.ARN) == key &&
-		(r.Group.Type == Instances || r.Group.Type == NodeIPs) && (r.Group.Family == IPv4 || r.Group.Family == IPv6) &&
-		r.NodePort > 0 && r.NodePort <= 65535
-}
-
-// Owner implements records.Owned.
-func (r bindingRecord) Owner(string) string { return r.serviceName().String() }
-
-func (r bindingRecord) serviceName() types.NamespacedName {
-	return types.NamespacedName{Namespace: r.Namespace, Name: r.Service}
-}
-
-func (r bindingRecord) policy() Policy {
-	p := Policy{Local: r.Local, EndpointsOnly: r.EndpointsOnly}
-	if r.NodeLabels != "" {
-		p.NodeLabels, _ = labels.Parse(r.NodeLabels) // Valid has checked it
-	}
-	return p
-}
-
-func (r bindingRecord) ports() []int32 { return append([]int32{r.NodePort}, r.FormerPorts...) }
-
-// takes reports whether t is of the group's type and family.
-func (r bindingRecord) takes(t Target) bool {
-	if r.Group.Type == Instances {
-		return !t.Addr.IsValid()
-	}
-	return t.Addr.IsValid() && t.Addr.Is6() == (r.Group.Family == IPv6)
-}
-
-// service is a Service that has records.
-type service struct {
-	*common
-	name   types.NamespacedName
-	uid    types.UID
-	policy Policy
-	groups []*group // by ARN
-	// dormant is true until the caller has vouched for records that an earlier leader left.
-	awaitsBind  bool
-	pods        map[string]pods // by Node name
-	lingerUntil time.Time
-	reported    Status
-}
-
-// group is a bound target group, with a reader and a writer of its own, so
-// that trouble with one holds up no other.
+// group is a bound target group. It has a reader (read.go) and a writer
+// (write.go) of its own, so that trouble with one group holds up no other.
 type group struct {
 	*common
 	registry *registry
 	nodes    *nodeTracker
-	arn      string
+	arn      string // never changes, so it may be read without the lock
 
+	// The registry sets these.
 	bindingRecord
 	service  *service
 	balancer *balancer
-	view     view
-
 	// preparing holds the writer back until [Service.Prepare] has returned.
 	preparing bool
-	removed   bool
+	// stop ends the reader and the writer, and removed is true once they should end.
+	stop    context.CancelFunc
+	removed bool
 
-	desired *desiredTargets // nil when it is out of date
-	plan    plan
-	planned bool
+	view view
+	// gone is true while AWS says that the group does not exist. It can say so of a
+	// new group too, so surelyGone is set only a [settle.Window] after goneSince.
+	gone, surelyGone bool
+	goneSince        settle.Write
+
+	// The reader's state.
+	wakeReader wake.Signal
+	reads      wake.Backoff
+	// readDue is when the next resync is due, and urgentDue when a read is due that something waits for.
+	readDue, urgentDue time.Time
+	// readGap is the time between the last two reads, for a metric.
+	readGap time.Duration
+	// hurryRead makes a resync that is waiting for its turn urgent.
+	hurryRead func()
+
+	// The writer's state.
+	wakeWriter wake.Signal
+	desired    *desiredTargets // nil when it is out of date
+	plan       plan
+	planned    bool
+	writes     [2]writeState // by direction
+	pruning    wake.Backoff
 	// inStep is true once the group has matched its plan since its binding last changed.
 	inStep bool
-	// behindSince is when the present plan first had work.
+	// behindSince is when the group fell behind its plan, and drifted counts the
+	// targets that someone else has changed since then. Both are for metrics.
 	behindSince time.Time
 	drifted     int
 
-	reads, pruning wake.Backoff
-	writes         [2]writeState // by direction
-	// gone is true while AWS says that there is no such group, which it also does of a new one.
-	// goneSince is when a read first said so, and surelyGone is true once that has lasted too long to be lag.
-	gone, surelyGone bool
-	goneSince        settle.Write
-	// readDue is when the next resync is due, and urgentDue a read that something waits for.
-	readDue, urgentDue time.Time
-	readGap            time.Duration
-
-	wakeReader, wakeWriter wake.Signal
-	// hurryRead lifts the idle pacing of the read that is waiting, if any.
-	hurryRead func()
-	// requeue and requeueRead, if set, take the writer or the reader out of the
-	// queue for a token, so that it can join it again further ahead.
+	// requeue and requeueRead are set while the writer or the reader waits for the
+	// rate limiter. They end that wait, so that it can start again with a higher priority.
 	requeue, requeueRead func()
-	stop                 context.CancelFunc
 }
 
 // ownPorts returns the ports on which a recorded node is a target of ours. In a
@@ -153,5 +79,64 @@ func (reg *registry) newGroup(arn string) *group {
 		writes:     [2]writeState{{refused: map[Target]*wake.Backoff{}}, {refused: map[Target]*wake.Backoff{}}},
 		wakeReader: wake.NewSignal(), wakeWriter: wake.NewSignal(),
 		hurryRead: func() {},
+	}
+}
+
+// planInput gathers what decides g's targets.
+func (g *group) planInput() *planInput {
+	return &planInput{
+		now: time.Now(), index: &g.nodes.index,
+		policy: g.service.policy, pods: g.service.pods, lingerUntil: g.service.lingerUntil,
+		binding: g.Binding, ports: g.ownPorts(), unbound: g.Unbound, have: g.view.have, inDoubt: g.view.inDoubt(),
+	}
+}
+
+// currentDesired returns g's desired targets. They are cached, because the other groups of the
+// load balancer need them to work out their shares of the quota.
+func (g *group) currentDesired() *desiredTargets {
+	if g.desired.outOfDate() {
+		g.desired = new(g.planInput().desired())
+	}
+	return g.desired
+}
+
+// refreshPlan brings g.plan up to date.
+func (g *group) refreshPlan() {
+	g.metrics.plans.Inc()
+	in := g.planInput()
+	if g.desired.outOfDate() {
+		g.desired = new(in.desired())
+	}
+	g.plan, g.planned = in.plan(*g.desired, g.balancer.shareOf(g)), true
+}
+
+// replan has g's writer work out the desired targets again.
+func (g *group) replan() {
+	g.desired = nil
+	g.wakeWriter.Kick()
+}
+
+// unaffectedBy reports whether a change of these Nodes cannot alter g's targets. That is so if g
+// holds exactly the nodes that run its Service's pods, and these are not among them. It spares a
+// large cluster from planning every group for every Node that joins.
+func (g *group) unaffectedBy(nodes []string) bool {
+	p := g.plan
+	atRest := g.inStep && p.done() && !g.Unbound && len(g.FormerPorts) == 0
+	onlyMembers := p.members > 0 && p.wanted == p.members && len(g.view.have) == p.members && !p.capped
+	return g.service.policy.EndpointsOnly && atRest && onlyMembers && g.desired != nil &&
+		!slices.ContainsFunc(nodes, func(name string) bool { _, hasPods := g.service.pods[name]; return hasPods })
+}
+
+// raisePriority moves g ahead in the rate limiter's queue if it now has a node to deregister. A
+// departed node loses traffic for as long as it is registered, so departures go first.
+func (g *group) raisePriority() {
+	if g.requeueRead != nil && g.view.have == nil && g.lostPodNode() {
+		g.requeueRead()
+	}
+	if g.requeue == nil {
+		return
+	}
+	if g.refreshPlan(); len(g.plan.deregister) > 0 {
+		g.requeue()
 	}
 }

@@ -5,21 +5,23 @@ import (
 	"slices"
 )
 
-// fleet joins the Nodes with the ledger as it is stored, so that no target is
-// registered before its record is written. It is kept up a Node at a time, so
-// the work of a change does not grow with the cluster.
+// nodeIndex joins the Nodes with the ledger, for the groups to plan from. It holds only entries
+// that have been stored, so that no target is registered before its record is written. It is
+// updated a Node at a time, so the work of a change does not grow with the cluster.
 type nodeIndex struct {
 	// filled is true once every Node has been taken in.
 	filled  bool
 	byName  map[string]*member
 	entries map[string]entry // by Node name; some outlive their Node
-	// explained lists, for each ID in the ledger, the entries that hold it. Its keys have port 0.
+	// namesByID lists the Nodes whose entries hold an instance ID or address. Its keys have port 0.
 	namesByID map[Target][]string
-	// awaited holds the Nodes for which EC2 or the ledger has yet to answer.
+	// awaited holds the new Nodes that EC2 has not been asked about, or whose entry is not stored yet.
 	awaited map[string]bool
-	// err is why that takes long.
+	// err is the lasting failure, of EC2 or of the ledger, that keeps the index from being up to date.
 	err error
-	// placements counts the Nodes by what [Config.OnInstances] is about; placed holds each one's.
+	// A placement is a zone with a set of security groups. placed holds each Node's, and placements
+	// counts the Nodes in each, so that [Config.OnInstances] is called only when one appears or
+	// disappears.
 	placements map[string]int
 	placed     map[string]string
 }
@@ -33,7 +35,7 @@ func newNodeIndex() nodeIndex {
 
 func (x *nodeIndex) waiting() bool { return len(x.awaited) > 0 }
 
-// explains reports whether the ledger holds t's ID.
+// recorded reports whether the ledger holds t's ID.
 func (x *nodeIndex) recorded(t Target) bool { return len(x.namesByID[t.onPort(0)]) > 0 }
 
 // claimants returns the Nodes that have t's ID now.
@@ -73,8 +75,8 @@ func (x *nodeIndex) setMember(name string, m *member) (changed bool) {
 	return true
 }
 
-// place notes a Node's placement, or with "" that it has none. It reports
-// whether that is the first of its kind, or takes away the last of another.
+// place notes a Node's placement, or with "" that it has none. It reports whether a placement has
+// gained its first Node or lost its last.
 func (x *nodeIndex) place(name, placement string) (changed bool) {
 	before := x.placed[name]
 	if before == placement {
@@ -101,7 +103,7 @@ func put[V any](m map[string]V, key string, value V, keep bool) {
 	}
 }
 
-// refreshIndex takes in the unsettled Nodes, and has the groups that this bears on planned again.
+// refreshIndex updates the index for the dirty Nodes, and tells the groups what has changed.
 func (nt *nodeTracker) refreshIndex() {
 	x := &nt.index
 	first, wasWaiting, wasFailing := !x.filled, x.waiting(), x.err != nil
@@ -123,13 +125,15 @@ func (nt *nodeTracker) refreshIndex() {
 	if all := first || (x.err != nil) != wasFailing; all || len(changed) > 0 || x.waiting() != wasWaiting {
 		nt.groups.membersChanged(changed, all)
 	}
-	// With no instance, the list is complete only if none is awaited.
+	// If there is no instance, [Syncer.Instances] is complete only while no Node is awaited, so that
+	// is a change too.
 	if moved = moved || len(x.placements) == 0 && x.waiting() != wasWaiting; moved && nt.cfg.OnInstances != nil {
 		nt.cfg.OnInstances()
 	}
 }
 
-// awaits reports whether EC2 or the ledger has yet to answer for m.
+// awaits reports whether m is unconfirmed only because EC2 has yet to be asked, or its entry has
+// yet to be stored.
 func (nt *nodeTracker) awaits(m *member) bool {
 	if m == nil || m.out != Unconfirmed {
 		return false

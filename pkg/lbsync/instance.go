@@ -14,12 +14,14 @@ import (
 	"github.com/dualstack-agent/node-agent/internal/keys"
 )
 
-// facts is what EC2 last said of an instance.
+// ec2Instance is what EC2 last said of an instance. A nil pointer stands for one that it has not
+// been asked about.
 type ec2Instance struct {
 	askedAt time.Time
 	// state is empty if EC2 has never shown the instance.
-	state        ec2types.InstanceStateName
-	zone, vpc    string
+	state     ec2types.InstanceStateName
+	zone, vpc string
+	// otherCluster names the clusters in the instance's tags, if ours is not among them.
 	otherCluster string
 	interfaces   []networkInterface // the primary one first
 }
@@ -76,7 +78,9 @@ func (in *ec2Instance) stopped() bool {
 	return in != nil && in.state != "" && in.state != ec2types.InstanceStateNameRunning && !in.terminated()
 }
 
-// ipv6Only reports whether AWS would refuse the instance as a target of IPv4 instance groups.
+// ipv6Only reports whether the primary network interface has no IPv4 address. An instance target
+// takes its traffic there, so AWS refuses such an instance in an IPv4 group.
+// https://docs.aws.amazon.com/elasticloadbalancing/latest/network/target-group-register-targets.html
 func (in *ec2Instance) ipv6Only() bool {
 	return len(in.interfaces) > 0 && !slices.ContainsFunc(in.interfaces[0].addrs, netip.Addr.Is4)
 }

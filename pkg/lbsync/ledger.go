@@ -16,7 +16,7 @@ import (
 	"github.com/dualstack-agent/node-agent/internal/wake"
 )
 
-// keepLedger carries each change of a Node through the ledger to the groups.
+// keepLedger writes each change of a Node to the ledger, and then passes it on to the groups.
 func (nt *nodeTracker) keepLedger(ctx context.Context) {
 	var retry wake.Backoff
 	for next := time.Now(); nt.wakeLedger.Wait(ctx, next); next = retry.Due {
@@ -41,8 +41,8 @@ func (nt *nodeTracker) keepLedger(ctx context.Context) {
 	}
 }
 
-// storeEntries writes as much as there is room for. New Nodes that do not fit
-// must hold up neither the pruning that makes room, nor the Nodes that are recorded.
+// storeEntries writes changes to the ledger. If the ConfigMap is full, it writes the deletions and
+// the changes to existing entries first, so that new Nodes that do not fit hold up neither.
 func (nt *nodeTracker) storeEntries(ctx context.Context, changes map[string]*entry) error {
 	err := nt.ledger.Write(ctx, changes)
 	if !records.IsFull(err) {
@@ -59,8 +59,8 @@ func (nt *nodeTracker) storeEntries(ctx context.Context, changes map[string]*ent
 	return cmp.Or(nt.ledger.Amend(ctx, pruned), nt.ledger.Amend(ctx, amended), nt.ledger.Write(ctx, changes))
 }
 
-// review brings the fleet up to date, so that a departure need not wait for the
-// ledger, and returns the entries to write, with nil for those to prune.
+// review returns the entries to write, with nil for those to delete. It first brings the index up
+// to date, so that a departing Node leaves its groups without waiting for that write.
 func (nt *nodeTracker) review() map[string]*entry {
 	nt.mu.Lock()
 	defer nt.mu.Unlock()
@@ -80,7 +80,8 @@ func (nt *nodeTracker) review() map[string]*entry {
 	return changes
 }
 
-// nextEntry returns a Node's entry, or nil for none, and the IDs in it that wait for a group to let go.
+// nextEntry returns the entry that a Node should have, or nil for none. It also returns IDs that
+// stay in the entry only because a group may still hold them.
 func (nt *nodeTracker) nextEntry(name string, before entry) (after *entry, waiting []string) {
 	if n := nt.byName[name]; n != nil {
 		e := nt.entryFor(name, n, before)
@@ -94,25 +95,27 @@ func (nt *nodeTracker) nextEntry(name string, before entry) (after *entry, waiti
 	return nil, nil
 }
 
-// wakeIfPrunable wakes the ledger once every group has let go of an ID that it waits to forget.
+// wakeIfPrunable wakes the ledger if it can now forget an ID that a group was holding.
 func (nt *nodeTracker) wakeIfPrunable() {
 	if slices.ContainsFunc(nt.unpruned, nt.released) {
 		nt.wakeLedger.Kick()
 	}
 }
 
-// entryFor keeps the recorded identity until EC2 confirms another.
+// entryFor returns e, the Node's entry, brought up to date. The recorded instance and addresses
+// stay until EC2 confirms others.
 func (nt *nodeTracker) entryFor(name string, n *node, e entry) entry {
 	id, addrs, err := nt.confirmed(n.claim)
 	switch {
-	case id == e.Instance && e.Terminated: // a stale read
+	case id == e.Instance && e.Terminated: // Termination is final, so the read was stale.
 	case id != "":
+		// The entry's Ready belongs to the last instance, so the new one must become Ready itself.
 		if id != e.Instance {
 			// The Ready of the last instance says nothing of this one.
 			e.Ready, n.wasReady = false, n.ready || e.Instance == "" && n.wasReady
 		}
 		if !n.claim.published && !nt.asked(n) && addrs != n.claim.addrs && id == e.Instance {
-			addrs = pairOf(e.Addrs) // these facts are older than the claim
+			addrs = pairOf(e.Addrs) // EC2's answer is older than the claim.
 		}
 		e = e.become(id, addrs.list())
 		e.Zone, e.IPv6Only, e.Terminated = nt.instances[id].zone, nt.instances[id].ipv6Only(), false
@@ -120,7 +123,7 @@ func (nt *nodeTracker) entryFor(name string, n *node, e entry) entry {
 		e = e.become(e.Instance, nil) // its addresses can go to another machine
 		e.Terminated = true
 	}
-	// Nor does the Ready of a successor that EC2 has yet to confirm say anything of the last.
+	// If the Node now claims another instance, its being Ready says nothing of the recorded one.
 	e.Ready = e.Instance != "" && (e.Ready || n.wasReady && slices.Contains(n.claim.instances(), e.Instance))
 
 	switch {
@@ -143,6 +146,8 @@ func (nt *nodeTracker) warnNode(name string, n *node, reason, message string) {
 	n.warned = message
 }
 
+// released reports whether the ledger may forget one of a Node's IDs. It may if another Node has
+// that ID now, or if no group can still hold it as a target.
 func (nt *nodeTracker) released(id string) bool {
 	t := targetOf(id, 0)
 	return len(nt.index.claimants(t)) > 0 || !nt.groups.mayHold(t)

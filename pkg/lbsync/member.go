@@ -2,8 +2,8 @@ package lbsync
 
 import "slices"
 
-// member is a Node with its recorded identity. It is a member in the user's
-// sense only if out is empty.
+// member is a Node together with the instance and addresses that the ledger records for it. If out
+// is set, it says why the Node belongs in no target group.
 type member struct {
 	name     string
 	instance string
@@ -11,13 +11,14 @@ type member struct {
 	zone     string
 	ipv6Only bool
 	out      Reason
-	// leaving is true if out is one of the reasons for which a Node is leaving.
+	// leaving is true if the Node is being taken out of service: see [leavingReason].
 	leaving bool
-	// stopped is true while AWS would refuse to register the instance.
+	// stopped is true while the instance is not running. AWS refuses to register it by its ID then.
+	// https://docs.aws.amazon.com/elasticloadbalancing/latest/APIReference/API_RegisterTargets.html
 	stopped bool
 	// replaced is true while the Node names another instance, which EC2 has yet to confirm.
 	replaced bool
-	// node gives the labels, which change without a new member.
+	// node gives the labels, which can change while the member stays the same.
 	node *node
 }
 
@@ -41,6 +42,7 @@ func (m *member) has(t Target) bool {
 	return t.Instance == m.instance
 }
 
+// memberOf joins a Node with its entry e. It returns nil if there is no such Node.
 func (nt *nodeTracker) memberOf(name string, e entry) *member {
 	n := nt.byName[name]
 	if n == nil {

@@ -66,8 +66,8 @@ func (p pair) list() []netip.Addr {
 type claim struct {
 	provided, annotated string // instance IDs
 	addrs               pair
-	// published is true if addrs come from the agent, and so must be the
-	// instance's. A Node without the agent may list others, such as a VPN's.
+	// published is true if addrs come from the agent's annotation, so the instance must hold all of
+	// them. A Node without the agent may also list addresses that EC2 does not know, such as a VPN's.
 	published bool
 }
 
@@ -129,10 +129,10 @@ type node struct {
 	labels  labels.Set
 	leaving Reason
 	ready   bool
-	// wasReady holds a Ready that has yet to reach the ledger.
+	// wasReady remembers that the Node has been Ready, in case that ends before the ledger records it.
 	wasReady bool
 
-	claimedAt time.Time    // facts that were read earlier cannot refute the claim
-	retry     wake.Backoff // of asking EC2 about a claim that it has not confirmed
-	warned    string       // the last Warning, to give each one once
+	claimedAt time.Time    // An answer from EC2 that is older than this cannot refute the claim.
+	retry     wake.Backoff // This spaces out the questions about a claim that EC2 has not confirmed.
+	warned    string       // The last Warning is kept so that it is not given twice.
 }

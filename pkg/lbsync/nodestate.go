@@ -5,7 +5,7 @@ import (
 	"slices"
 )
 
-// NodeState is a Node's standing with every Service.
+// NodeState says whether a Node can be a target of any Service.
 type NodeState struct {
 	Name     string
 	Instance string
@@ -15,7 +15,7 @@ type NodeState struct {
 	Detail string
 }
 
-// Nodes returns the standing of each Node, by name.
+// Nodes returns the state of each Node, sorted by name.
 func (s *Syncer) Nodes() []NodeState {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -41,7 +41,8 @@ func (s *Syncer) Confirmed(node string) (instanceID string, ok bool) {
 	if !recorded || n == nil {
 		return "", false
 	}
-	// The annotation is the newer word, where a new instance took over an old Node.
+	// If a new instance has taken over an old Node, the providerID is out of date and the annotation
+	// is not.
 	claimed := n.claim.instances()
 	return e.Instance, len(claimed) > 0 && claimed[len(claimed)-1] == e.Instance
 }

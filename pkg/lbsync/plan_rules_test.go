@@ -13,7 +13,7 @@ import (
 // The ports of [randomInput]. Its third port was never the Service's.
 const formerPort, presentPort = 1, 2
 
-// rulebook judges a situation by docs/target-groups.md, with none of the planner's methods.
+// rulebook judges a plan by docs/target-groups.md, with none of the planner's methods.
 type rulebook struct {
 	*planInput
 	quota  int

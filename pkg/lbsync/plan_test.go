@@ -29,7 +29,7 @@ func TestFairShare(t *testing.T) {
 	}
 }
 
-// randomInput has some nodes in each standing, and targets of all kinds.
+// randomInput has some nodes in each state, and targets of all kinds.
 func randomInput(r *rand.Rand, nodes int) *planInput {
 	now := time.Unix(1e9, 0)
 	s := &planInput{

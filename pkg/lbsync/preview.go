@@ -9,8 +9,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 )
 
-// Observe confirms the Nodes once. With [Config.DryRun], and in place of
-// [Syncer.Run], it readies the Syncer for [Syncer.Preview].
+// Observe has EC2 confirm the Nodes once. Call it in place of [Syncer.Run], with [Config.DryRun]
+// set, before [Syncer.Preview].
 func (s *Syncer) Observe(ctx context.Context) error {
 	if err := s.awaitCaches(ctx); err != nil {
 		return err

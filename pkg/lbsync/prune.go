@@ -7,8 +7,8 @@ import (
 	"github.com/dualstack-agent/node-agent/internal/wake"
 )
 
-// canPruneRecord reports whether g's record says more than is still needed: a former
-// node port, or the whole binding, of which the group has let go.
+// canPruneRecord reports whether g's record holds something that is no longer needed: a former
+// node port, or the whole of an unbound binding, once our targets there are gone.
 func (g *group) canPruneRecord() bool {
 	if !g.Unbound && len(g.FormerPorts) == 0 {
 		return false
@@ -19,14 +19,16 @@ func (g *group) canPruneRecord() bool {
 	if !g.planned || g.plan.moving || slices.ContainsFunc(g.plan.deregister, func(t Target) bool { return g.Unbound || t.Port != g.NodePort }) {
 		return false
 	}
+	// The last leader may have registered a target that no read shows yet.
 	if !g.view.trusted() {
 		g.readBy(g.view.takeover.Settled())
 		return false
 	}
-	// A Node that awaits confirmation may be one of ours in the group.
+	// A target that looks foreign may belong to a Node that EC2 has yet to confirm.
 	return !g.nodes.index.waiting() || g.nodes.index.err != nil
 }
 
+// pruneRecord drops from g's record what is no longer needed.
 func (g *group) pruneRecord(ctx context.Context) error {
 	err := g.registry.changeRecords(ctx, nil, func() (map[string]*bindingRecord, error) {
 		changes, r := map[string]*bindingRecord{}, g.bindingRecord

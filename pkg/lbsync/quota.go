@@ -14,36 +14,41 @@ import (
 	"github.com/dualstack-agent/node-agent/internal/awsapi"
 )
 
-// AWS's default quotas of targets. The one per zone is for the whole load
-// balancer when cross-zone balancing is on.
+// These are AWS's default quotas of targets. With cross-zone load balancing on, the quota for one
+// zone applies to the whole load balancer.
+// https://docs.aws.amazon.com/elasticloadbalancing/latest/network/load-balancer-limits.html
 const (
 	perGroup    = 1000
 	perZone     = 500
 	perBalancer = 3000
 
-	// ceilingLife is how long a limit that was learnt from a refusal is believed.
+	// ceilingLife is how long we keep to a limit that we learnt from a TooManyTargets error.
 	ceilingLife = time.Hour
 )
 
 // quota is a load balancer's limit of targets.
 type quota struct{ total, perZone int }
 
-// balancer is the groups that share a quota.
+// balancer shares out one load balancer's quota of targets among its groups.
 type balancer struct {
 	*common
 	arn    string // empty for a group that no load balancer uses
 	groups []*group
 
+	// quota holds the defaults until the groups come near them. Only then is it read from AWS.
 	quota   quota
 	readAt  time.Time // zero until the quota is needed
 	reading bool
 
-	// AWS can refuse below the quota, for groups or settings that we do not see.
-	// What the groups then hold is taken as the ceiling.
+	// AWS can answer TooManyTargets below the quota, because of groups or settings that we do not see.
+	// That sets refused. The number of targets that the groups then hold becomes the ceiling, which
+	// takes the quota's place for a while.
 	refused   bool
 	ceiling   int
 	ceilingAt time.Time
 
+	// nearQuota is true if the groups want so many targets that a change in one can alter another's
+	// share.
 	nearQuota bool
 }
 
@@ -64,6 +69,7 @@ func (b *balancer) deregistering() bool {
 	return slices.ContainsFunc(b.groups, func(g *group) bool { return len(g.plan.deregister) > 0 })
 }
 
+// balancers holds the load balancers of the bound groups, by ARN.
 type balancers map[string]*balancer
 
 // join moves g to the balancer that its binding names.
@@ -91,7 +97,7 @@ func (all balancers) leave(g *group) {
 	}
 }
 
-// roomOf shares the quota out among the groups of g's load balancer.
+// shareOf returns g's share of the quota. Targets that are not ours use it up too.
 func (b *balancer) shareOf(g *group) quotaShare {
 	var demands []int
 	sum, foreign := 0, 0
@@ -139,9 +145,9 @@ func (b *balancer) zoneShares() map[string]int {
 	return shares
 }
 
-// learnCeiling waits until no write is under way, so that the count is right.
-// It learns once an hour: the targets that a rebalancing leaves draining must
-// not lower the ceiling again and again.
+// learnCeiling sets the ceiling after a TooManyTargets error. It waits until no write is under
+// way, so that the count is right. It does so at most once an hour, because AWS also counts the
+// draining targets that a lower ceiling leaves behind, and each refusal would lower it further.
 func (b *balancer) learnCeiling() {
 	if !b.refused || slices.ContainsFunc(b.groups, func(g *group) bool { return g.view.writing() }) {
 		return
@@ -161,7 +167,8 @@ func (b *balancer) needsQuota() bool {
 	return b.nearQuota && b.arn != "" && !b.reading && time.Since(b.readAt) >= slowPeriods*b.cfg.ResyncPeriod
 }
 
-// refreshQuota keeps the last quota if it cannot read one; refusals then set the ceiling.
+// refreshQuota reads the quota. If that fails it keeps the last one, and leaves it to
+// [balancer.learnCeiling] to find the true limit.
 func (b *balancer) refreshQuota(ctx context.Context) error {
 	q, err := readQuota(ctx, b.cfg.ELB, b.arn)
 	b.mu.Lock()
@@ -170,11 +177,12 @@ func (b *balancer) refreshQuota(ctx context.Context) error {
 		b.quota = q
 	}
 	b.reading, b.readAt = false, time.Now()
-	b.wake() // they wait for the first reading, even if the quota has ceased to matter
+	b.wake() // The writers wait for the first reading, even if the quota has ceased to matter.
 	return err
 }
 
 func readQuota(ctx context.Context, api ELB, arn string) (quota, error) {
+	// An Application Load Balancer has one quota for all its targets, and none for a zone.
 	if strings.Contains(arn, ":loadbalancer/app/") {
 		return quota{total: perGroup, perZone: perGroup}, nil
 	}

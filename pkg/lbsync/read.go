@@ -17,8 +17,10 @@ import (
 	"github.com/dualstack-agent/node-agent/internal/wake"
 )
 
-// readTargets returns a group's registered targets. One that is draining has
-// been deregistered, and one that is unhealthy.draining has not.
+// readTargets returns a group's registered targets. AWS still lists a target that was
+// deregistered, as "draining". One that is "unhealthy.draining" has only failed its health checks,
+// and is still registered.
+// https://docs.aws.amazon.com/elasticloadbalancing/latest/APIReference/API_TargetHealth.html
 func readTargets(ctx context.Context, api ELB, arn string) ([]registration, error) {
 	out, err := api.DescribeTargetHealth(ctx, &elb.DescribeTargetHealthInput{TargetGroupArn: &arn})
 	if err != nil {
@@ -38,14 +40,15 @@ func readTargets(ctx context.Context, api ELB, arn string) ([]registration, erro
 	return targets, nil
 }
 
-// firstResync spreads the groups' reads over the period.
+// firstResync returns a time within the next period that depends on the ARN, so that the groups
+// are not all read at once.
 func (g *group) firstResync() time.Time {
 	h := fnv.New32a()
 	_, _ = h.Write([]byte(g.arn))
 	return time.Now().Add(g.cfg.ResyncPeriod / 256 * time.Duration(1+h.Sum32()%256))
 }
 
-// readBy has g read no later than due, and not at the idle pace.
+// readBy has g read no later than due, without the slow pacing of a resync.
 func (g *group) readBy(due time.Time) {
 	g.urgentDue = earliest(g.urgentDue, due)
 	if !due.After(time.Now()) {
@@ -54,7 +57,8 @@ func (g *group) readBy(due time.Time) {
 	g.wakeReader.Kick()
 }
 
-// keepReading finds the changes that are made behind our back.
+// keepReading reads g once each resync period, to find changes that others have made, and sooner
+// when asked to.
 func (g *group) keepReading(ctx context.Context) {
 	for ctx.Err() == nil {
 		g.mu.Lock()
@@ -83,11 +87,11 @@ func (g *group) keepReading(ctx context.Context) {
 	}
 }
 
-// lostPodNode reports whether a node that runs the Service's pods has gone or
-// is leaving. A new leader, which has every group to read, begins with these.
+// lostPodNode reports whether a node that runs the Service's pods has gone or is leaving. A new
+// leader has every group to read, and begins with those for which this is true.
 func (g *group) lostPodNode() bool {
 	if !g.service.policy.EndpointsOnly {
-		return false // every such group holds the node, and their reads would hold up the writes
+		return false // Every such group holds every node, and reading them all first would delay the writes.
 	}
 	for name := range g.service.pods {
 		if m := g.nodes.index.byName[name]; m == nil || m.leaving {
@@ -99,6 +103,7 @@ func (g *group) lostPodNode() bool {
 	return false
 }
 
+// read brings g's view up to date, and has g planned again if that may change its plan.
 func (g *group) read(ctx context.Context) error {
 	ctx, sent := awsapi.Trace(ctx)
 	targets, err := readTargets(ctx, g.cfg.ELB, g.arn)
@@ -124,7 +129,7 @@ func (g *group) read(ctx context.Context) error {
 	if !first {
 		g.readGap = sent.At().Sub(g.view.readAt)
 	}
-	doubts, trusted := len(g.view.inDoubt()), g.view.trusted()
+	hadDoubts, wasTrusted := len(g.view.inDoubt()) > 0, g.view.trusted()
 	drifted, again := g.view.observe(targets, sent.At())
 	g.readDue = earliest(now.Add(g.cfg.ResyncPeriod), again)
 	if first {
@@ -134,13 +139,14 @@ func (g *group) read(ctx context.Context) error {
 		// This read may have missed the last leader's writes, and the next resync may be a day away.
 		g.readDue = earliest(g.readDue, settle.Now().Settled())
 	}
-	if first || len(drifted) > 0 || doubts > 0 || !trusted || g.reads.Err != nil || g.gone || g.balancer.nearQuota || g.plan.awaitsInitial {
+	learntMore := len(drifted) > 0 || hadDoubts || !wasTrusted
+	if learntMore || g.reads.Err != nil || g.gone || g.balancer.nearQuota || g.plan.awaitsInitial {
 		ours := g.planInput().ours
 		g.drifted += len(slices.DeleteFunc(drifted, func(t Target) bool { return !ours(t) }))
 		g.gone, g.surelyGone, g.goneSince, g.reads = false, false, settle.Write{}, wake.Backoff{}
 		g.replan()
 	}
-	if len(drifted) > 0 || doubts > 0 || !trusted {
+	if learntMore {
 		g.nodes.wakeIfPrunable()
 	}
 	return nil

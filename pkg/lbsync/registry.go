@@ -71,8 +71,9 @@ func (reg *registry) runGroups(ctx context.Context) {
 	}
 }
 
-// changeRecords stores the records, by ARN, that plan returns, and only then
-// lets the groups follow them. It calls plan and then under the lock.
+// changeRecords stores the records that plan returns, by ARN and with nil for one to delete. Only
+// after that do the groups follow them, and it calls then. Both functions are called with mu held.
+// Groups that have no record yet are taken from fresh.
 func (reg *registry) changeRecords(ctx context.Context, fresh map[string]*group, plan func() (map[string]*bindingRecord, error), then func()) error {
 	if err := reg.turn.Acquire(ctx, 1); err != nil {
 		return err
@@ -110,8 +111,8 @@ func (reg *registry) changeRecords(ctx context.Context, fresh map[string]*group,
 	return nil
 }
 
-// storeBindings holds a Service to its share of the room only when it asks for
-// more. It can always follow a node port, and always leave.
+// storeBindings writes records to the ConfigMap. A Service's share of the space there is checked
+// only when it asks for more, so that it can always follow a new node port, and always be unbound.
 func (reg *registry) storeBindings(ctx context.Context, byARN map[string]*bindingRecord) error {
 	changes, write := make(map[string]*bindingRecord, len(byARN)), reg.table.Amend
 	for arn, r := range byARN {
@@ -125,8 +126,9 @@ func (reg *registry) storeBindings(ctx context.Context, byARN map[string]*bindin
 	if !records.IsFull(err) {
 		return err
 	}
-	// Unbound may live in memory alone. The stored record still explains the
-	// targets, and the next leader's caller will unbind the group again.
+	// If there is no space even to mark a record as Unbound, that mark is kept in memory alone. The
+	// stored record still shows which targets are ours, and the next leader's caller will unbind the
+	// group again.
 	maps.DeleteFunc(changes, func(_ string, r *bindingRecord) bool { return r != nil && r.Unbound })
 	return write(ctx, changes)
 }
@@ -185,7 +187,8 @@ func (reg *registry) changeRecord(ctx context.Context, arn string, change func(*
 	}, func() {})
 }
 
-// labelsChanged has those Services planned again that judge the two sets differently.
+// labelsChanged has each Service planned again whose selector matches one of the sets and not the
+// other.
 func (reg *registry) labelsChanged(before, after labels.Set) {
 	for _, svc := range reg.services {
 		if selector := svc.policy.NodeLabels; selector != nil && selector.Matches(before) != selector.Matches(after) {
@@ -205,7 +208,8 @@ func (reg *registry) membersChanged(nodes []string, all bool) {
 
 func (reg *registry) mayHold(t Target) bool {
 	for _, g := range reg.groups {
-		if !g.surelyGone && g.takes(t) && slices.ContainsFunc(g.ownPorts(), func(port int32) bool { return !g.view.surelyLacks(t.onPort(port)) }) {
+		mayBeOn := func(port int32) bool { return !g.view.surelyLacks(t.onPort(port)) }
+		if !g.surelyGone && g.takes(t) && slices.ContainsFunc(g.ownPorts(), mayBeOn) {
 			return true
 		}
 	}

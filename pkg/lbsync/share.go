@@ -7,31 +7,34 @@ import (
 	"slices"
 )
 
-// room is one group's share of its load balancer's quota.
+// quotaShare is how many targets one group may hold. AWS limits the targets of a load balancer as
+// a whole and in each zone, so its groups have to share.
+// https://docs.aws.amazon.com/elasticloadbalancing/latest/network/load-balancer-limits.html
 type quotaShare struct {
 	total int
-	// perZone limits the zones that it names.
+	// perZone holds the group's limit in each zone that is over its quota. Other zones have none.
 	perZone map[string]int
 }
 
-// level returns the most that each of several demands may take so that their
-// sum stays within limit. What a small demand leaves goes to the others.
+// fairShare returns the most that each of several groups may take so that together they stay
+// within limit. What a small group does not need goes to the others.
 func fairShare(limit int, demands []int) int {
 	slices.Sort(demands)
 	for i, demand := range demands {
 		if share := limit / (len(demands) - i); demand > share || i == len(demands)-1 {
-			return max(share, 1) // every port must serve
+			return max(share, 1) // A group with no target would leave a port unserved.
 		}
 		limit -= demand
 	}
 	return limit
 }
 
-// fit returns as many of w's targets as there is room for. It prefers the registered
-// ones, so that a node that joins moves no other, and those that run a pod;
-// under Local the pods come first, since no other node passes its health
-// check. Among equals it spreads over the zones. Nodes that are held over leave
-// half of the room to the members that are to replace them.
+// selectTargets returns as many of the desired targets as fit in the share.
+//
+// It prefers targets that are registered already, so that a node that joins pushes out no other,
+// and then nodes that run one of the Service's pods. Under externalTrafficPolicy: Local the pods
+// come first, since no other node passes its health check. Among equals it takes turns between the
+// zones, and within a zone a hash of the instance ID makes the choice the same each time.
 func (q quotaShare) selectTargets(desired desiredTargets, local bool) map[Target]candidate {
 	all := desired.targets
 	if len(all) <= q.total && len(q.perZone) == 0 {
@@ -41,6 +44,7 @@ func (q quotaShare) selectTargets(desired desiredTargets, local bool) map[Target
 		candidate
 		hash uint64
 	}
+	// Tier 0 meets both preferences, and tier 3 neither. Each holds its candidates by zone.
 	var tiers [4]map[string][]ranked
 	for _, c := range all {
 		first, second := c.registered, c.runsPod
@@ -79,6 +83,8 @@ func (q quotaShare) selectTargets(desired desiredTargets, local bool) map[Target
 			zone := slices.MinFunc(zones, func(a, b string) int { return cmp.Compare(inZone[a], inZone[b]) })
 			c := byZone[zone][0].candidate
 			byZone[zone] = byZone[zone][1:]
+			// Retained nodes wait for members to replace them, so they must leave half of the share to
+			// members.
 			if c.retained && desired.members > 0 {
 				limit, limited := q.perZone[zone]
 				if retained >= max(q.total/2, q.total-desired.members) || limited && retainedInZone[zone] >= limit/2 {

@@ -37,8 +37,8 @@ const (
 
 var worstLast = []State{Unbound, Synced, StrayTargets, OverQuota, Pending, NoMembers, TargetsRefused, Failing, GroupGone}
 
-// Status is how a Service's groups stand. It stays the same while nodes come
-// and go, so that a node change need not write to every Service.
+// Status is the state of a Service's groups. It stays the same while nodes come and go, so that a
+// node change need not write to every Service.
 type Status struct {
 	State   State
 	Message string
@@ -108,7 +108,7 @@ func (g *group) status() Status {
 	case p.capped:
 		return status(OverQuota, " holds a subset of the nodes, since all of them would pass AWS's quota of targets. To choose them, set %s: endpoints or %starget-node-labels",
 			keys.TargetNodes, keys.AWSPrefix)
-	case len(p.strays) > 0 && !g.nodes.index.waiting(): // a Node that awaits confirmation may explain them
+	case len(p.strays) > 0 && !g.nodes.index.waiting(): // They may be those of a Node that EC2 has yet to confirm.
 		return status(StrayTargets, " holds targets that the agent has no record of registering, %d in all, so they stay. "+
 			"A restore of etcd can leave such targets. If nobody needs them, run: %s", len(p.strays), deregisterCommand(g.Group, p.strays))
 	default:

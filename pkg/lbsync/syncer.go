@@ -23,7 +23,8 @@ import (
 )
 
 const (
-	// maxRetryGap bounds the back-off of what holds up every group: EC2 and the records.
+	// maxRetryGap bounds the back-off of calls to EC2 and writes of the records, since every group
+	// waits for those.
 	maxRetryGap = 30 * time.Second
 	// slowPeriods is how many resync periods pass between reads of what seldom changes.
 	slowPeriods = 5
@@ -60,8 +61,8 @@ type Config struct {
 	ResyncPeriod time.Duration
 	// DryRun keeps changes to the records in memory, for [Syncer.Observe].
 	DryRun bool
-	// Reserve waits until a write may be made, under the context that it
-	// returns. The batch is chosen afterwards, so that a wait merges changes.
+	// Reserve waits until the rate limit allows a write, and returns the context to make it with. The
+	// targets to write are chosen after the wait, so changes that arrive meanwhile share one call.
 	Reserve func(context.Context) (context.Context, error)
 	// Events takes Warnings about Nodes and records.
 	Events record.EventRecorder
@@ -81,6 +82,9 @@ type Config struct {
 // Syncer keeps bound target groups in step with the Nodes. Its methods are
 // safe for concurrent use.
 type Syncer struct {
+	// The work is done by four parts. The nodeTracker knows the Nodes, and the
+	// registry knows the bindings. For each binding, a group plans and writes the
+	// targets, within the share of AWS's quota that its balancer gives it.
 	*common
 	nodes    *nodeTracker
 	bindings *registry
@@ -90,10 +94,10 @@ type Syncer struct {
 type common struct {
 	cfg     Config
 	metrics *metrics
-	// handlers are ours on the caller's informers.
+	// handlers are our registrations with the caller's informers.
 	handlers []cache.ResourceEventHandlerRegistration
 
-	// mu guards the memory of the nodeTracker, the registry, and every service,
+	// mu guards the fields of the nodeTracker, the registry, and every service,
 	// group and balancer. It is never held across a call to AWS or Kubernetes.
 	//
 	// The parts cannot lock apart. A group plans a write from the Nodes and marks

@@ -77,7 +77,8 @@ func (nt *nodeTracker) watchNodes() (cache.ResourceEventHandlerRegistration, err
 	})
 }
 
-// setNode wakes nothing for a change that cannot alter membership, such as a heartbeat.
+// setNode takes in a new or changed Node. It wakes nothing for a change that cannot alter
+// membership, such as a heartbeat.
 func (nt *nodeTracker) setNode(obj any) {
 	object, ok := obj.(*v1.Node)
 	if !ok {
@@ -114,7 +115,8 @@ func (nt *nodeTracker) setNode(obj any) {
 	}
 }
 
-// holdsOurNodes goes by the Nodes' own word, as EC2 may not have confirmed them yet.
+// holdsOurNodes reports whether any of the targets is one of the cluster's Nodes, on any port. It
+// goes by what the Nodes claim, since EC2 may not have confirmed them yet.
 func (nt *nodeTracker) holdsOurNodes(have map[Target]time.Time) bool {
 	if len(have) == 0 {
 		return false

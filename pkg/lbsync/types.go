@@ -2,6 +2,7 @@ package lbsync
 
 import (
 	"context"
+	"net"
 	"net/netip"
 	"strconv"
 	"strings"
@@ -65,8 +66,8 @@ type Binding struct {
 	// Port is stored for the caller, which needs it to follow a new node port.
 	Port     Port  `json:"port"`
 	NodePort int32 `json:"nodePort"`
-	// Provisioned marks a group that the caller made and will delete. The
-	// cluster's nodes are taken off its other ports. Unbinding it leaves its targets in place.
+	// Provisioned marks a group that the caller made and will delete. In such a group the cluster's
+	// nodes are deregistered from every other port. Unbinding it leaves its targets in place.
 	Provisioned bool `json:"provisioned,omitempty"`
 	// HandOver is stored for the caller.
 	HandOver HandOver `json:"handOver,omitzero"`
@@ -130,12 +131,7 @@ func (t Target) onPort(port int32) Target {
 }
 
 // String returns the target as "i-0abc:30080" or "[2001:db8::5]:30080".
-func (t Target) String() string {
-	if t.Addr.Is6() {
-		return "[" + t.ID() + "]:" + strconv.Itoa(int(t.Port))
-	}
-	return t.ID() + ":" + strconv.Itoa(int(t.Port))
-}
+func (t Target) String() string { return net.JoinHostPort(t.ID(), strconv.Itoa(int(t.Port))) }
 
 // Instance is what EC2 says of a Node's instance.
 type Instance struct {

@@ -29,8 +29,9 @@ type registration struct {
 	initial bool // it takes no traffic yet
 }
 
-// view is a group's targets as last read, corrected by our own recent writes,
-// which a read can lag by up to [settle.Window].
+// view is a group's targets as last read, corrected by our own recent writes. A read may not show
+// a write for up to [settle.Window], so until then we believe the write.
+// https://docs.aws.amazon.com/ec2/latest/devguide/eventual-consistency.html
 type view struct {
 	// have holds the registered targets, and is nil until the first read. A
 	// target's value is when it was registered or first seen, until a read shows
@@ -40,7 +41,7 @@ type view struct {
 	ports  []int32
 	writes map[Target]write
 	readAt time.Time
-	// trustFrom is when reads can no longer lag the writes of an earlier leader.
+	// takeover stands for the last leader's writes, which may have gone on until this one started.
 	takeover settle.Write
 }
 
@@ -63,7 +64,7 @@ func (v *view) observe(found []registration, start time.Time) (drifted []Target,
 		if w.outcome != underWay && w.at.ShownBy(start) {
 			delete(v.writes, t)
 			if w.outcome == unknown {
-				v.set(t, have) // not drift
+				v.set(t, have) // Our own write may have caused this, so it is not drift.
 			}
 			continue
 		}

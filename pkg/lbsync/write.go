@@ -13,7 +13,7 @@ import (
 	"github.com/dualstack-agent/node-agent/internal/wake"
 )
 
-// initialPoll is how often a group is read while old nodes wait for new ones to take traffic.
+// initialPoll is how often a group is read while old nodes wait for new targets to take traffic.
 const initialPoll = 3 * time.Second
 
 // step is what a group's writer does next.
@@ -27,7 +27,7 @@ type step struct {
 	idleUntil   time.Time
 }
 
-// nextStep plans g and reports what that changes in its Service's status.
+// nextStep plans g, updates its Service's status, and returns what the writer should do now.
 func (g *group) nextStep() step {
 	if g.service.awaitsBind || g.preparing || g.removed {
 		return step{}
@@ -106,7 +106,7 @@ func (g *group) keepWriting(ctx context.Context) {
 	}
 }
 
-// writeInTurn waits for a token, and then sends whatever is due by that time.
+// writeInTurn waits for the rate limiter, and then sends whatever is due by that time.
 func (g *group) writeInTurn(ctx context.Context, priority awsapi.Priority) error {
 	ctx = awsapi.WithPriority(ctx, priority)
 	if g.cfg.Reserve != nil {
@@ -123,7 +123,7 @@ func (g *group) writeInTurn(ctx context.Context, priority awsapi.Priority) error
 		g.requeue = nil
 		g.mu.Unlock()
 		if waitCtx.Err() != nil {
-			return nil // to queue again, further ahead
+			return nil // The writer will wait again with a higher priority.
 		} else if err != nil {
 			return err
 		}
@@ -172,7 +172,7 @@ func (g *group) send(ctx context.Context, next step) error {
 	return err
 }
 
-// noteWrite decides what follows from a write's result.
+// noteWrite decides from a write's result what to retry, and when.
 func (g *group) noteWrite(sent step, err error) {
 	w := &g.writes[sent.direction]
 	g.desired = nil
@@ -189,7 +189,7 @@ func (g *group) noteWrite(sent step, err error) {
 	invalid := awsapi.HasCode(err, "InvalidTarget", "ValidationError", "TooManyRegistrationsForTargetId")
 	full := awsapi.HasCode(err, "TooManyTargets")
 	if invalid && sent.direction == deregister {
-		g.readBy(time.Now()) // they may be gone already
+		g.readBy(time.Now()) // Someone else may have deregistered them already.
 	}
 	switch {
 	case (invalid || full) && len(sent.batch) > 1:

@@ -21,10 +21,10 @@ const (
 	kib = 1024
 	// capacity is what the API server lets a ConfigMap hold.
 	capacity = v1.MaxSecretSize
-	// reserve is the part of it that only [Table.Amend] may use.
+	// reserve is the part of the capacity that only [Table.Amend] may use.
 	reserve = 32 * kib
-	// A Service may grow only while freePerByte times its size stays free. So one
-	// alone gets a fifth of the room, and large ones are refused long before small ones.
+	// A Service's records may grow only while freePerByte times their size stays free. So one Service
+	// can take at most a fifth of the space, and large ones are refused long before small ones.
 	freePerByte = 4
 	// nearlyFull is the size from which a Warning is given. It is repeated, since Events expire.
 	nearlyFull   = capacity * 3 / 4
@@ -33,7 +33,8 @@ const (
 	reasonFull = "RecordsFull"
 )
 
-// Owned is met by records that belong to Services, which share the table's room.
+// Owned is implemented by records that belong to a Service. Each Service may use only a share of
+// the table.
 type Owned interface {
 	// Owner returns the Service's "namespace/name".
 	Owner(key string) string
@@ -45,7 +46,8 @@ func IsFull(err error) bool {
 	return ok && refusal.Reason == reasonFull
 }
 
-// sizeOf counts the key too. The API server does not, but etcd has a limit of its own.
+// sizeOf counts the key too. The API server's limit leaves keys out, but etcd's limit on a request
+// does not.
 func sizeOf(key, text string) int { return len(key) + len(text) }
 
 func totalSize(data map[string]string) (size int) {

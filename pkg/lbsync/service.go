@@ -13,7 +13,33 @@ import (
 
 const byService = "lbsync/service"
 
-// pods is what one node runs of one Service.
+// service is a Service that has records.
+type service struct {
+	*common
+	name   types.NamespacedName
+	uid    types.UID
+	policy Policy
+	groups []*group // by ARN
+	// awaitsBind is true from a new leader's start until Bind is called for the Service. Until then
+	// nothing is written, since the Service may have changed after the last leader recorded it.
+	awaitsBind  bool
+	pods        map[string]pods // by Node name
+	lingerUntil time.Time
+	// reported is the status of which [Config.OnStatus] was last told.
+	reported Status
+}
+
+// replan has the Service's groups planned again, and wakes the groups that share a quota with
+// them.
+func (svc *service) replan() {
+	for _, g := range svc.groups {
+		g.replan()
+		g.raisePriority()
+		g.balancer.wakeIfNearQuota()
+	}
+}
+
+// pods sums up the pods of one Service on one node.
 type pods struct {
 	// readySince is zero while none of them is ready.
 	readySince time.Time
@@ -56,10 +82,8 @@ func (reg *registry) watchPods() (cache.ResourceEventHandlerRegistration, error)
 
 // followsPods reports whether a pod's move can alter the Service's targets now.
 func (svc *service) followsPods() bool {
-	if svc.policy.EndpointsOnly {
-		return true
-	}
-	return svc.policy.Local && slices.ContainsFunc(svc.groups, func(g *group) bool { return g.plan.retainsLeaving || g.plan.capped || !g.plan.done() })
+	dependsOnPods := func(g *group) bool { return g.plan.retainsLeaving || g.plan.capped || !g.plan.done() }
+	return svc.policy.EndpointsOnly || svc.policy.Local && slices.ContainsFunc(svc.groups, dependsOnPods)
 }
 
 // refreshPods reads where the Service's pods run, and reports whether that has changed.
@@ -77,9 +101,11 @@ func (svc *service) refreshPods() bool {
 	}
 	after := make(map[string]pods, len(ready))
 	for name, isReady := range ready {
-		if after[name] = (pods{}); isReady {
-			after[name] = pods{readySince: cmp.Or(svc.pods[name].readySince, now)}
+		var p pods
+		if isReady {
+			p.readySince = cmp.Or(svc.pods[name].readySince, now)
 		}
+		after[name] = p
 	}
 	for name, before := range svc.pods {
 		switch _, runs := ready[name]; {
