@@ -18,7 +18,7 @@ const (
 	// gained.
 	headStart = 10 * time.Second
 	// linger is how long a node stays a target after it has lost its pods, under
-	// [Policy.EndpointsOnly]. It spares the group a write each time that a pod restarts.
+	// [Policy.EndpointsOnly], so that the node which replaces it has time to be registered.
 	linger = 5 * time.Minute
 )
 
