@@ -28,6 +28,11 @@ func TestSourceDestCheckFollowsFlagAndLabel(t *testing.T) {
 	agent := n.StartAgent()
 	b.Eventually("only the ENI with the pair has its check disabled", hasCheckDisabled(b, n, true, false))
 
+	// Until a read has shown the agent's write, it takes the old value for a stale read.
+	b.Eventually("the agent has read its write back", func() error {
+		calls := b.AWS.Calls().Action("*NetworkInterfaceAttribute")
+		return bed.Equal(calls[len(calls)-1].IsWrite(), false)
+	})
 	n.UpdateInstance(func(i *awssim.Instance) { i.ENIs[0].NoSourceDestCheck = false })
 	b.Eventually("drift is repaired", hasCheckDisabled(b, n, true, false))
 	b.Eventually("the repair is counted", func() error {

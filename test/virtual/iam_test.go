@@ -124,7 +124,7 @@ func iamSourceDestCheck(c *virtual.Cluster) {
 	ctx, stop := context.WithTimeout(c.T.Context(), time.Minute)
 	defer stop()
 	keeper := srcdst.NewKeeper(srcdst.Config{
-		Default: srcdst.Disabled, Period: time.Hour, Resync: time.Minute, Guard: drift.NewGuard(nil),
+		Default: srcdst.Disabled, Period: time.Hour, Guard: drift.NewGuard(nil),
 		Connect: func(ctx context.Context, _ string) (srcdst.EC2, error) { return c.LeaderConfig(ctx).AWS.EC2, nil },
 		Warn:    func(context.Context, []report.Warning) {},
 	})

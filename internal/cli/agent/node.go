@@ -29,7 +29,6 @@ func (p *process) runNode(ctx context.Context, r *runner) error {
 	keeper := srcdst.NewKeeper(srcdst.Config{
 		Default: p.SourceDestCheck,
 		Period:  p.ENICheckPeriod,
-		Resync:  p.ResyncPeriod,
 		Connect: func(ctx context.Context, region string) (srcdst.EC2, error) {
 			clients, err := awsapi.New(ctx, awsapi.Options{Region: region, Registerer: metrics})
 			if err != nil {

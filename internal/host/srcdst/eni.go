@@ -14,18 +14,10 @@ import (
 	"github.com/dualstack-agent/node-agent/internal/report"
 )
 
-// staleFor is how long after a write EC2's reads are allowed to show the old state.
-const staleFor = 30 * time.Second
-
-type write struct {
-	state State
-	at    time.Time
-}
-
 var errContested = errors.New("contested")
 
-// look gives each ENI the wanted state, and reports whether trying again soon may help.
-func (k *Keeper) look(ctx context.Context, target Target) (warnings []report.Warning, again bool) {
+// syncENIs gives each ENI the wanted state. It also returns an error that trying again soon may cure.
+func (k *Keeper) syncENIs(ctx context.Context, target Target) (warnings []report.Warning, transient error) {
 	want, warnings := wantedState(target.Label, k.Default)
 	for _, eni := range target.ENIs {
 		setting := drift.Setting{Kind: drift.SourceDestCheck, Resource: "ENI " + eni, Name: "the source/destination check"}
@@ -33,7 +25,7 @@ func (k *Keeper) look(ctx context.Context, target Target) (warnings []report.War
 			k.Guard.Forget(setting.Resource)
 			continue
 		}
-		switch err := k.keep(ctx, target.Region, eni, setting, want); {
+		switch err := k.syncENI(ctx, target.Region, eni, setting, want); {
 		case err == nil:
 		case errors.Is(err, errContested):
 			warnings = append(warnings, setting.Contested(string(want)))
@@ -46,14 +38,15 @@ func (k *Keeper) look(ctx context.Context, target Target) (warnings []report.War
 			klog.FromContext(ctx).V(2).Info("EC2 call failed", "eni", eni, "err", err)
 			warnings = append(warnings, report.Warn("SourceDestCheckFailed",
 				"%s: the source/destination check is not %s yet, and the agent will try again: %s", setting.Resource, want, awsapi.Message(err)))
-			// EC2 may not know a new ENI yet.
-			again = again || !awsapi.IsPermanent(err) || awsapi.IsNotFound(err)
+			if !awsapi.IsPermanent(err) {
+				transient = err
+			}
 		}
 	}
-	return warnings, again
+	return warnings, transient
 }
 
-func (k *Keeper) keep(ctx context.Context, region, eni string, setting drift.Setting, want State) (err error) {
+func (k *Keeper) syncENI(ctx context.Context, region, eni string, setting drift.Setting, want State) (err error) {
 	if k.ec2 == nil {
 		if k.ec2, err = k.Connect(ctx, region); err != nil {
 			return err
@@ -77,14 +70,16 @@ func (k *Keeper) keep(ctx context.Context, region, eni string, setting drift.Set
 	if err != nil {
 		return err
 	}
-	k.unconfirmed[eni] = write{want, time.Now()}
+	k.unconfirmed.Put(eni, want)
 	k.Guard.Right(setting, string(want))
 	klog.FromContext(ctx).Info("Set the source/destination check", "eni", eni, "state", want)
 	return nil
 }
 
-// read returns the ENI's state. A recent write of ours outweighs a read that does not show it.
+// read returns the ENI's state. EC2's reads can lag behind a write, so a recent write of ours is
+// believed until a read shows it or settle.Window has passed.
 func (k *Keeper) read(ctx context.Context, eni string) (State, error) {
+	written, recently := k.unconfirmed.MissedBy(time.Now())[eni]
 	out, err := k.ec2.DescribeNetworkInterfaceAttribute(ctx, &ec2.DescribeNetworkInterfaceAttributeInput{
 		NetworkInterfaceId: &eni,
 		Attribute:          types.NetworkInterfaceAttributeSourceDestCheck,
@@ -99,9 +94,9 @@ func (k *Keeper) read(ctx context.Context, eni string) (State, error) {
 	if *out.SourceDestCheck.Value {
 		state = Enabled
 	}
-	if last, ok := k.unconfirmed[eni]; ok && last.state != state && time.Since(last.at) < min(staleFor, k.Resync) {
-		return last.state, nil
+	if recently && written != state {
+		return written, nil
 	}
-	delete(k.unconfirmed, eni)
+	k.unconfirmed.Forget(eni)
 	return state, nil
 }

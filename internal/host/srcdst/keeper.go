@@ -3,7 +3,7 @@ package srcdst
 import (
 	"context"
 	"slices"
-	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
@@ -13,15 +13,12 @@ import (
 
 	"github.com/dualstack-agent/node-agent/internal/drift"
 	"github.com/dualstack-agent/node-agent/internal/report"
+	"github.com/dualstack-agent/node-agent/internal/settle"
 	"github.com/dualstack-agent/node-agent/internal/wake"
 )
 
-const (
-	firstRetry = time.Second
-	lastRetry  = 5 * time.Minute
-	// jitter spreads a fleet that started together over the account's token bucket.
-	jitter = 0.2
-)
+// maxRetryDelay bounds the wait after a failed call.
+const maxRetryDelay = 5 * time.Minute
 
 // EC2 is the part of the SDK's client that a [Keeper] uses.
 type EC2 interface {
@@ -35,12 +32,10 @@ type Config struct {
 	Default State
 	// Period is about how often the check is read again.
 	Period time.Duration
-	// Resync bounds how long a read that contradicts our own write is distrusted.
-	Resync time.Duration
 	// Connect is not called until there is a state to keep, so a node that leaves
 	// the check alone needs no credentials.
 	Connect func(ctx context.Context, region string) (EC2, error)
-	// Warn is given all the warnings that hold after each look.
+	// Warn is given the current warnings after each sync.
 	Warn    func(context.Context, []report.Warning)
 	Guard   *drift.Guard
 	Metrics prometheus.Registerer
@@ -59,20 +54,18 @@ type Keeper struct {
 	Config
 	ec2 EC2
 	// unconfirmed holds, by ENI, the write that no read has shown yet.
-	unconfirmed map[string]write
+	unconfirmed settle.Writes[string, State]
 	inSync      prometheus.Gauge
 
 	wake   wake.Signal
-	mu     sync.Mutex
-	target Target
+	target atomic.Pointer[Target]
 }
 
 // NewKeeper returns a Keeper that has no target and has not started.
 func NewKeeper(c Config) *Keeper {
 	k := &Keeper{
-		Config:      c,
-		unconfirmed: map[string]write{},
-		wake:        wake.NewSignal(),
+		Config: c,
+		wake:   wake.NewSignal(),
 		inSync: promauto.With(c.Metrics).NewGauge(prometheus.GaugeOpts{
 			Name: "node_agent_source_dest_check_in_sync",
 			Help: "0 if the last look could not give the node's ENIs the source/destination check that was asked for, else 1.",
@@ -82,36 +75,24 @@ func NewKeeper(c Config) *Keeper {
 	return k
 }
 
-// SetTarget makes the Keeper look at once if target is new. It does not block.
+// SetTarget makes the Keeper sync at once if target is new. It does not block.
 func (k *Keeper) SetTarget(target Target) {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	if target.Label == k.target.Label && slices.Equal(target.ENIs, k.target.ENIs) {
-		return
+	if old := k.target.Swap(&target); old == nil || target.Label != old.Label || !slices.Equal(target.ENIs, old.ENIs) {
+		k.wake.Kick()
 	}
-	k.target = target
-	k.wake.Kick()
 }
 
 // Run keeps the check until ctx ends.
 func (k *Keeper) Run(ctx context.Context) error {
-	var next <-chan time.Time
-	retry := firstRetry
-	for {
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-k.wake:
-			retry = firstRetry
-		case <-next:
+	var next time.Time
+	var backoff wake.Backoff
+	for k.wake.Wait(ctx, next) {
+		if time.Now().Before(next) {
+			backoff = wake.Backoff{} // the target is new
 		}
-		k.mu.Lock()
-		target := k.target
-		k.mu.Unlock()
-
-		warnings, again := k.look(ctx, target)
+		warnings, err := k.syncENIs(ctx, *k.target.Load())
 		if ctx.Err() != nil {
-			return nil //nolint:nilerr // being told to stop is no failure
+			break
 		}
 		k.Warn(ctx, warnings)
 		if len(warnings) == 0 {
@@ -120,12 +101,13 @@ func (k *Keeper) Run(ctx context.Context) error {
 			k.inSync.Set(0)
 		}
 
-		pause := k.Period
-		if again {
-			pause, retry = min(retry, k.Period), min(2*retry, lastRetry)
-		} else {
-			retry = firstRetry
+		if err != nil {
+			next = time.Now().Add(backoff.Fail(err, min(k.Period, maxRetryDelay)))
+			continue
 		}
-		next = time.After(wait.Jitter(pause-time.Duration(float64(pause)*jitter), jitter))
+		backoff = wake.Backoff{}
+		// The jitter keeps nodes that started together from all calling EC2 at once.
+		next = time.Now().Add(wait.Jitter(k.Period*8/10, 0.2))
 	}
+	return nil
 }

@@ -33,7 +33,7 @@ func withRig(t *testing.T, state srcdst.State, period time.Duration, test func(*
 		eni := awssim.ENI{Subnet: r.AddCluster("example").Private[0].ID}
 		r.instance = r.AddInstance(awssim.Instance{ENIs: []awssim.ENI{eni, eni}})
 		r.keeper = srcdst.NewKeeper(srcdst.Config{
-			Default: state, Period: period, Resync: time.Minute, Guard: drift.NewGuard(nil),
+			Default: state, Period: period, Guard: drift.NewGuard(nil),
 			Connect: func(context.Context, string) (srcdst.EC2, error) {
 				return awsapi.FromConfig(r.Config("AKIANODE"), awsapi.Options{}).EC2, nil
 			},

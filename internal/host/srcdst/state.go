@@ -1,9 +1,10 @@
-// Package srcdst keeps the source/destination check of a node's own ENIs at the
-// state that its operator asks for.
+// Package srcdst keeps the source/destination check of a node's own ENIs at the state that its
+// operator asks for.
 //
-// It writes only where a read shows another state, repairs drift without
-// fighting, and reports a failing call without holding up anything else. An ENI
-// that no longer holds a node IP is left as it is.
+// It writes only where a read shows another state, and stops repairing a check that something else
+// keeps changing. A failing call is reported, and delays nothing else. An ENI that no longer has a
+// node IP is left as it is.
+// https://docs.aws.amazon.com/AWSEC2/latest/UserGuide/using-eni.html#eni-basics
 package srcdst
 
 import (
