@@ -2,7 +2,6 @@ package lbsync
 
 import (
 	"context"
-	"net"
 	"net/netip"
 	"strconv"
 	"strings"
@@ -131,7 +130,12 @@ func (t Target) onPort(port int32) Target {
 }
 
 // String returns the target as "i-0abc:30080" or "[2001:db8::5]:30080".
-func (t Target) String() string { return net.JoinHostPort(t.ID(), strconv.Itoa(int(t.Port))) }
+func (t Target) String() string {
+	if t.Addr.Is6() {
+		return "[" + t.ID() + "]:" + strconv.Itoa(int(t.Port))
+	}
+	return t.ID() + ":" + strconv.Itoa(int(t.Port))
+}
 
 // Instance is what EC2 says of a Node's instance.
 type Instance struct {
