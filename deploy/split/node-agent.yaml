@@ -129,7 +129,7 @@ rules:
     verbs: [create]
   - apiGroups: [""]
     resources: [configmaps]
-    resourceNames: ["node-agent-cluster", "node-agent-nodes", "node-agent-bindings", "node-agent-load-balancers"]
+    resourceNames: ["node-agent-cluster", "node-agent-nodes", "node-agent-bindings", "node-agent-load-balancers", "node-agent-accelerators"]
     verbs: [get, patch]
 ---
 # Source: node-agent/templates/rbac-leader.yaml
@@ -489,7 +489,7 @@ spec:
   validations:
     - expression: >-
         object.metadata.name in (request.resource.resource == 'leases' ? ["node-agent"] :
-        ["node-agent-cluster", "node-agent-nodes", "node-agent-bindings", "node-agent-load-balancers"])
+        ["node-agent-cluster", "node-agent-nodes", "node-agent-bindings", "node-agent-load-balancers", "node-agent-accelerators"])
       reason: Forbidden
       message: node-agent may create only its own Lease and records
 

@@ -107,5 +107,5 @@ func newRetryer() aws.Retryer {
 }
 
 // FailingFor returns for how long every call has failed for want of AWS,
-// credentials or permission: the time from the first such call to the last.
+// credentials or permission: the time since the first such call.
 func (c *Clients) FailingFor() time.Duration { return c.calls.failingFor() }

@@ -43,8 +43,8 @@ type calls struct {
 	guard func(context.Context) error
 	count *prometheus.CounterVec
 
-	mu                        sync.Mutex
-	firstFailure, lastFailure time.Time // since the last call that did not fail
+	mu           sync.Mutex
+	firstFailure time.Time // since the last call that did not fail
 }
 
 func newCalls(pacer *Pacer, o Options) *calls {
@@ -101,17 +101,19 @@ func (c *calls) attempt(ctx context.Context, in middleware.FinalizeInput, next m
 func (c *calls) recordResult(failure bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.lastFailure = time.Now()
 	switch {
 	case !failure:
-		c.firstFailure, c.lastFailure = time.Time{}, time.Time{}
+		c.firstFailure = time.Time{}
 	case c.firstFailure.IsZero():
-		c.firstFailure = c.lastFailure
+		c.firstFailure = time.Now()
 	}
 }
 
 func (c *calls) failingFor() time.Duration {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.lastFailure.Sub(c.firstFailure)
+	if c.firstFailure.IsZero() {
+		return 0
+	}
+	return time.Since(c.firstFailure)
 }

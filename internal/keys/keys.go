@@ -55,6 +55,7 @@ const (
 	NodeRecords         = Component + "-nodes"
 	BindingRecords      = Component + "-bindings"
 	LoadBalancerRecords = Component + "-load-balancers"
+	AcceleratorRecords  = Component + "-accelerators"
 )
 
 // AWS tags.

@@ -67,6 +67,11 @@ func Open[T any](ctx context.Context, store Store, name string) (*Table[T], erro
 	return t, nil
 }
 
+// InMemory returns an empty table that is never stored.
+func InMemory[T any]() *Table[T] {
+	return &Table[T]{store: Store{ReadOnly: true}, turn: semaphore.NewWeighted(1), values: map[string]T{}, inDoubt: map[string]bool{}}
+}
+
 // Get returns one record.
 func (t *Table[T]) Get(key string) (T, bool) {
 	t.mu.RLock()

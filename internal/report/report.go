@@ -5,6 +5,7 @@ package report
 import (
 	"errors"
 	"fmt"
+	"strings"
 )
 
 // Refusal is an error that trying again cannot cure. It is reported once, and
@@ -75,4 +76,16 @@ type Change struct {
 	// Resource is a kind and a name, such as "listener TCP:443".
 	Resource string `json:"resource"`
 	Detail   string `json:"detail,omitempty"`
+}
+
+// AddedAndRemoved words the Detail of a [Change] to a list.
+func AddedAndRemoved[A, R any](added []A, removed []R) string {
+	var parts []string
+	for _, a := range added {
+		parts = append(parts, fmt.Sprint("add ", a))
+	}
+	for _, r := range removed {
+		parts = append(parts, fmt.Sprint("remove ", r))
+	}
+	return strings.Join(parts, ", ")
 }

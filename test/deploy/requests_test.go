@@ -154,6 +154,7 @@ func namespaceRequests(namespace string) []request {
 		create(leader, configMaps, keys.NodeRecords),
 		create(leader, configMaps, keys.BindingRecords),
 		create(leader, configMaps, keys.LoadBalancerRecords),
+		create(leader, configMaps, keys.AcceleratorRecords),
 		{"read the cluster's UID", leader, "GET", "/api/v1/namespaces/kube-system", ""},
 
 		create(nobody, leases, "kube-scheduler"),

@@ -306,7 +306,7 @@ func (h *history) noStrays() error {
 // nothingLeft is for the end, when all Services have gone.
 func (h *history) nothingLeft() error {
 	errs := []error{h.converged()}
-	for _, name := range []string{keys.BindingRecords, keys.LoadBalancerRecords} {
+	for _, name := range []string{keys.BindingRecords, keys.LoadBalancerRecords, keys.AcceleratorRecords} {
 		table, err := h.Kube.CoreV1().ConfigMaps(h.Config.Namespace).Get(h.T.Context(), name, metav1.GetOptions{})
 		if err != nil {
 			continue // never made

@@ -15,7 +15,7 @@ func TestAcceleratorWaitsWhileIPv6TargetsWarmUp(t *testing.T) {
 		e.addOwn(map[string]string{keys.TargetIPFamily: "both", keys.TargetNodes: "endpoints"})
 		e.Start()
 		e.Sleep(10 * time.Minute)
-		e.AwaitCondition(0, "web", keys.AcceleratorReady, metav1.ConditionFalse, "has yet to move")
+		e.AwaitCondition(0, "web", keys.AcceleratorReady, metav1.ConditionFalse, "has moved a listener")
 
 		e.SetPods("web", "a")
 		e.awaitOne()

@@ -112,7 +112,7 @@ func (c *cluster) waitingFor(other controller) (findings []Finding) {
 	add(pending, LevelProblem, "these Services get no load balancer", "create each again with loadBalancerClass: "+keys.LoadBalancerClass+", or start that controller")
 	add(canHandOver, LevelProblem, "the targets of these Services no longer follow the nodes", "hand each to the agent with the annotation "+keys.TargetGroups+": auto, or start that controller")
 	add(mustReplace, LevelProblem, "nothing keeps the targets of these Services, and a Classic load balancer or an NLB of pod addresses cannot be handed over",
-		"start that controller; or, for each, "+spec.ReplaceAdvice)
+		"start that controller; or, for each, "+spec.HowToReplace)
 	add(finalizerOnly, LevelWarning, "deleting one of these Services will hang", "when you delete one, "+byHand)
 	return findings
 }

@@ -35,7 +35,7 @@ func (c *cluster) rightsOf(installed Agent) []right {
 		right{"get update", "coordination.k8s.io", "leases", c.Namespace, keys.Component},
 		right{"create", "", "configmaps", c.Namespace, ""},
 	)
-	for _, name := range []string{keys.ClusterRecords, keys.NodeRecords, keys.BindingRecords, keys.LoadBalancerRecords} {
+	for _, name := range []string{keys.ClusterRecords, keys.NodeRecords, keys.BindingRecords, keys.LoadBalancerRecords, keys.AcceleratorRecords} {
 		rights = append(rights, right{"get patch", "", "configmaps", c.Namespace, name})
 	}
 	return rights

@@ -67,7 +67,7 @@ func Open(ctx context.Context, kube kubernetes.Interface, namespace string, sett
 	c.Instances = withAWS(c, func(aws *awsapi.Clients) (map[string]*ec2types.Instance, error) { return c.readInstances(ctx, aws.EC2) })
 	c.LoadBalancers = withAWS(c, func(aws *awsapi.Clients) (*nlb.Manager, error) {
 		identity, err := c.Identity()
-		return nlb.New(nlb.Config{ELB: aws.ELB, EC2: aws.EC2, Cluster: identity}), err
+		return nlb.New(nlb.Config{AWS: aws, Cluster: identity}), err
 	})
 	return c, nil
 }

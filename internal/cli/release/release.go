@@ -162,7 +162,7 @@ func (r storedRecords) drop(ctx context.Context, c *inspect.Cluster, name types.
 	if err := r.bindings.Drop(ctx, name); err != nil {
 		return err
 	}
-	if err := r.loadBalancers.Delete(ctx, nlb.RecordKey(name.String())); err != nil {
+	if err := r.loadBalancers.Delete(ctx, nlb.ServiceOwner(name.String()).RecordKey()); err != nil {
 		return err
 	}
 	s, err := get(ctx, c, name)

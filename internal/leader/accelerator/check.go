@@ -59,7 +59,7 @@ func Check(spec Spec, nlb Traits, existing AddressType) (Mode, error) {
 	mode, err := c.mode()
 	// One that is deployed may be serving its IPv6 clients, so it only gets a Warning.
 	if err == nil && mode.AddressType == DualStack && nlb.IPv6Targets && existing != DualStack {
-		return Mode{}, report.Refuse(reasonIPv6Targets, "Service %s: %s", spec.Service, ipv6TargetsAdvice)
+		return Mode{}, report.Refuse(reasonIPv6Targets, "Service %s: %s", spec.Service, ipv6TargetsFix)
 	}
 	return mode, err
 }
@@ -67,7 +67,7 @@ func Check(spec Spec, nlb Traits, existing AddressType) (Mode, error) {
 const (
 	reasonIPv6Targets = "IPv6Targets"
 	// https://docs.aws.amazon.com/global-accelerator/latest/dg/about-endpoints.sipp-caveats.html
-	ipv6TargetsAdvice = "its NLB has a port with only IPv6 targets, as every UDP port of a dualstack NLB is; " +
+	ipv6TargetsFix = "its NLB has a port with only IPv6 targets, as every UDP port of a dualstack NLB is; " +
 		"AWS cannot preserve the addresses of IPv4 clients there, and a dual-stack accelerator must; " +
 		"give the TCP ports IPv4 targets (" + keys.TargetIPFamily + ": both), or make the NLB ipv4, " +
 		"or in front of an internet-facing NLB set " + keys.AcceleratorAddressType + " to ipv4"

@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
-	"errors"
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -17,6 +17,7 @@ import (
 
 	"github.com/dualstack-agent/node-agent/internal/awsapi"
 	"github.com/dualstack-agent/node-agent/internal/keys"
+	"github.com/dualstack-agent/node-agent/internal/leader/reconcile"
 	"github.com/dualstack-agent/node-agent/internal/report"
 )
 
@@ -24,7 +25,7 @@ import (
 const maxPage = 100
 
 // errNotVisible is for a read that cannot be believed yet.
-var errNotVisible = errors.New("AWS does not show the accelerator yet")
+var errNotVisible = reconcile.NotYet(reconcile.Wait{Until: "AWS shows the accelerator"})
 
 var notInName = regexp.MustCompile(`[^A-Za-z0-9]+`)
 
@@ -44,27 +45,33 @@ type found struct {
 	rival *accelerator
 }
 
+func (f found) oldest() *accelerator {
+	if len(f.ours) == 0 {
+		return nil
+	}
+	return f.ours[0]
+}
+
 // find looks for a Service's accelerator where it was last, or else among all.
-func (m *Manager) find(ctx context.Context, service string, mem *memory) (found, error) {
-	mem.looked = time.Now()
-	if mem.arn != "" {
-		acc, err := m.describe(ctx, mem.arn)
+func (m *Manager) find(ctx context.Context, service string, c *serviceCache) (found, error) {
+	c.readAt = time.Now()
+	if c.arn != "" {
+		acc, err := m.describe(ctx, c.arn)
 		switch {
 		case err == nil && m.cfg.Cluster.Owns(acc.tags, service) == keys.Ours:
 			return found{ours: []*accelerator{acc}}, nil
 		case err != nil && !awsapi.IsNotFound(err):
 			return found{}, err
-		case mem.looked.Before(mem.unseenUntil):
+		case !m.lastCreate(service, c).ShownBy(c.readAt):
 			return found{}, errNotVisible
 		case err == nil:
 			return found{rival: acc}, nil
 		}
-		mem.arn = ""
-		mem.generation++
+		c.arn, c.generation, c.goal = "", c.generation+1, nil
 	}
 	f, err := m.search(ctx, service)
 	if len(f.ours) == 1 {
-		mem.arn = f.ours[0].ARN
+		c.arn = f.ours[0].ARN
 	}
 	return f, err
 }
@@ -92,13 +99,19 @@ func (m *Manager) list(ctx context.Context, match func(*accelerator) bool) ([]*a
 	if !m.cfg.AWS.HasAccelerators() {
 		return nil, nil
 	}
-	var listed []gatypes.Accelerator
+	began := time.Now()
 	pages := ga.NewListAcceleratorsPaginator(m.cfg.AWS.Accelerator, &ga.ListAcceleratorsInput{MaxResults: aws.Int32(maxPage)})
-	err := awsapi.EachPage(ctx, "accelerators", pages, func(page *ga.ListAcceleratorsOutput) { listed = append(listed, page.Accelerators...) })
+	listed, err := awsapi.Collect(ctx, "accelerators", pages, func(page *ga.ListAcceleratorsOutput) []gatypes.Accelerator { return page.Accelerators })
 	if err != nil {
 		return nil, err
 	}
-	m.forgetUnlisted(listed)
+	m.mu.Lock()
+	maps.DeleteFunc(m.tags, func(arn string, _ map[string]string) bool {
+		return !slices.ContainsFunc(listed, func(a gatypes.Accelerator) bool { return aws.ToString(a.AcceleratorArn) == arn })
+	})
+	// Lists run at once and end in any order, so deletions are kept for longer than this one needs.
+	knownTags, deleted := maps.Clone(m.tags), m.deleted.MissedBy(began.Add(-recallFor))
+	m.mu.Unlock()
 	slices.SortFunc(listed, func(a, b gatypes.Accelerator) int {
 		return cmp.Or(aws.ToTime(a.CreatedTime).Compare(aws.ToTime(b.CreatedTime)), cmp.Compare(aws.ToString(a.AcceleratorArn), aws.ToString(b.AcceleratorArn)))
 	})
@@ -106,13 +119,10 @@ func (m *Manager) list(ctx context.Context, match func(*accelerator) bool) ([]*a
 	var matches []*accelerator
 	for i := range listed {
 		acc := acceleratorOf(&listed[i])
-		m.mu.Lock()
-		tags, known := m.owners[acc.ARN]
-		_, deleted := m.deleted[acc.ARN]
-		m.mu.Unlock()
+		tags, known := knownTags[acc.ARN]
 		acc.tags = tags
 		suspect := match(acc)
-		if deleted || known && !suspect {
+		if deleted[acc.ARN] || known && !suspect {
 			continue
 		}
 		switch err := m.readTags(ctx, acc); {

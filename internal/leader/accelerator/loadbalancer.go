@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/aws/arn"
@@ -15,8 +16,12 @@ import (
 
 	"github.com/dualstack-agent/node-agent/internal/awsapi"
 	"github.com/dualstack-agent/node-agent/internal/keys"
+	"github.com/dualstack-agent/node-agent/internal/leader/reconcile"
 	"github.com/dualstack-agent/node-agent/internal/report"
 )
+
+// nlbPoll is how often an NLB that is not ready is looked at.
+const nlbPoll = 20 * time.Second
 
 // localZone matches a zone that is named after a city, as us-west-2-lax-1a is.
 var localZone = regexp.MustCompile(`-\d+-[a-z]+-\d+[a-z]$`)
@@ -25,8 +30,33 @@ var localZone = regexp.MustCompile(`-\d+-[a-z]+-\d+[a-z]$`)
 type loadBalancer struct {
 	arn, name string
 	traits    Traits
-	// pending, unless empty, says why it cannot be an endpoint yet.
-	pending string
+	// pending, unless zero, says why it cannot be an endpoint yet.
+	pending reconcile.Wait
+}
+
+// findLoadBalancer returns the NLB with that DNS name. planned, if set, is how it is meant to be.
+// A dry run goes by planned alone, and so foresees the accelerator of an NLB that has yet to be made or changed.
+func (m *Manager) findLoadBalancer(ctx context.Context, service, hostname string, planned *Traits) (loadBalancer, error) {
+	nlb, err := m.readLoadBalancer(ctx, service, hostname)
+	t := &nlb.traits
+	switch dryRun := m.cfg.Engine.DryRun; {
+	case err != nil:
+	case dryRun && nlb.arn == "" && planned != nil:
+		nlb = loadBalancer{arn: "the new NLB", traits: *planned}
+		if planned.Internal && m.cfg.Cluster.VPC != "" {
+			t.NoInternetGateway, err = m.lacksGateway(ctx, m.cfg.Cluster.VPC)
+		}
+	case dryRun && nlb.arn != "":
+		if nlb.pending = (reconcile.Wait{}); planned != nil {
+			t.DualStack, t.TLS, t.IPv6Targets = planned.DualStack, planned.TLS, planned.IPv6Targets
+		}
+	case planned != nil && nlb.pending == reconcile.Wait{}:
+		t.TLS, t.IPv6Targets = t.TLS || planned.TLS, t.IPv6Targets || planned.IPv6Targets
+		if t.DualStack != planned.DualStack {
+			nlb.pending = reconcile.Wait{Until: "NLB " + nlb.name + " has changed its address type", Poll: nlbPoll}
+		}
+	}
+	return nlb, err
 }
 
 // readLoadBalancer finds the NLB by its DNS name.
@@ -36,14 +66,15 @@ func (m *Manager) readLoadBalancer(ctx context.Context, service, hostname string
 			service, awsapi.PartitionOf(m.cfg.AWS.Region), keys.Accelerator)
 	}
 	if hostname == "" {
-		return loadBalancer{pending: "the Service has no load balancer yet"}, nil
+		return loadBalancer{pending: reconcile.Wait{Until: "the Service has a load balancer", Quiet: true}}, nil
 	}
 	lb, err := awsapi.LoadBalancerByDNSName(ctx, m.cfg.AWS.ELB, hostname)
 	if err != nil {
 		return loadBalancer{}, fmt.Errorf("look up load balancer %s: %w", hostname, err)
 	}
 	if lb == nil {
-		return loadBalancer{pending: fmt.Sprintf("this account has no NLB named %s in %s (a Classic load balancer will not do)", hostname, m.cfg.AWS.Region)}, nil
+		missing := fmt.Sprintf("this account has an NLB named %s in %s (a Classic load balancer will not do)", hostname, m.cfg.AWS.Region)
+		return loadBalancer{pending: reconcile.Wait{Until: missing, Poll: time.Minute}}, nil
 	}
 	nlb := loadBalancer{arn: aws.ToString(lb.LoadBalancerArn), name: aws.ToString(lb.LoadBalancerName)}
 	parsed, err := arn.Parse(nlb.arn)
@@ -55,7 +86,7 @@ func (m *Manager) readLoadBalancer(ctx context.Context, service, hostname string
 			service, nlb.name, lb.Type, keys.Accelerator)
 	}
 	if lb.State != nil && (lb.State.Code == elbtypes.LoadBalancerStateEnumProvisioning || lb.State.Code == elbtypes.LoadBalancerStateEnumFailed) {
-		nlb.pending = fmt.Sprintf("NLB %s must be active, and its state is %s", nlb.name, lb.State.Code)
+		nlb.pending = reconcile.Wait{Until: fmt.Sprintf("NLB %s is active; its state is %s", nlb.name, lb.State.Code), Poll: nlbPoll}
 	}
 	if nlb.traits, err = m.readTraits(ctx, lb, parsed.AccountID); err != nil {
 		return nlb, fmt.Errorf("check NLB %s: %w", nlb.name, err)
@@ -65,7 +96,7 @@ func (m *Manager) readLoadBalancer(ctx context.Context, service, hostname string
 
 // Origin returns the DNS name of the NLB behind a Service's accelerator, or "" if there is none.
 func (m *Manager) Origin(ctx context.Context, service string) (string, error) {
-	f, err := m.find(ctx, service, m.memoryOf(service))
+	f, err := m.find(ctx, service, m.cacheOf(service))
 	if err != nil || len(f.ours) == 0 {
 		return "", err
 	}
@@ -100,9 +131,7 @@ func (m *Manager) readTraits(ctx context.Context, lb *elbtypes.LoadBalancer, acc
 		t.LocalZone = t.LocalZone || localZone.MatchString(aws.ToString(zone.ZoneName))
 		subnets = append(subnets, aws.ToString(zone.SubnetId))
 	}
-	var listeners []elbtypes.Listener
-	err = awsapi.EachPage(ctx, "listeners", elb.NewDescribeListenersPaginator(m.cfg.AWS.ELB, &elb.DescribeListenersInput{LoadBalancerArn: lb.LoadBalancerArn}),
-		func(page *elb.DescribeListenersOutput) { listeners = append(listeners, page.Listeners...) })
+	listeners, err := awsapi.Listeners(ctx, m.cfg.AWS.ELB, aws.ToString(lb.LoadBalancerArn))
 	if err != nil {
 		return t, err
 	}
@@ -132,14 +161,11 @@ func (m *Manager) hasIPv6OnlyListener(ctx context.Context, nlb *string, listener
 		}
 	}
 	var ipv6ByDefault, ipv4ByRule bool
-	err := awsapi.EachPage(ctx, "target groups", elb.NewDescribeTargetGroupsPaginator(m.cfg.AWS.ELB, &elb.DescribeTargetGroupsInput{LoadBalancerArn: nlb}),
-		func(page *elb.DescribeTargetGroupsOutput) {
-			for _, g := range page.TargetGroups {
-				ipv6, isDefault := g.IpAddressType == elbtypes.TargetGroupIpAddressTypeEnumIpv6, byDefault[aws.ToString(g.TargetGroupArn)]
-				ipv6ByDefault = ipv6ByDefault || ipv6 && isDefault
-				ipv4ByRule = ipv4ByRule || !ipv6 && !isDefault
-			}
-		})
+	groups, err := awsapi.TargetGroups(ctx, m.cfg.AWS.ELB, elb.DescribeTargetGroupsInput{LoadBalancerArn: nlb})
+	for _, g := range groups {
+		ipv6, isDefault := g.IpAddressType == elbtypes.TargetGroupIpAddressTypeEnumIpv6, byDefault[aws.ToString(g.TargetGroupArn)]
+		ipv6ByDefault, ipv4ByRule = ipv6ByDefault || ipv6 && isDefault, ipv4ByRule || !ipv6 && !isDefault
+	}
 	return ipv6ByDefault && !ipv4ByRule, err
 }
 
@@ -152,14 +178,7 @@ func (m *Manager) hasSharedSubnet(ctx context.Context, subnets []string, account
 }
 
 func (m *Manager) lacksGateway(ctx context.Context, vpc string) (bool, error) {
-	pages := ec2.NewDescribeInternetGatewaysPaginator(m.cfg.AWS.EC2, &ec2.DescribeInternetGatewaysInput{
-		Filters: []ec2types.Filter{{Name: aws.String("attachment.vpc-id"), Values: []string{vpc}}},
-	})
-	for pages.HasMorePages() {
-		page, err := pages.NextPage(ctx)
-		if err != nil || len(page.InternetGateways) > 0 {
-			return false, err
-		}
-	}
-	return true, nil
+	pages := ec2.NewDescribeInternetGatewaysPaginator(m.cfg.AWS.EC2, &ec2.DescribeInternetGatewaysInput{Filters: awsapi.Filter("attachment.vpc-id", vpc)})
+	gateways, err := awsapi.Collect(ctx, "internet gateways", pages, func(out *ec2.DescribeInternetGatewaysOutput) []ec2types.InternetGateway { return out.InternetGateways })
+	return len(gateways) == 0, err
 }

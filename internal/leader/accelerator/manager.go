@@ -1,129 +1,135 @@
 package accelerator
 
 import (
+	"context"
+	"fmt"
 	"maps"
 	"net/netip"
+	"reflect"
 	"strings"
 	"sync"
 	"time"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
-	gatypes "github.com/aws/aws-sdk-go-v2/service/globalaccelerator/types"
-	"k8s.io/apimachinery/pkg/util/sets"
-
 	"github.com/dualstack-agent/node-agent/internal/awsapi"
-	"github.com/dualstack-agent/node-agent/internal/drift"
 	"github.com/dualstack-agent/node-agent/internal/keys"
+	"github.com/dualstack-agent/node-agent/internal/leader/reconcile"
+	"github.com/dualstack-agent/node-agent/internal/records"
 	"github.com/dualstack-agent/node-agent/internal/report"
 	"github.com/dualstack-agent/node-agent/internal/settle"
 )
 
-// createLag is how long a new accelerator may be missing from AWS's answers.
-// It does not shrink with the resync period, since being wrong costs money.
-const createLag = time.Minute
-
 // recallFor is how long what has gone is remembered: far longer than AWS's reads can lag.
 const recallFor = 10 * settle.Window
 
-// Config is what a [Manager] needs. One that only reads needs AWS and Cluster.
+// Record says whether a Service may have an accelerator. Its key is that of the Service's NLB record.
+type Record struct {
+	// UID is the Service's. A record of an earlier Service of that name says nothing of this one.
+	UID string `json:"uid"`
+	// MayExist is set before the first create is sent. Until then it is certain that there is none.
+	MayExist bool `json:"mayExist,omitempty"`
+}
+
+// Records is the table in the ConfigMap [keys.AcceleratorRecords].
+type Records = records.Table[Record]
+
+// RecordKey returns the key of the [Record] of service, which is "namespace/name".
+func RecordKey(service string) string { return strings.Replace(service, "/", ".", 1) }
+
+// Config is what a [Manager] needs. [Manager.List] needs only AWS and Cluster.
 type Config struct {
 	AWS     *awsapi.Clients
 	Cluster keys.Cluster
-	Drift   *drift.Guard
-	// Since is when the last leader ceased to lead. The default is the time of [New].
-	Since time.Time
+	Engine  reconcile.Engine
+	Records *Records
+	// Started is when this leader began, and stands for the last leader's writes.
+	Started settle.Write
 }
 
 // Manager keeps the accelerators of one cluster for one term of leadership.
-// Calls for different Services may run at once, and none of them sleeps.
+// Calls for different Services may run at once.
 type Manager struct {
 	cfg Config
 
 	mu       sync.Mutex
-	services map[string]*memory
-	// owners holds the tags of the account's accelerators by ARN, since the list has none.
-	owners map[string]map[string]string
-	// deleted holds when accelerators were deleted, by ARN, since a stale list may still show them.
-	deleted map[string]time.Time
+	services map[string]*serviceCache
+	// tags holds those of the account's accelerators by ARN, since the list has none.
+	tags map[string]map[string]string
+	// deleted holds the ARNs of the accelerators that the agent has deleted, which a list may still show.
+	deleted settle.Writes[string, bool]
 }
 
-// memory is what a Manager knows of a Service's accelerator that AWS may not show yet.
-type memory struct {
+// serviceCache is what a Manager knows of a Service's accelerator that AWS may not show yet.
+type serviceCache struct {
 	// used, which the Manager's lock guards, is when the last call for the Service began.
-	used time.Time
+	used    time.Time
+	history reconcile.History
 
 	arn string
-	// isNew is set while no leader can have sent a create.
-	isNew bool
-	// unseenUntil is when a create, perhaps an earlier leader's, must have become visible.
-	// looked is when the last look began; one that began earlier proves no absence.
-	unseenUntil, looked time.Time
-	// token is that of the last create. generation counts the accelerators that
-	// have gone, whose tokens AWS may still answer for.
-	token      string
+	// readAt is when the last look for the accelerator began.
+	readAt time.Time
+	// lastCreate is the last create of the accelerator, and token was its token. lastAttempt is the last write of any kind.
+	lastCreate, lastAttempt settle.Write
+	token                   string
+	// generation counts the accelerators that have gone, whose tokens AWS may still answer for.
 	generation int
 
-	// written holds when each change towards goal was made, and wrote the latest such time.
-	goal    string
-	written map[report.Change]time.Time
-	wrote   time.Time
-	// tried is when the last write, perhaps an earlier leader's, may have taken effect.
-	tried time.Time
+	// written holds the changes that were made towards goal, which is nil for a deletion.
+	goal    *desired
+	written settle.Writes[report.Change, bool]
 }
 
 // New returns a Manager, and makes no call.
 func New(cfg Config) *Manager {
-	if cfg.Since.IsZero() {
-		cfg.Since = time.Now()
-	}
-	return &Manager{
-		cfg:      cfg,
-		services: map[string]*memory{},
-		owners:   map[string]map[string]string{},
-		deleted:  map[string]time.Time{},
-	}
+	return &Manager{cfg: cfg, services: map[string]*serviceCache{}, tags: map[string]map[string]string{}}
 }
 
-func (m *Manager) memoryOf(service string) *memory {
+func (m *Manager) cacheOf(service string) *serviceCache {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.services[service] == nil {
-		m.services[service] = &memory{unseenUntil: m.cfg.Since.Add(createLag), wrote: time.Now(), tried: m.cfg.Since}
+		m.services[service] = &serviceCache{lastAttempt: m.cfg.Started}
 	}
-	m.services[service].used = time.Now()
-	return m.services[service]
+	c := m.services[service]
+	c.used, c.history.Outdated = time.Now(), false // every run reads anew
+	return c
+}
+
+// aimAt forgets the changes that were made, if they are now to lead somewhere else.
+func (c *serviceCache) aimAt(goal *desired) {
+	if !reflect.DeepEqual(c.goal, goal) {
+		c.goal, c.written = goal, settle.Writes[report.Change, bool]{}
+	}
 }
 
 // ForgetGone drops what m remembers of Services that do not exist, once AWS must show all that was done for them.
 func (m *Manager) ForgetGone(exists func(service string) bool) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	maps.DeleteFunc(m.services, func(service string, mem *memory) bool { return time.Since(mem.used) > recallFor && !exists(service) })
+	maps.DeleteFunc(m.services, func(service string, c *serviceCache) bool { return time.Since(c.used) > recallFor && !exists(service) })
 }
 
-// forgetUnlisted drops what m remembers of accelerators that are not among listed.
-func (m *Manager) forgetUnlisted(listed []gatypes.Accelerator) {
-	arns := sets.New[string]()
-	for _, acc := range listed {
-		arns.Insert(aws.ToString(acc.AcceleratorArn))
+// noneMade reports whether it is certain that no leader has asked AWS for the Service's accelerator.
+func (m *Manager) noneMade(service string) bool {
+	r, recorded := m.cfg.Records.Get(RecordKey(service))
+	return recorded && !r.MayExist
+}
+
+func (m *Manager) noteMayExist(ctx context.Context, want desired) error {
+	return m.cfg.Records.Put(ctx, RecordKey(want.service), Record{UID: want.uid, MayExist: true})
+}
+
+// lastCreate counts the last leader's too, unless the record rules that out.
+func (m *Manager) lastCreate(service string, c *serviceCache) settle.Write {
+	if m.noneMade(service) {
+		return c.lastCreate
 	}
+	return c.lastCreate.Later(m.cfg.Started)
+}
+
+func (m *Manager) noteDeleted(arn string) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	maps.DeleteFunc(m.owners, func(arn string, _ map[string]string) bool { return !arns.Has(arn) })
-	maps.DeleteFunc(m.deleted, func(arn string, at time.Time) bool { return !arns.Has(arn) && time.Since(at) > recallFor })
-}
-
-// Begin tells m that no earlier leader can have begun the Service's accelerator.
-// Without it, a new Manager waits a minute before it believes that there is none.
-func (m *Manager) Begin(service string) {
-	if mem := m.memoryOf(service); mem.token == "" {
-		mem.isNew, mem.unseenUntil = true, time.Time{}
-	}
-}
-
-// poll returns how long to wait for AWS: briefly after a write, longer as the wait drags on.
-func (mem *memory) poll() time.Duration {
-	return min(max(time.Since(mem.wrote)/2, time.Second), 30*time.Second)
+	m.deleted.Put(arn, true)
 }
 
 // Info describes an accelerator.
@@ -140,6 +146,17 @@ type Info struct {
 	Deployed  bool         `json:"deployed"`
 }
 
+func (i Info) describe() string { return fmt.Sprintf("%s (%s)", i.DNSName, i.JoinAddresses(", ")) }
+
+// JoinAddresses returns the static addresses as text, IPv4 first.
+func (i Info) JoinAddresses(separator string) string {
+	addresses := make([]string, len(i.Addresses))
+	for n, addr := range i.Addresses {
+		addresses[n] = addr.String()
+	}
+	return strings.Join(addresses, separator)
+}
+
 // AddressTypeOf returns the address type of the accelerator with that DNS name, or "" for any other name.
 func AddressTypeOf(dnsName string) AddressType {
 	switch {
@@ -154,7 +171,7 @@ func AddressTypeOf(dnsName string) AddressType {
 // State is how far a Service's accelerator has come. It serves as a condition's reason.
 type State string
 
-// The states. A [Result] that comes with an error may have none.
+// The states. A [Result] that has Errors may have none.
 const (
 	// Waiting means that nothing can be done until the NLB is there, or AWS's answers can be believed.
 	Waiting   State = "Waiting"
@@ -168,14 +185,12 @@ const (
 
 // Result is the outcome of [Manager.Sync] or [Manager.Delete].
 type Result struct {
+	reconcile.Result
 	State   State
 	Message string
 	// Accelerator is set if State is Ready.
 	Accelerator *Info
 	// Absent is set if the Service had no accelerator when the call began, so
 	// that any name published for it earlier is dead.
-	Absent   bool
-	Warnings []report.Warning
-	// RetryAfter, unless zero, is when to call again.
-	RetryAfter time.Duration
+	Absent bool
 }

@@ -11,6 +11,7 @@ import (
 	ga "github.com/aws/aws-sdk-go-v2/service/globalaccelerator"
 	gatypes "github.com/aws/aws-sdk-go-v2/service/globalaccelerator/types"
 
+	"github.com/dualstack-agent/node-agent/internal/awsapi"
 	"github.com/dualstack-agent/node-agent/internal/keys"
 )
 
@@ -93,48 +94,39 @@ func (m *Manager) readTags(ctx context.Context, acc *accelerator) error {
 	if err != nil {
 		return fmt.Errorf("read the tags of accelerator %s: %w", acc.ARN, err)
 	}
-	acc.tags = make(map[string]string, len(out.Tags))
-	for _, tag := range out.Tags {
-		acc.tags[aws.ToString(tag.Key)] = aws.ToString(tag.Value)
-	}
+	acc.tags = awsapi.Map(out.Tags, func(t gatypes.Tag) (key, value *string) { return t.Key, t.Value })
 	acc.Service = acc.tags[keys.ServiceTag]
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.owners[acc.ARN] = acc.tags
+	m.tags[acc.ARN] = acc.tags
 	return nil
 }
 
 // readListeners reads an accelerator's listeners and their endpoint groups.
 func (m *Manager) readListeners(ctx context.Context, acc *accelerator) error {
 	pages := ga.NewListListenersPaginator(m.cfg.AWS.Accelerator, &ga.ListListenersInput{AcceleratorArn: &acc.ARN, MaxResults: aws.Int32(maxPage)})
-	for pages.HasMorePages() {
-		page, err := pages.NextPage(ctx)
-		if err != nil {
-			return fmt.Errorf("list the listeners of accelerator %s: %w", acc.Name, err)
+	all, err := awsapi.Collect(ctx, "the listeners of accelerator "+acc.Name, pages, func(page *ga.ListListenersOutput) []gatypes.Listener { return page.Listeners })
+	if err != nil {
+		return err
+	}
+	for _, listed := range all {
+		l := listener{arn: aws.ToString(listed.ListenerArn), protocol: Protocol(listed.Protocol), affinity: listed.ClientAffinity}
+		for _, r := range listed.PortRanges {
+			l.ranges = append(l.ranges, portRange{aws.ToInt32(r.FromPort), aws.ToInt32(r.ToPort)})
 		}
-		for _, listed := range page.Listeners {
-			l := listener{arn: aws.ToString(listed.ListenerArn), protocol: Protocol(listed.Protocol), affinity: listed.ClientAffinity}
-			for _, r := range listed.PortRanges {
-				l.ranges = append(l.ranges, portRange{aws.ToInt32(r.FromPort), aws.ToInt32(r.ToPort)})
-			}
-			l.ranges = mergeRanges(l.ranges)
-			if err := m.readGroups(ctx, &l); err != nil {
-				return fmt.Errorf("list the endpoint groups of accelerator %s: %w", acc.Name, err)
-			}
-			acc.listeners = append(acc.listeners, l)
+		l.ranges = mergeRanges(l.ranges)
+		if err := m.readGroups(ctx, acc, &l); err != nil {
+			return err
 		}
+		acc.listeners = append(acc.listeners, l)
 	}
 	slices.SortFunc(acc.listeners, func(a, b listener) int { return cmp.Compare(a.arn, b.arn) })
 	return nil
 }
 
-func (m *Manager) readGroups(ctx context.Context, l *listener) error {
+func (m *Manager) readGroups(ctx context.Context, acc *accelerator, l *listener) error {
 	pages := ga.NewListEndpointGroupsPaginator(m.cfg.AWS.Accelerator, &ga.ListEndpointGroupsInput{ListenerArn: &l.arn, MaxResults: aws.Int32(maxPage)})
-	for pages.HasMorePages() {
-		page, err := pages.NextPage(ctx)
-		if err != nil {
-			return err
-		}
+	return awsapi.EachPage(ctx, "the endpoint groups of accelerator "+acc.Name, pages, func(page *ga.ListEndpointGroupsOutput) {
 		for _, listed := range page.EndpointGroups {
 			g := group{arn: aws.ToString(listed.EndpointGroupArn), dial: listed.TrafficDialPercentage, overrides: listed.PortOverrides}
 			for _, e := range listed.EndpointDescriptions {
@@ -151,6 +143,5 @@ func (m *Manager) readGroups(ctx context.Context, l *listener) error {
 				l.elsewhere = append(l.elsewhere, g)
 			}
 		}
-	}
-	return nil
+	})
 }

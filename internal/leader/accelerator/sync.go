@@ -5,9 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
-	"time"
 
+	"github.com/dualstack-agent/node-agent/internal/awsapi"
+	"github.com/dualstack-agent/node-agent/internal/leader/reconcile"
 	"github.com/dualstack-agent/node-agent/internal/report"
 	"github.com/dualstack-agent/node-agent/internal/settle"
 )
@@ -17,187 +17,128 @@ import (
 //
 // If the NLB is the agent's own, planned says how it is meant to be. The address
 // type is chosen once, so it must not be chosen for an NLB that is half made.
-func (m *Manager) Sync(ctx context.Context, spec Spec, hostname string, planned *Traits) (Result, error) {
-	mem := m.memoryOf(spec.Service)
-	nlb, err := m.readLoadBalancer(ctx, spec.Service, hostname)
+func (m *Manager) Sync(ctx context.Context, spec Spec, hostname string, planned *Traits) Result {
+	c := m.cacheOf(spec.Service)
+	run := m.cfg.Engine.Begin(&c.history)
+	result, err := m.sync(ctx, run, c, spec, hostname, planned)
+	result.Result = run.End(err)
+	return result
+}
+
+func (m *Manager) sync(ctx context.Context, run *reconcile.Run, c *serviceCache, spec Spec, hostname string, planned *Traits) (Result, error) {
+	nlb, err := m.findLoadBalancer(ctx, spec.Service, hostname, planned)
 	if err != nil {
 		return Result{}, err
 	}
-	if planned != nil && nlb.pending == "" {
-		nlb.traits.TLS = nlb.traits.TLS || planned.TLS
-		nlb.traits.IPv6Targets = nlb.traits.IPv6Targets || planned.IPv6Targets
-		if nlb.traits.DualStack != planned.DualStack {
-			nlb.pending = "NLB " + nlb.name + " has yet to change its address type"
-		}
+	if nlb.pending != (reconcile.Wait{}) {
+		return waitFor(run, nlb.pending), checkPorts(spec)
 	}
-	if nlb.pending != "" {
-		return waitFor(nlb, spec, hostname)
+	f, err := m.find(ctx, spec.Service, c)
+	if err = cmp.Or(err, f.refusal(m.cfg.Cluster, spec.Service)); err == nil && len(f.ours) > 0 {
+		err = m.readListeners(ctx, f.ours[0])
 	}
-	f, err := m.observe(ctx, spec.Service, mem)
-	if errors.Is(err, errNotVisible) {
-		return Result{State: Deploying, Message: err.Error(), RetryAfter: mem.poll()}, nil
-	} else if err != nil {
-		return Result{}, err
+	if err != nil {
+		return Result{State: Deploying, Message: "AWS does not show the accelerator yet"}, err
 	}
-	result, err := m.converge(ctx, spec, nlb, f.oldest(), mem)
-	if refusal, ok := errors.AsType[*report.Refusal](err); ok && refusal.Reason == reasonIPv6Targets && planned != nil && !planned.IPv6Targets {
-		// The Service asks for nothing wrong: the listener is temporary, or about to move.
-		nlb.pending = "NLB " + nlb.name + " has yet to move a listener, and until then has one with only IPv6 targets"
-		return waitFor(nlb, spec, hostname)
-	}
-	result.Absent = len(f.ours) == 0 && (result.State == Deploying || !mem.looked.Before(m.cfg.Since.Add(createLag)))
+
+	have := f.oldest()
 	// The agent's own NLB is judged as it will be: a temporary listener may be warming its IPv6 targets.
-	if acc := f.oldest(); acc != nil && acc.AddressType == DualStack && cmp.Or(planned, &nlb.traits).IPv6Targets {
-		result.Warnings = append(result.Warnings, report.Warn(reasonIPv6Targets,
-			"Service %s: accelerator %s stays, but may fail its IPv4 clients: %s", spec.Service, acc.Name, ipv6TargetsAdvice))
+	if have != nil && have.AddressType == DualStack && cmp.Or(planned, &nlb.traits).IPv6Targets {
+		run.Warn(report.Warn(reasonIPv6Targets, "Service %s: accelerator %s stays, but may fail its IPv4 clients: %s", spec.Service, have.Name, ipv6TargetsFix))
 	}
 	for _, twin := range f.ours[min(1, len(f.ours)):] {
-		result.Warnings = append(result.Warnings, report.Warn("DuplicateAccelerator",
+		run.Warn(report.Warn("DuplicateAccelerator",
 			"Service %s: accelerator %s has its tags too, is billed, and is not kept up to date; delete it, or remove those tags", spec.Service, twin.ARN))
 	}
+	result, err := m.converge(ctx, run, c, spec, nlb, have)
+	if refusal, ok := errors.AsType[*report.Refusal](err); ok && refusal.Reason == reasonIPv6Targets && planned != nil && !planned.IPv6Targets {
+		// The Service asks for nothing wrong: the listener is temporary, or about to move.
+		return waitFor(run, reconcile.Wait{Until: "NLB " + nlb.name + " has moved a listener that has only IPv6 targets", Poll: nlbPoll}), nil
+	}
+	result.Absent = have == nil && (result.State == Deploying || m.cfg.Started.ShownBy(c.readAt))
 	return result, err
 }
 
-// waitFor leaves the accelerator, if any, as it is while the NLB is missing.
-func waitFor(nlb loadBalancer, spec Spec, hostname string) (Result, error) {
-	result := Result{State: Waiting, Message: "Waiting: " + nlb.pending}
-	switch {
-	case nlb.arn != "":
-		result.RetryAfter = 20 * time.Second
-	case hostname != "":
-		result.RetryAfter = time.Minute
-	}
-	return result, checkPorts(spec)
+// waitFor leaves the accelerator, if any, as it is while its NLB is not ready.
+func waitFor(run *reconcile.Run, wait reconcile.Wait) Result {
+	run.Await(wait)
+	return Result{State: Waiting, Message: "Waiting until " + wait.Until}
 }
 
-// observe reads all of the Service's accelerator.
-func (m *Manager) observe(ctx context.Context, service string, mem *memory) (found, error) {
-	f, err := m.find(ctx, service, mem)
-	if err = cmp.Or(err, f.refusal(m.cfg.Cluster, service)); err != nil || len(f.ours) == 0 {
-		return f, err
+func (m *Manager) converge(ctx context.Context, run *reconcile.Run, c *serviceCache, spec Spec, nlb loadBalancer, have *accelerator) (Result, error) {
+	mode, err := Check(spec, nlb.traits, cmp.Or(have, &accelerator{}).AddressType)
+	want := desired{
+		Mode: mode, service: spec.Service, uid: spec.UID, name: nameFor(m.cfg.Cluster.Name, spec.Service), nlb: nlb.arn,
+		owner: m.cfg.Cluster.Tags(spec.Service), tags: spec.Tags, ports: map[Protocol][]portRange{TCP: spec.ranges(TCP), UDP: spec.ranges(UDP)},
 	}
-	return f, m.readListeners(ctx, f.ours[0])
-}
-
-func (f found) oldest() *accelerator {
-	if len(f.ours) == 0 {
-		return nil
+	result := Result{State: Deploying, Message: "Deploying accelerator " + want.name}
+	if err = cmp.Or(err, checkSwitch(want, have)); err == nil && have != nil {
+		result.Message, err = "Deploying "+have.describe(), m.noteMayExist(ctx, want)
 	}
-	return f.ours[0]
-}
-
-func (m *Manager) desire(spec Spec, nlb loadBalancer, have *accelerator) (desired, error) {
-	var existing AddressType
-	if have != nil {
-		existing = have.AddressType
-	}
-	mode, err := Check(spec, nlb.traits, existing)
-	return desired{
-		Mode:    mode,
-		service: spec.Service,
-		name:    nameFor(m.cfg.Cluster.Name, spec.Service),
-		nlb:     nlb.arn,
-		owner:   m.cfg.Cluster.Tags(spec.Service),
-		tags:    spec.Tags,
-		ports:   map[Protocol][]portRange{TCP: spec.ranges(TCP), UDP: spec.ranges(UDP)},
-	}, err
-}
-
-func (m *Manager) converge(ctx context.Context, spec Spec, nlb loadBalancer, have *accelerator, mem *memory) (Result, error) {
-	want, err := m.desire(spec, nlb, have)
 	if err != nil {
 		return Result{}, err
 	}
-	mem.aim(fmt.Sprint(mem.generation, want))
-	result := Result{State: Deploying, Message: "Deploying accelerator " + want.name}
-	var arn string
-	if have != nil {
-		arn, result.Message = have.ARN, "Deploying "+have.describe()
-		// A stale address type would have the endpoints taken out once more.
-		if have.AddressType != want.AddressType && m.wroteLately(mem, setAddressType{want.AddressType}.change()) {
-			result.RetryAfter = mem.poll()
-			return result, nil
-		}
-	}
-
-	var harmful *report.Warning
-	result.Warnings, harmful = m.contest(&want, have)
-	var steps []step
-	if !want.contested[existenceSetting] && !want.contested[addressTypeSetting] {
-		if steps, err = plan(want, have); err != nil {
-			return Result{Warnings: result.Warnings}, err
-		}
-	}
-	waitingFor, err := m.applier(mem, arn, spec.UID).run(ctx, steps)
-	switch {
-	case err != nil:
-		return Result{Warnings: result.Warnings}, err
-	case harmful != nil:
-		result.State, result.Message = Contested, harmful.Message
-	case have == nil && mem.arn == "":
-		result.State, result.Message = Waiting, "Waiting: making sure that no earlier attempt made an accelerator"
-		result.RetryAfter = max(time.Until(mem.unseenUntil), time.Second)
-	case len(steps) > 0 || !have.Deployed:
-		if waitingFor != "" {
-			result.Message += ": " + waitingFor
-		}
-		result.RetryAfter = mem.poll()
+	c.aimAt(&want)
+	k := &kind{writer: m.newWriter(c, have), want: want, have: have}
+	switch run.Apply(ctx, k); {
+	case len(run.Errors) > 0:
+		return Result{}, nil
+	case k.harmful != nil:
+		return Result{State: Contested, Message: k.harmful.Message}, nil
+	case k.arn == "":
+		return Result{State: Waiting, Message: "Waiting " + reconcile.Describe(run.Waits)}, nil
+	case !run.Done():
+		result.Message += ": waiting " + reconcile.Describe(run.Waits)
+	case len(run.Changes) > 0 || !have.Deployed:
+		run.Await(reconcile.Wait{Until: "AWS has deployed it"})
 	default:
-		result.State, result.Accelerator, result.Message = Ready, &have.Info, readyMessage(have, nlb, want.Mode)
-		// What looks right so soon after a write may be a read from before it.
-		if len(mem.written) > 0 {
-			result.RetryAfter = max(settle.Window-time.Since(mem.wrote), 0)
+		result.State, result.Accelerator = Ready, &have.Info
+		result.Message = fmt.Sprintf("%s leads to NLB %s, with %s", have.describe(), nlb.name, preservation(mode.Preserve))
+		if nlb.traits.Internal {
+			result.Message += ". The NLB is internal, and the accelerator opens it to the internet, as far as its security groups admit clients"
 		}
 	}
 	return result, nil
 }
 
-func (i Info) describe() string { return fmt.Sprintf("%s (%s)", i.DNSName, i.JoinAddresses(", ")) }
-
-// JoinAddresses returns the static addresses as text, IPv4 first.
-func (i Info) JoinAddresses(separator string) string {
-	addresses := make([]string, len(i.Addresses))
-	for n, addr := range i.Addresses {
-		addresses[n] = addr.String()
+// Delete does what can be done now to delete the accelerator of a Service,
+// "namespace/name". It is done when the result's State is [Deleted].
+func (m *Manager) Delete(ctx context.Context, service string) Result {
+	c := m.cacheOf(service)
+	run := m.cfg.Engine.Begin(&c.history)
+	outcome := run.End(m.delete(ctx, run, c, service))
+	if !outcome.Done() {
+		return Result{Result: outcome, State: Deleting, Message: "Deleting the accelerator: waiting " + reconcile.Describe(outcome.Waits)}
 	}
-	return strings.Join(addresses, separator)
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.services[service] = &serviceCache{generation: c.generation + 1, used: c.used}
+	m.cfg.Engine.Drift.Forget(resource(service))
+	return Result{Result: reconcile.Result{Changes: outcome.Changes}, State: Deleted}
 }
 
-func readyMessage(acc *accelerator, nlb loadBalancer, mode Mode) string {
-	message := fmt.Sprintf("%s leads to NLB %s, with %s", acc.describe(), nlb.name, preservation(mode.Preserve))
-	if nlb.traits.Internal {
-		message += ". The NLB is internal, and the accelerator opens it to the internet, as far as its security groups admit clients"
-	}
-	return message
-}
-
-// Plan returns what [Manager.Sync] would change, and only reads. If the NLB is
-// about to be made or changed, planned says how it will be; hostname may then be empty.
-func (m *Manager) Plan(ctx context.Context, spec Spec, hostname string, planned *Traits) ([]report.Change, error) {
-	nlb, err := m.readLoadBalancer(ctx, spec.Service, hostname)
+func (m *Manager) delete(ctx context.Context, run *reconcile.Run, c *serviceCache, service string) error {
+	c.aimAt(nil)
+	f, err := m.find(ctx, service, c)
 	switch {
+	case awsapi.IsDenied(err) && m.noneMade(service) && c.arn == "":
+		return nil // an agent that was never allowed to make one must not hold the Service for it
 	case err != nil:
-		return nil, err
-	case nlb.arn == "" && planned == nil:
-		return nil, checkPorts(spec)
-	case nlb.arn == "":
-		nlb.arn, nlb.traits = "the new NLB", *planned
-		if planned.Internal && m.cfg.Cluster.VPC != "" {
-			if nlb.traits.NoInternetGateway, err = m.lacksGateway(ctx, m.cfg.Cluster.VPC); err != nil {
-				return nil, fmt.Errorf("look for an internet gateway: %w", err)
-			}
+		return err
+	case len(f.ours) == 0 && !m.lastCreate(service, c).ShownBy(c.readAt):
+		run.Await(reconcile.Wait{Until: "it is certain that no earlier attempt left one"})
+	}
+	for _, have := range f.ours {
+		if err := m.readListeners(ctx, have); err != nil {
+			return err
 		}
-	case planned != nil:
-		nlb.traits.DualStack, nlb.traits.TLS, nlb.traits.IPv6Targets = planned.DualStack, planned.TLS, planned.IPv6Targets
+		if !run.Delete(ctx, &kind{writer: m.newWriter(c, have), have: have}) {
+			return nil
+		}
+		if err := have.checkOnlyThisRegion(); err != nil {
+			return err
+		}
+		c.written = settle.Writes[report.Change, bool]{} // the next one has steps that read the same
 	}
-	f, err := m.observe(ctx, spec.Service, &memory{})
-	if err != nil {
-		return nil, err
-	}
-	want, err := m.desire(spec, nlb, f.oldest())
-	if err != nil {
-		return nil, err
-	}
-	steps, err := plan(want, f.oldest())
-	return changes(steps), err
+	return nil
 }

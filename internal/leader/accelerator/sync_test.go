@@ -45,7 +45,7 @@ func TestEveryNLBIsServedOrRefusedBeforeAnyWrite(t *testing.T) {
 			for _, w.spec.AddressType = range []accelerator.AddressType{"", accelerator.IPv4, accelerator.DualStack} {
 				for _, w.spec.Preservation = range []accelerator.Preservation{"", accelerator.PreservationOn, accelerator.PreservationOff} {
 					w.spec.Service = fmt.Sprint("shop/web-", w.spec.AddressType, w.spec.Preservation)
-					w.manager.Begin(w.spec.Service)
+					w.begin()
 					w.sim.ResetCalls()
 					if _, err := w.sync(); err == nil {
 						w.wantCalls("CreateEndpointGroup", 1)
@@ -67,7 +67,7 @@ func TestEveryNLBIsServedOrRefusedBeforeAnyWrite(t *testing.T) {
 func TestPlanForetellsSync(t *testing.T) {
 	run(t, func(w *world) {
 		for _, hostname := range []string{"", w.nlb.DNSName} {
-			changes, err := w.manager.Plan(w.Context(), w.spec, hostname, &accelerator.Traits{})
+			changes, err := w.plan(hostname, &accelerator.Traits{})
 			if err != nil || len(changes) != 3 {
 				w.Fatalf("Plan = %v, %v", changes, err)
 			}
@@ -80,9 +80,8 @@ func TestPlanForetellsSync(t *testing.T) {
 		if err != nil || len(infos) != 1 || infos[0].Service != "shop/web" || !slices.Equal(infos[0].Addresses, w.only().Addresses) {
 			w.Errorf("List = %+v, %v", infos, err)
 		}
-		changes, err := w.manager.PlanDelete(w.Context(), w.spec.Service)
-		if err != nil || len(changes) != 4 {
-			w.Fatalf("PlanDelete = %v, %v", changes, err)
+		if planned := w.planner().Delete(w.Context(), w.spec.Service); planned.Err() != nil || len(planned.Changes) != 4 {
+			w.Fatalf("Delete would do %+v", planned)
 		}
 		w.remove()
 		w.wantCalls("*", 7)
@@ -269,7 +268,7 @@ func TestNeverASecondAccelerator(t *testing.T) {
 		"new leader":                (*world).restart,
 		"new leader, new spec":      func(w *world) { w.restart(); w.spec.Tags = map[string]string{"team": "edge"} },
 		"new leader, new Service":   func(w *world) { w.restart(); w.spec.UID = "uid-web-2" },
-		"new leader, told it's new": func(w *world) { w.restart(); w.manager.Begin(w.spec.Service) },
+		"new leader, told it's new": func(w *world) { w.restart(); w.begin() },
 		"new leader, renamed": func(w *world) {
 			w.restart()
 			w.spec.UID = "uid-web-2"

@@ -14,7 +14,10 @@ import (
 	"github.com/dualstack-agent/node-agent/internal/drift"
 	"github.com/dualstack-agent/node-agent/internal/keys"
 	"github.com/dualstack-agent/node-agent/internal/leader/accelerator"
+	"github.com/dualstack-agent/node-agent/internal/leader/reconcile"
+	"github.com/dualstack-agent/node-agent/internal/records"
 	"github.com/dualstack-agent/node-agent/internal/report"
+	"github.com/dualstack-agent/node-agent/internal/settle"
 	"github.com/dualstack-agent/node-agent/test/awssim"
 )
 
@@ -26,6 +29,7 @@ type world struct {
 	network *awssim.Cluster
 	cluster keys.Cluster
 	manager *accelerator.Manager
+	records *accelerator.Records
 	spec    accelerator.Spec
 	nlb     awssim.LoadBalancer
 }
@@ -44,16 +48,37 @@ func runWith(t *testing.T, options awssim.Options, test func(*world)) {
 		w.spec = accelerator.Spec{Service: "shop/web", UID: "uid-web", Ports: []accelerator.Port{{Protocol: accelerator.TCP, Number: 443}}}
 		w.nlb = w.addNLB(awssim.LoadBalancer{})
 		w.restart()
-		w.manager.Begin(w.spec.Service)
+		w.begin()
 		test(w)
 	})
 }
 
-// restart makes a new leader's Manager.
+// restart makes the Manager of a new leader that has lost the records.
 func (w *world) restart() {
-	w.manager = accelerator.New(accelerator.Config{
-		AWS: awsapi.FromConfig(w.sim.Config("agent"), awsapi.Options{}), Cluster: w.cluster, Drift: drift.NewGuard(nil),
+	w.records = records.InMemory[accelerator.Record]()
+	w.manager = w.newManager(w.records, false)
+}
+
+func (w *world) newManager(stored *accelerator.Records, dryRun bool) *accelerator.Manager {
+	return accelerator.New(accelerator.Config{
+		AWS: awsapi.FromConfig(w.sim.Config("agent"), awsapi.Options{}), Cluster: w.cluster,
+		Engine: reconcile.Engine{Drift: drift.NewGuard(nil), DryRun: dryRun}, Records: stored, Started: settle.Now(),
 	})
+}
+
+// begin records that the Service has no accelerator yet.
+func (w *world) begin() {
+	w.must(nil, w.records.Put(w.Context(), accelerator.RecordKey(w.spec.Service), accelerator.Record{UID: w.spec.UID}))
+}
+
+// planner returns a Manager that only plans.
+func (w *world) planner() *accelerator.Manager {
+	return w.newManager(records.InMemory[accelerator.Record](), true)
+}
+
+func (w *world) plan(hostname string, planned *accelerator.Traits) ([]report.Change, error) {
+	result := w.planner().Sync(w.Context(), w.spec, hostname, planned)
+	return result.Changes, result.Err()
 }
 
 // addNLB makes one with a security group and a listener, but no target.
@@ -69,11 +94,13 @@ func (w *world) makeHealthy(lb awssim.LoadBalancer) {
 }
 
 func (w *world) sync() (accelerator.Result, error) {
-	return w.manager.Sync(w.Context(), w.spec, w.nlb.DNSName, nil)
+	result := w.manager.Sync(w.Context(), w.spec, w.nlb.DNSName, nil)
+	return result, result.Err()
 }
 
 func (w *world) delete() (accelerator.Result, error) {
-	return w.manager.Delete(w.Context(), w.spec.Service)
+	result := w.manager.Delete(w.Context(), w.spec.Service)
+	return result, result.Err()
 }
 
 // drive calls step as the Service's owner would, until it is at rest or 20 minutes have passed.
@@ -98,7 +125,7 @@ func (w *world) settle(want string) accelerator.Result {
 		w.Fatalf("Sync says %+v of %+v", result.Accelerator, a)
 	}
 	w.shape(want)
-	if changes, err := w.manager.Plan(w.Context(), w.spec, w.nlb.DNSName, nil); err != nil || len(changes) > 0 {
+	if changes, err := w.plan(w.nlb.DNSName, nil); err != nil || len(changes) > 0 {
 		w.Fatalf("still planned: %v, %v", changes, err)
 	}
 	return result

@@ -20,6 +20,7 @@ import (
 	"github.com/dualstack-agent/node-agent/internal/drift"
 	"github.com/dualstack-agent/node-agent/internal/leader/election"
 	"github.com/dualstack-agent/node-agent/internal/leader/lifecycle"
+	"github.com/dualstack-agent/node-agent/internal/leader/reconcile"
 	"github.com/dualstack-agent/node-agent/internal/leader/service"
 	"github.com/dualstack-agent/node-agent/internal/records"
 	"github.com/dualstack-agent/node-agent/internal/report"
@@ -82,7 +83,7 @@ func assemble(ctx context.Context, cfg Config, caches informers, events record.E
 	p.services, err = service.New(ctx, service.Config{
 		Options: cfg.Options,
 		Kube:    cfg.Kube.CoreV1(), Services: p.informers.services, Events: events, Records: store,
-		AWS: cfg.AWS, Cluster: p.identity.cluster, Targets: p.targets, Drift: cfg.Drift, Metrics: cfg.Metrics,
+		AWS: cfg.AWS, Cluster: p.identity.cluster, Targets: p.targets, Engine: reconcile.Engine{Drift: cfg.Drift, DryRun: readOnly}, Metrics: cfg.Metrics,
 	})
 	return p, err
 }

@@ -120,8 +120,8 @@ func TestNothingIsKeptOfAServiceThatHasGone(t *testing.T) {
 				var ignored []string
 				if ending != "deleted" { // its resources are still in AWS, and these fields mirror them
 					ignored = []string{
-						"nlb.surveyor.newest", "nlb.tagCache.entries", "nlb.Manager.reported", "nlb.Config.Records",
-						"service.loadBalancers.nlbRecords", "accelerator.Manager.owners",
+						"nlb.surveyor.newest", "nlb.tagCache.entries", "nlb.orphanReport.logged", "nlb.Config.Records",
+						"service.loadBalancers.nlbRecords", "accelerator.Manager.tags",
 					}
 				}
 				if diff := cmp.Diff(heldAfter(t, 1, add, remove, ignored), heldAfter(t, 2, add, remove, ignored)); diff != "" {

@@ -29,9 +29,9 @@ func (s Spec) Check() error {
 			return err
 		}
 	}
-	if room := maxTags - len(keys.Cluster{}.Tags(s.Service)); len(s.Tags) > room {
+	if free := maxTags - len(identity{owner: s.Owner}.ownerTags()); len(s.Tags) > free {
 		return unsupported("%sadditional-resource-tags has %d tags, but AWS has room for %d beside the agent's own; remove some",
-			keys.AWSPrefix, len(s.Tags), room)
+			keys.AWSPrefix, len(s.Tags), free)
 	}
 	return nil
 }
@@ -63,7 +63,7 @@ func (s Spec) checkPorts() error {
 		case shared && p.NodePort != twin.NodePort:
 			// The API server picks one node port for both only when a Service is created, and
 			// kubectl apply cannot tell apart two ports of one number.
-			namespace, name, _ := strings.Cut(s.Service, "/")
+			namespace, name, _ := strings.Cut(s.Owner.Name, "/")
 			return unsupported(`port %d has the node ports %d (%s) and %d (%s), but an NLB sends TCP and UDP on one port to the same node port; set nodePort: %[2]d on both, which on a live Service takes: kubectl -n %[6]s patch service %[7]s --type json -p '[{"op":"replace","path":"/spec/ports/%[8]d/nodePort","value":%[2]d}]'`,
 				p.Number, twin.NodePort, twin.Protocol, p.NodePort, p.Protocol, namespace, name, i)
 		}
@@ -198,9 +198,9 @@ func (s Spec) checkRuleCount() error {
 	var ipv4, ipv6, lists int
 	for _, source := range s.sources() {
 		switch count := len(s.rulesFor(source)); {
-		case source.prefixList != "": // of either family
+		case source.PrefixList != "": // of either family
 			lists += count
-		case isIPv4(source.cidr):
+		case isIPv4(source.CIDR):
 			ipv4 += count
 		default:
 			ipv6 += count

@@ -8,6 +8,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/dualstack-agent/node-agent/internal/keys"
 	"github.com/dualstack-agent/node-agent/internal/leader/attributes"
 	"github.com/dualstack-agent/node-agent/internal/report"
 	"github.com/dualstack-agent/node-agent/pkg/lbsync"
@@ -18,7 +19,7 @@ type edit = func(*Spec)
 // web returns an internet-facing IPv4 Service with the TCP port 80, changed by edits.
 func web(edits ...edit) Spec {
 	s := Spec{
-		Service: "default/web", Scheme: InternetFacing, AddressType: IPv4, Families: []lbsync.Family{lbsync.IPv4},
+		Owner: ServiceOwner("default/web"), Scheme: InternetFacing, AddressType: IPv4, Families: []lbsync.Family{lbsync.IPv4},
 		Ports: []Port{{Name: "http", Number: 80, Protocol: TCP, NodePort: 30080}},
 	}
 	for _, e := range edits {
@@ -157,8 +158,8 @@ func TestRestricted(t *testing.T) {
 
 // Resources are found again by these names, so a change would strand them.
 func TestNamesNeverChange(t *testing.T) {
-	n := names{"prod", "default/web"}
-	got := []string{n.loadBalancer(), n.securityGroup(), n.sharedGroup(), n.targetGroup(80, shape{TCP, lbsync.Instances, lbsync.IPv4})}
+	n := identity{keys.Cluster{Name: "prod"}, ServiceOwner("default/web")}
+	got := []string{n.loadBalancerName(), n.securityGroupName(), sharedGroupName(n.cluster.Name), n.targetGroupName(80, groupType{TCP, lbsync.Instances, lbsync.IPv4})}
 	want := []string{"na-default-web-92b37754c3", "na-default-web-92b37754c3-clients", "na-prod-shared-6754af9632", "na-web-80-6ca1074641"}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
@@ -170,8 +171,8 @@ func TestNamesAreValidAndDistinct(t *testing.T) {
 	seen := map[string]bool{}
 	for _, service := range []string{"a/b-c", "a-b/c", strings.Repeat("n", 63) + "/x", strings.Repeat("n", 63) + "/y", "abcdefghijklmnopq/" + strings.Repeat("s-", 31) + "s"} {
 		for _, cluster := range []string{"prod", "Prod", "ünï cluster_.", "--"} {
-			n := names{cluster, service}
-			for _, name := range []string{n.loadBalancer(), n.targetGroup(65535, shape{protocol: TCP}), n.targetGroup(65535, shape{protocol: UDP})} {
+			n := identity{keys.Cluster{Name: cluster}, ServiceOwner(service)}
+			for _, name := range []string{n.loadBalancerName(), n.targetGroupName(65535, groupType{protocol: TCP}), n.targetGroupName(65535, groupType{protocol: UDP})} {
 				if !valid.MatchString(name) || seen[name] {
 					t.Errorf("%q for %q in %q is invalid or taken", name, service, cluster)
 				}

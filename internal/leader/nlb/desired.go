@@ -6,58 +6,90 @@ import (
 	"strings"
 
 	elbtypes "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
-	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/dualstack-agent/node-agent/internal/keys"
+	"github.com/dualstack-agent/node-agent/internal/leader/securitygroup"
 	"github.com/dualstack-agent/node-agent/internal/report"
 )
 
 // desired is a Spec whose references have been looked up in the account.
 type desired struct {
 	Spec
-	cluster keys.Cluster
-	names   names
+	identity
 
 	name      string
 	listeners []listenerSpec
-	subnets   []mapping
-	// groups holds the names of all the listeners' groups from their first use on, since each takes a hash.
-	groups sets.Set[string]
+	subnets   []subnetMapping
 	// namedGroups are the IDs of the user's security groups.
 	namedGroups []string
-	// recorded is the Service's Record as it was before this sync.
+	// recorded is the owner's Record as it was before this run.
 	recorded Record
 }
 
-// resolve returns what spec means in the account, or why it cannot be had there.
-func resolve(spec Spec, cluster keys.Cluster, account *survey, have *state, recorded Record) (*desired, error) {
-	d := &desired{Spec: spec, cluster: cluster, names: names{cluster.Name, spec.Service}, listeners: spec.listeners(), recorded: recorded}
-	d.name = cmp.Or(spec.Name, d.names.loadBalancer())
-	var live []mapping
+// newDesired returns what can be known of spec without the account.
+func newDesired(spec Spec, cluster keys.Cluster) *desired {
+	d := &desired{Spec: spec, identity: identity{cluster, spec.Owner}, listeners: spec.listeners()}
+	d.name = cmp.Or(spec.Name, d.loadBalancerName())
+	for i, l := range d.listeners {
+		for _, g := range l.groups {
+			d.listeners[i].groupNames = append(d.listeners[i].groupNames, d.targetGroupName(l.port.Number, g))
+		}
+	}
+	return d
+}
+
+// deleting reports whether nothing at all is desired.
+func (d *desired) deleting() bool { return len(d.listeners) == 0 }
+
+// resolve fills in what the Spec means in the account, or says why it cannot be had there.
+func (d *desired) resolve(account *survey, have *observed) (err error) {
+	var live []subnetMapping
 	if lb := have.loadBalancer(); lb != nil {
 		if err := d.checkLive(lb); err != nil {
-			return nil, err
+			return err
 		}
 		d.name, live = lb.name, lb.subnets
 	}
-	if err := d.checkNamesakes(account); err != nil {
-		return nil, err
+	if err := cmp.Or(d.checkNamesakes(account), d.checkNamesFree(account, have)); err != nil {
+		return err
 	}
-	if err := d.checkNamesFree(account, have); err != nil {
-		return nil, err
+	if d.subnets, err = d.place(d.cluster.Name, account.subnets, live); err != nil {
+		return err
 	}
-	var err error
-	if d.subnets, err = spec.place(cluster.Name, account.subnets, live); err != nil {
-		return nil, err
-	}
-	for _, name := range slices.Concat(spec.Access.SecurityGroups, spec.Access.ExtraSecurityGroups) {
+	for _, name := range slices.Concat(d.Access.SecurityGroups, d.Access.ExtraSecurityGroups) {
 		id, err := findSecurityGroup(account, name)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		d.namedGroups = append(d.namedGroups, id)
 	}
-	return d, nil
+	return nil
+}
+
+// keepGroupsOf desires the groups that a listener uses, if they have the owner's tags and the right
+// type, whatever their names. A derived name is tied to its port, so on any other it is drift.
+func (d *desired) keepGroupsOf(l *listener, have *observed) {
+	want, _ := d.listener(l.port)
+	for _, name := range l.groups() {
+		if g := have.groups[name]; g != nil && !isDerived(name) && !d.wantsGroup(name) {
+			if i := slices.Index(want.groups, g.groupType); i >= 0 {
+				want.groupNames[i] = name
+			}
+		}
+	}
+}
+
+func (d *desired) wantsGroup(name string) bool {
+	return slices.ContainsFunc(d.listeners, func(l listenerSpec) bool { return slices.Contains(l.groupNames, name) })
+}
+
+// resourceNames returns the names of the load balancer and the target groups.
+func (d *desired) resourceNames() []string {
+	all := []string{d.name}
+	for _, l := range d.listeners {
+		all = append(all, l.groupNames...)
+	}
+	return all
 }
 
 // checkLive refuses what only a new load balancer could give.
@@ -78,7 +110,7 @@ func (d *desired) checkLive(lb *loadBalancer) error {
 }
 
 func (d *desired) checkNamesakes(account *survey) error {
-	theirs := account.stateOf(d.cluster, d.Service, keys.Namesake)
+	theirs := account.observedOf(d.identity, keys.Namesake)
 	var arns, ids []string
 	for _, lb := range theirs.balancers {
 		arns = append(arns, lb.arn)
@@ -87,10 +119,10 @@ func (d *desired) checkNamesakes(account *survey) error {
 		arns = append(arns, g.arn)
 	}
 	if theirs.securityGroup != nil {
-		ids = append(ids, theirs.securityGroup.id)
+		ids = append(ids, theirs.securityGroup.ID)
 	}
-	if g := groupNamed(account.securityGroups, d.names.sharedGroup()); g != nil && d.usesShared() && d.cluster.Owns(g.tags, "") == keys.Namesake {
-		ids = append(ids, g.id)
+	if g := account.Groups.Named(sharedGroupName(d.cluster.Name)); g != nil && d.usesShared() && d.cluster.Owns(g.Tags, "") == keys.Namesake {
+		ids = append(ids, g.ID)
 	}
 	tag := " --tags Key=" + keys.ClusterUIDTag + ",Value=" + d.cluster.UID
 	var commands []string
@@ -109,44 +141,41 @@ func (d *desired) checkNamesakes(account *survey) error {
 }
 
 // checkNamesFree comes before any create, since a create with a name that is taken can return the other's resource.
-func (d *desired) checkNamesFree(account *survey, have *state) error {
-	foreign := func(tags map[string]string, service string) bool {
-		return d.cluster.Owns(tags, service) == keys.Foreign
+func (d *desired) checkNamesFree(account *survey, have *observed) error {
+	if lb := account.balancers[d.name]; lb != nil && have.loadBalancer() == nil && d.owns(lb.tags) == keys.Foreign {
+		return d.nameTaken(LoadBalancer, d.name)
 	}
-	if lb := account.balancers[d.name]; lb != nil && have.loadBalancer() == nil && foreign(lb.tags, d.Service) {
-		return d.nameTaken("load balancer", d.name)
+	if g := account.Groups.Named(d.securityGroupName()); g != nil && d.usesOwnGroup() && d.owns(g.Tags) == keys.Foreign {
+		return d.nameTaken(SecurityGroup, g.Name)
 	}
-	if g := groupNamed(account.securityGroups, d.names.securityGroup()); g != nil && d.usesOwnGroup() && foreign(g.tags, d.Service) {
-		return d.nameTaken("security group", g.name)
-	}
-	if g := groupNamed(account.securityGroups, d.names.sharedGroup()); g != nil && d.usesShared() && foreign(g.tags, "") {
+	if g := account.Groups.Named(sharedGroupName(d.cluster.Name)); g != nil && d.usesShared() && d.cluster.Owns(g.Tags, "") == keys.Foreign {
 		return report.Refuse("NameTaken", "security group %s has the name of the one that the cluster's NLBs share, but not its tags %v; put them back, or delete the group",
-			g.id, d.cluster.Tags(""))
+			g.ID, d.cluster.Tags(""))
 	}
 	for _, l := range d.listeners {
-		for _, name := range d.groupNames(l) {
-			if g := account.groups[name]; g != nil && have.groups[name] == nil && foreign(g.tags, d.Service) {
-				return d.nameTaken("target group", name)
+		for _, name := range l.groupNames {
+			if g := account.groups[name]; g != nil && have.groups[name] == nil && d.owns(g.tags) == keys.Foreign {
+				return d.nameTaken(TargetGroup, name)
 			}
 		}
 	}
 	return nil
 }
 
-func (d *desired) nameTaken(kind, name string) error {
+func (d *desired) nameTaken(kind Kind, name string) error {
 	fix := "put its tags back if it is this Service's, or delete it"
 	if name == d.Name {
 		fix = "choose another name in " + keys.AWSPrefix + "name, or bind its groups with " + keys.TargetGroups
 	}
 	return report.Refuse("NameTaken", "a %s named %s exists, but not in this VPC with the tags %s=%s and %s=%s, and the agent adopts nothing; %s",
-		kind, name, keys.ClusterTag, d.cluster.Name, keys.ServiceTag, d.Service, fix)
+		kind, name, keys.ClusterTag, d.cluster.Name, d.owner.Tag, d.owner.Name, fix)
 }
 
 func findSecurityGroup(account *survey, name string) (string, error) {
 	var ids []string
-	for _, g := range sortedValues(account.securityGroups) {
-		if g.id == name || g.name == name || g.tags["Name"] == name {
-			ids = append(ids, g.id)
+	for _, g := range account.Groups.Sorted() {
+		if g.ID == name || g.Name == name || g.Tags["Name"] == name {
+			ids = append(ids, g.ID)
 		}
 	}
 	switch len(ids) {
@@ -164,16 +193,7 @@ func (s Spec) usesOwnGroup() bool { return len(s.Access.SecurityGroups) == 0 }
 func (s Spec) usesShared() bool { return !s.Access.NoNodeRules }
 
 // tags returns the tags of a new resource.
-func (d *desired) tags() map[string]string { return merged(d.Tags, d.cluster.Tags(d.Service)) }
-
-// groupNames returns the names of l.groups.
-func (d *desired) groupNames(l listenerSpec) []string {
-	var all []string
-	for _, g := range l.groups {
-		all = append(all, d.names.targetGroup(l.port.Number, g))
-	}
-	return all
-}
+func (d *desired) tags() map[string]string { return merged(d.Tags, d.ownerTags()) }
 
 func (d *desired) listener(port int32) (listenerSpec, bool) {
 	i := slices.IndexFunc(d.listeners, func(l listenerSpec) bool { return l.port.Number == port })
@@ -183,8 +203,8 @@ func (d *desired) listener(port int32) (listenerSpec, bool) {
 	return d.listeners[i], true
 }
 
-func (d *desired) forwarding(l listenerSpec, group string) forwarding {
-	return forwarding{protocol: l.protocol, tls: d.termination(l), group: group}
+func (d *desired) listenerConfig(l listenerSpec, group string) listenerConfig {
+	return listenerConfig{protocol: l.protocol, tls: d.tlsConfig(l), group: group}
 }
 
 func (s Spec) extraCertificates() []string {
@@ -194,51 +214,9 @@ func (s Spec) extraCertificates() []string {
 	return s.TLS.Certificates[1:]
 }
 
-// ingress returns the rules of the load balancer's own security group.
-func (s Spec) ingress() []permission {
-	var all []permission
-	for _, source := range s.sources() {
-		all = append(all, s.rulesFor(source)...)
-	}
-	return all
-}
-
-// sources returns the clients to admit, each once and with no ports yet.
-func (s Spec) sources() []permission {
-	var all []permission
-	for _, cidr := range s.sourceRanges() {
-		all = append(all, permission{cidr: cidr.Masked()})
-	}
-	for _, list := range s.Access.PrefixLists {
-		all = append(all, permission{prefixList: list})
-	}
-	return unique(all)
-}
-
-// rulesFor returns the rules that admit one of the sources.
-func (s Spec) rulesFor(source permission) []permission {
-	var all []permission
-	admit := func(protocol string, from, to int32) {
-		source.protocol, source.from, source.to = protocol, from, to
-		all = append(all, source)
-	}
-	for _, p := range s.Ports {
-		admit(strings.ToLower(string(p.Protocol)), p.Number, p.Number)
-	}
-	// "Packet too big", without which a client behind a tunnel hangs on large replies.
-	switch {
-	case s.Access.NoPathMTU || source.prefixList != "":
-	case isIPv4(source.cidr):
-		admit(icmp, 3, 4)
-	default:
-		admit(icmpv6, 2, -1)
-	}
-	return all
-}
-
 // isOpen reports whether clients can reach every port as the Service describes it.
-func (d *desired) isOpen(have *state) bool {
-	if g := have.securityGroup; d.usesOwnGroup() && (g == nil || !permissionsOf(g.rules).HasAll(d.ingress()...)) {
+func (d *desired) isOpen(have *observed) bool {
+	if g := have.securityGroup; d.usesOwnGroup() && (g == nil || !securitygroup.Permissions(g.Rules).HasAll(d.ingress()...)) {
 		return false
 	}
 	return !slices.ContainsFunc(d.listeners, func(want listenerSpec) bool {

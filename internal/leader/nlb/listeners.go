@@ -18,18 +18,20 @@ type listenerSpec struct {
 	port     Port
 	protocol Protocol
 	// groups holds the group of the default action, then that of the rule for IPv6 clients, if any.
-	groups []shape
+	groups []groupType
+	// groupNames holds the name of each of groups. It is set only in a [desired].
+	groupNames []string
 }
 
-// shape is all that is fixed for the life of a target group. Another shape needs another group.
-type shape struct {
+// groupType is all that is fixed for the life of a target group. Another type needs another group.
+type groupType struct {
 	protocol Protocol
 	target   lbsync.TargetType
 	family   lbsync.Family
 }
 
-// termination is how a listener terminates TLS; it is zero for one that does not.
-type termination struct{ certificate, policy, alpn string }
+// tlsConfig is how a listener terminates TLS; it is zero for one that does not.
+type tlsConfig struct{ certificate, policy, alpn string }
 
 func (p Protocol) carriesUDP() bool { return p == UDP || p == TCPUDP }
 
@@ -38,6 +40,23 @@ func (p Protocol) carriesUDP() bool { return p == UDP || p == TCPUDP }
 func (p Protocol) hasListenerAttributes() bool { return p == TCP || p == TCPUDP }
 
 func (p Port) proxied() bool { return p.Attributes[attributes.ProxyProtocol] == "true" }
+
+// nextGroups returns the groups that the clients of either family are to move to, if l's listener exists.
+func (l listenerSpec) nextGroups(have *observed) (next []string) {
+	current := have.listener(l.port.Number)
+	if current == nil {
+		return nil
+	}
+	// The first group has the IPv4 clients, and the last the IPv6 ones.
+	from, to := current.groups(), l.groupNames
+	if from[0] != to[0] {
+		next = append(next, to[0])
+	}
+	if last := to[len(to)-1]; from[len(from)-1] != last {
+		next = append(next, last)
+	}
+	return slices.Compact(next)
+}
 
 // listeners returns one listener for each port number, in order.
 func (s Spec) listeners() []listenerSpec {
@@ -59,7 +78,7 @@ func (s Spec) listeners() []listenerSpec {
 		}
 	}
 	for i := range all {
-		all[i].groups = s.shapes(all[i].protocol)
+		all[i].groups = s.groupTypes(all[i].protocol)
 		if !all[i].protocol.hasListenerAttributes() {
 			all[i].port.ListenerAttributes = nil
 		}
@@ -67,7 +86,7 @@ func (s Spec) listeners() []listenerSpec {
 	return all
 }
 
-func (s Spec) shapes(listener Protocol) []shape {
+func (s Spec) groupTypes(listener Protocol) []groupType {
 	protocol := listener
 	if listener == TLS && !s.TLS.Backend {
 		protocol = TCP
@@ -83,23 +102,23 @@ func (s Spec) shapes(listener Protocol) []shape {
 	default:
 		families = s.Families[:1]
 	}
-	var shapes []shape
+	var groupTypes []groupType
 	for _, f := range families {
 		// An IPv6 group of instances needs a primary IPv6 address on each, which cannot be undone.
 		usual := lbsync.Instances
 		if f == lbsync.IPv6 {
 			usual = lbsync.NodeIPs
 		}
-		shapes = append(shapes, shape{protocol: protocol, target: cmp.Or(s.TargetType, usual), family: f})
+		groupTypes = append(groupTypes, groupType{protocol: protocol, target: cmp.Or(s.TargetType, usual), family: f})
 	}
-	return shapes
+	return groupTypes
 }
 
-func (s Spec) termination(l listenerSpec) termination {
+func (s Spec) tlsConfig(l listenerSpec) tlsConfig {
 	if l.protocol != TLS {
-		return termination{}
+		return tlsConfig{}
 	}
-	return termination{
+	return tlsConfig{
 		certificate: s.TLS.Certificates[0],
 		policy:      cmp.Or(s.TLS.Policy, defaultTLSPolicy),
 		alpn:        cmp.Or(s.TLS.ALPN, noALPN),
@@ -107,7 +126,7 @@ func (s Spec) termination(l listenerSpec) termination {
 }
 
 // groupAttributes returns what the user named for l, over what the Service's spec implies.
-func (s Spec) groupAttributes(l listenerSpec, g shape) map[string]string {
+func (s Spec) groupAttributes(l listenerSpec, g groupType) map[string]string {
 	implied := map[string]string{}
 	// kube-proxy's affinity goes by source address too, so it must see the client's.
 	if (s.Local || s.ClientIPAffinity) && !g.protocol.carriesUDP() {
@@ -121,7 +140,7 @@ func (s Spec) groupAttributes(l listenerSpec, g shape) map[string]string {
 }
 
 // preserves reports whether the targets of g see the addresses of clients of their own family.
-func (s Spec) preserves(l listenerSpec, g shape) bool {
+func (s Spec) preserves(l listenerSpec, g groupType) bool {
 	if value, set := s.groupAttributes(l, g)[attributes.PreserveClientIP]; set {
 		return value == "true"
 	}

@@ -5,42 +5,51 @@ import (
 	"encoding/hex"
 	"fmt"
 	"strings"
+
+	"github.com/dualstack-agent/node-agent/internal/keys"
 )
 
 const (
-	// namePrefix lets a survey skip the tags of target groups that cannot be ours.
 	namePrefix    = "na-"
 	maxNameLength = 32
 	hashLength    = 10
 )
 
-// names derives the names of one Service's resources. They are the same on
-// every leader, which makes a repeated create harmless. The cluster's UID is
-// left out, so that a rebuilt cluster finds what its predecessor made.
-type names struct{ cluster, service string }
+// The names of an owner's resources are the same on every leader, which makes a repeated create
+// harmless. They leave out the cluster's UID, so that a rebuilt cluster finds what its predecessor made.
 
-func (n names) loadBalancer() string { return derive(n.service, "", n.cluster, n.service) }
+func (id identity) loadBalancerName() string { return derive(id.owner.Name, "", id.hashed()...) }
 
-func (n names) securityGroup() string { return n.loadBalancer() + "-clients" }
+func (id identity) securityGroupName() string { return id.loadBalancerName() + "-clients" }
 
-func (n names) sharedGroup() string { return derive(n.cluster, "-shared", n.cluster) }
-
-func (n names) targetGroup(port int32, g shape) string {
-	_, service, _ := strings.Cut(n.service, "/")
-	return derive(service, fmt.Sprint("-", port),
-		n.cluster, n.service, fmt.Sprint(port), string(g.protocol), string(g.target), string(g.family))
+func (id identity) targetGroupName(port int32, g groupType) string {
+	_, name, _ := strings.Cut(id.owner.Name, "/")
+	return derive(name, fmt.Sprint("-", port), append(id.hashed(), fmt.Sprint(port), string(g.protocol), string(g.target), string(g.family))...)
 }
+
+func sharedGroupName(cluster string) string { return derive(cluster, "-shared", cluster) }
+
+// hashed returns what sets the owner's names apart from all others'.
+func (id identity) hashed() []string {
+	if id.owner.Tag == keys.ServiceTag {
+		return []string{id.cluster.Name, id.owner.Name}
+	}
+	return []string{id.cluster.Name, id.owner.Name, id.owner.Tag}
+}
+
+// isDerived reports whether name is of the agent's making.
+func isDerived(name string) bool { return strings.HasPrefix(name, namePrefix) }
 
 // NamedAfter reports whether a DNS name starts as that of an NLB whose name the
 // agent derived for service, in whichever cluster.
 func NamedAfter(service, hostname string) bool {
-	name := names{service: service}.loadBalancer()
+	name := identity{owner: ServiceOwner(service)}.loadBalancerName()
 	return strings.HasPrefix(hostname, name[:len(name)-hashLength])
 }
 
-// derive returns a valid name that shows as much of hint as fits, then suffix, then a hash of identity.
-func derive(hint, suffix string, identity ...string) string {
-	sum := sha256.Sum256([]byte(strings.Join(identity, "\x00")))
+// derive returns a valid name that shows as much of hint as fits, then suffix, then a hash of parts.
+func derive(hint, suffix string, parts ...string) string {
+	sum := sha256.Sum256([]byte(strings.Join(parts, "\x00")))
 	tail := suffix + "-" + hex.EncodeToString(sum[:])[:hashLength]
 	words := strings.FieldsFunc(strings.ToLower(hint), func(r rune) bool { return (r < 'a' || r > 'z') && (r < '0' || r > '9') })
 	head := namePrefix + strings.Join(words, "-")

@@ -1,14 +1,13 @@
-// Package nlb gives a Service a Network Load Balancer: the load balancer, its
-// security group, listeners and target groups, and the rules that let it reach
-// the node ports. Which nodes are in the groups is the caller's business.
+// Package nlb gives an owner, such as a Service, a Network Load Balancer: the load
+// balancer, its security group, its listeners and its target groups. Which nodes
+// are in the groups is the caller's business.
 //
-// Each sync observes, plans as data, and applies. All Services share one survey
-// of the account, and find their resources in it by tags. For AWS's consistency
-// window after a write, what the write returned is believed rather than any read.
+// A sync finds the owner's resources by their tags, in a survey of the account
+// that all owners share. It then hands the kinds in stack.go to the engine of
+// package reconcile. Each kind has a file, named kind_*.go.
 //
 // The package changes only what carries the cluster's tags, leaves alone what
-// others added there, and never replaces a live load balancer. It never sleeps:
-// it does what can be done now and says when to come back.
+// others added there, and never replaces a live load balancer.
 package nlb
 
 import (
@@ -16,29 +15,24 @@ import (
 	"sync"
 	"time"
 
-	"github.com/aws/aws-sdk-go-v2/service/ec2"
-	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
 	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/promauto"
-	"golang.org/x/sync/semaphore"
 
-	"github.com/dualstack-agent/node-agent/internal/drift"
+	"github.com/dualstack-agent/node-agent/internal/awsapi"
 	"github.com/dualstack-agent/node-agent/internal/keys"
-	"github.com/dualstack-agent/node-agent/internal/report"
+	"github.com/dualstack-agent/node-agent/internal/leader/nodesg"
+	"github.com/dualstack-agent/node-agent/internal/leader/reconcile"
 	"github.com/dualstack-agent/node-agent/internal/settle"
 	"github.com/dualstack-agent/node-agent/pkg/lbsync"
 )
 
 // Config is what a [Manager] works with.
 type Config struct {
-	ELB     *elb.Client
-	EC2     *ec2.Client
+	AWS     *awsapi.Clients
 	Cluster keys.Cluster
-	// Records is not needed for [Manager.Resources].
-	Records *Records
 
-	// The rest is needed only to make changes.
-	Drift        *drift.Guard
+	// The rest is not needed for [Manager.Resources] and [Manager.Discover].
+	Engine       reconcile.Engine
+	Records      *Records
 	ResyncPeriod time.Duration
 	Metrics      prometheus.Registerer
 }
@@ -50,68 +44,53 @@ type Group struct {
 	Attributes map[string]string
 }
 
-// Fill gives groups their attributes and their members. It gets all of a
-// Service's groups, before any listener uses a new one. A group that it got
+// BindGroups gives groups their attributes and their members. It gets all of an
+// owner's groups, before any listener uses a new one. A group that it got
 // before and now does not is about to be deleted: it is forgotten, not emptied.
-type Fill func(ctx context.Context, groups []Group) error
+type BindGroups func(ctx context.Context, groups []Group) error
 
-// The reasons in a [Result].
+// State is how far a load balancer has come. It serves as a condition's reason.
+type State string
+
+// The states.
 const (
-	ReasonProvisioning = "Provisioning"
-	ReasonUpdating     = "Updating"
-	ReasonReady        = "Ready"
-	ReasonDeleting     = "Deleting"
+	Provisioning State = "Provisioning"
+	Updating     State = "Updating"
+	Ready        State = "Ready"
+	Deleting     State = "Deleting"
 )
 
-// Result says how far a sync or a deletion has come. It is valid beside an error too.
+// Result says how far a sync or a deletion has come.
 type Result struct {
-	// Done is true once the load balancer is as the Service asks, or is gone.
-	Done bool
-	// Reason and Message are for the Service's condition.
-	Reason, Message string
-	Warnings        []report.Warning
-	// RetryAfter, if not zero, is when there will be more to do or to check.
-	RetryAfter time.Duration
-
-	// ARN and Hostname are empty if no load balancer was seen.
-	ARN, Hostname string
-	// Active is true once AWS has provisioned it.
-	Active bool
+	reconcile.Result
+	State   State
+	Message string
+	// Hostname is empty if no load balancer was seen.
+	Hostname string
 	// Open is true once every port has its listener and certificates, and the rules that admit its clients.
 	Open bool
 }
 
 // Manager provisions the load balancers of one cluster, for one term of
-// leadership. It is safe for concurrent use, with one call at a time per Service.
+// leadership. It is safe for concurrent use, with one call at a time for each owner.
 type Manager struct {
-	Config
-	started  time.Time
-	surveyor *surveyor
-	tags     *tagCache
-	shared   *shared
-	orphans  *prometheus.GaugeVec
+	cfg Config
+	// started stands for the last leader's writes.
+	started   settle.Write
+	surveyor  *surveyor
+	nodeRules *nodesg.Manager
+	orphans   orphanReport
 
-	mu       sync.Mutex
-	services map[string]*memory
-	// touched holds when each Service's resources were last written to, for [Manager.Sweep].
-	touched map[string]time.Time
-	// watches holds, for each Service, a test of whether a survey shows a change that it must look at.
-	watches map[string]func(*survey) bool
-	// reported holds the IDs of the orphans that the log has named.
-	reported map[string]bool
+	mu     sync.Mutex
+	owners map[Owner]*ownerCache
 }
 
 // New returns a Manager. It makes no call.
-func New(c Config) *Manager {
-	m := &Manager{
-		Config: c, started: time.Now(), shared: newShared(c.Cluster, settle.Window),
-		tags: &tagCache{api: c.ELB, entries: map[string]tagEntry{}}, watches: map[string]func(*survey) bool{},
-		services: map[string]*memory{}, touched: map[string]time.Time{},
-		orphans: promauto.With(c.Metrics).NewGaugeVec(prometheus.GaugeOpts{
-			Name: "node_agent_orphaned_resources",
-			Help: "Load balancers, target groups and security groups that carry the cluster's tags and whose Service is gone. The agent does not delete them.",
-		}, []string{"kind"}),
-	}
-	m.surveyor = &surveyor{read: m.readSurvey, turn: semaphore.NewWeighted(1)}
+func New(cfg Config) *Manager {
+	m := &Manager{cfg: cfg, started: settle.Now(), surveyor: newSurveyor(cfg), orphans: newOrphanReport(cfg.Metrics), owners: map[Owner]*ownerCache{}}
+	m.nodeRules = nodesg.New(nodesg.Config{
+		EC2: cfg.AWS.EC2, Cluster: cfg.Cluster, SharedName: sharedGroupName(cfg.Cluster.Name),
+		Latest: func() *nodesg.Survey { return &m.surveyor.latest().Survey },
+	})
 	return m
 }

@@ -6,51 +6,58 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/dualstack-agent/node-agent/internal/drift"
+	"github.com/dualstack-agent/node-agent/internal/leader/nodesg"
+	"github.com/dualstack-agent/node-agent/internal/leader/reconcile"
+	"github.com/dualstack-agent/node-agent/internal/leader/securitygroup"
 	"github.com/dualstack-agent/node-agent/pkg/lbsync"
 )
 
 func TestNodeRules(t *testing.T) {
 	tagged := map[string]string{"kubernetes.io/cluster/prod": "owned"}
-	open := func(id, protocol string, from, to int32) []rule {
-		return []rule{{permission{protocol: protocol, from: from, to: to, group: "sg-shared"}, id}}
+	type group = securitygroup.Group
+	open := func(id string, protocol securitygroup.Protocol, from, to int32) []securitygroup.Rule {
+		return []securitygroup.Rule{{Permission: securitygroup.Permission{Protocol: protocol, From: from, To: to, Group: "sg-shared"}, ID: id}}
 	}
+	const tcp, allProtocols = securitygroup.TCP, securitygroup.AllProtocols
 	const usual = "add tcp 30000-32767 from sg-shared"
 	for name, tc := range map[string]struct {
 		spec    Spec
-		groups  []securityGroup // of one node
+		groups  []group // of one node
 		want    string
 		warning bool
 	}{
-		"the only group, untagged": {spec: web(), groups: []securityGroup{{id: "a"}}, want: "a: " + usual},
-		"the tagged one":           {spec: web(), groups: []securityGroup{{id: "a"}, {id: "b", tags: tagged}}, want: "b: " + usual},
-		"the lowest tagged one":    {spec: web(), groups: []securityGroup{{id: "b", tags: tagged}, {id: "a", tags: tagged}}, want: "a: " + usual},
-		"the one that has it":      {spec: web(), groups: []securityGroup{{id: "a", tags: tagged}, {id: "b", tags: tagged, rules: open("r", tcp, 30000, 32767)}}},
-		"none tagged":              {spec: web(), groups: []securityGroup{{id: "a"}, {id: "b"}}, warning: true},
-		"somebody else's rule":     {spec: web(overUDP), groups: []securityGroup{{id: "a", rules: open("", allProtocols, 0, 0)}}},
-		"Local adds nothing":       {spec: web(local, port(443, TCP, 30443)), groups: []securityGroup{{id: "a"}}, want: "a: " + usual},
-		"UDP and its health check": {spec: web(overUDP), groups: []securityGroup{{id: "a"}},
+		"the only group, untagged": {spec: web(), groups: []group{{ID: "a"}}, want: "a: " + usual},
+		"the tagged one":           {spec: web(), groups: []group{{ID: "a"}, {ID: "b", Tags: tagged}}, want: "b: " + usual},
+		"the lowest tagged one":    {spec: web(), groups: []group{{ID: "b", Tags: tagged}, {ID: "a", Tags: tagged}}, want: "a: " + usual},
+		"the one that has it":      {spec: web(), groups: []group{{ID: "a", Tags: tagged}, {ID: "b", Tags: tagged, Rules: open("r", tcp, 30000, 32767)}}},
+		"none tagged":              {spec: web(), groups: []group{{ID: "a"}, {ID: "b"}}, warning: true},
+		"somebody else's rule":     {spec: web(overUDP), groups: []group{{ID: "a", Rules: open("", allProtocols, 0, 0)}}},
+		"Local adds nothing":       {spec: web(local, port(443, TCP, 30443)), groups: []group{{ID: "a"}}, want: "a: " + usual},
+		"UDP and its health check": {spec: web(overUDP), groups: []group{{ID: "a"}},
 			want: "a: add tcp 10256 from sg-shared, add udp 30000-32767 from sg-shared"},
-		"another range widens the rule": {spec: web(port(81, TCP, 20000)), groups: []securityGroup{{id: "a", rules: open("r", tcp, 30000, 40000)}},
+		"another range widens the rule": {spec: web(port(81, TCP, 20000)), groups: []group{{ID: "a", Rules: open("r", tcp, 30000, 40000)}},
 			want: "a: add tcp 20000-40000 from sg-shared, remove tcp 30000-40000 from sg-shared"},
-		"a wide rule is never narrowed": {spec: web(), groups: []securityGroup{{id: "a", rules: open("r", tcp, 20000, 40000)}}},
+		"a wide rule is never narrowed": {spec: web(), groups: []group{{ID: "a", Rules: open("r", tcp, 20000, 40000)}}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			f := firewalls{cluster: prod, groups: map[string]*securityGroup{}, shared: &securityGroup{id: "sg-shared"}}
+			survey := &nodesg.Survey{Groups: securitygroup.Groups{"sg-shared": {ID: "sg-shared", Name: "shared", Tags: prod.Tags("")}}}
 			var ids []string
 			for _, g := range tc.groups {
-				f.groups[g.id], ids = &g, append(ids, g.id)
+				survey.Groups[g.ID], ids = &g, append(ids, g.ID)
 			}
-			chosen, warnings := f.nodeGroups([]lbsync.Instance{{Node: "n", SecurityGroups: [][]string{ids}}})
-			p := f.planOpen(chosen, tc.spec.nodePorts(), nil)
+			run := reconcile.Engine{Drift: drift.NewGuard(nil), DryRun: true}.Begin(&reconcile.History{})
+			rules := nodesg.New(nodesg.Config{Cluster: prod, SharedName: "shared", Latest: func() *nodesg.Survey { return survey }})
+			rules.Open(t.Context(), run, "web", tc.spec.nodePorts(), nodesg.Nodes{Instances: []lbsync.Instance{{Node: "n", SecurityGroups: [][]string{ids}}}})
 			var got []string
-			for _, c := range p.changes() {
+			for _, c := range run.Changes {
 				got = append(got, strings.TrimPrefix(c.Resource, "security group ")+": "+c.Detail)
 			}
 			if diff := cmp.Diff(tc.want, strings.Join(got, "\n")); diff != "" {
 				t.Error(diff)
 			}
-			if (len(warnings) > 0) != tc.warning {
-				t.Errorf("warnings: %v", warnings)
+			if (len(run.Warnings) > 0) != tc.warning {
+				t.Errorf("warnings: %v", run.Warnings)
 			}
 		})
 	}

@@ -19,7 +19,7 @@ func badSubnets(format string, args ...any) error {
 }
 
 // place chooses the subnets and fixed addresses of a load balancer that now has those of live.
-func (s Spec) place(cluster string, vpc []subnet, live []mapping) ([]mapping, error) {
+func (s Spec) place(cluster string, vpc []subnet, live []subnetMapping) ([]subnetMapping, error) {
 	chosen, err := s.namedSubnets(vpc)
 	if len(s.Subnets) == 0 {
 		chosen, err = s.discoverSubnets(cluster, vpc, live)
@@ -31,11 +31,11 @@ func (s Spec) place(cluster string, vpc []subnet, live []mapping) ([]mapping, er
 		return nil, err
 	}
 	spareEIPs := slices.DeleteFunc(slices.Clone(s.EIPAllocations), func(eip string) bool {
-		return slices.ContainsFunc(live, func(m mapping) bool { return m.eip == eip })
+		return slices.ContainsFunc(live, func(m subnetMapping) bool { return m.eip == eip })
 	})
-	var all []mapping
+	var all []subnetMapping
 	for i, n := range chosen {
-		if twin := slices.IndexFunc(all, func(m mapping) bool { return m.zone == n.zone }); twin >= 0 {
+		if twin := slices.IndexFunc(all, func(m subnetMapping) bool { return m.zone == n.zone }); twin >= 0 {
 			return nil, badSubnets("%ssubnets names %s and %s, which are both in %s, but an NLB takes one subnet a zone; remove one",
 				keys.AWSPrefix, all[twin].subnet, n.id, n.zone)
 		}
@@ -50,7 +50,7 @@ func (s Spec) place(cluster string, vpc []subnet, live []mapping) ([]mapping, er
 		if err != nil {
 			return nil, err
 		}
-		attached := slices.IndexFunc(live, func(m mapping) bool { return m.subnet == n.id })
+		attached := slices.IndexFunc(live, func(m subnetMapping) bool { return m.subnet == n.id })
 		switch {
 		case len(s.EIPAllocations) == 0:
 		case len(s.Subnets) > 0:
@@ -74,8 +74,8 @@ func (s Spec) place(cluster string, vpc []subnet, live []mapping) ([]mapping, er
 // checkNoSwap refuses n if the load balancer has another subnet in its zone. AWS
 // needs two calls for that, and the first ends connections, so it is the user's to ask for.
 // https://docs.aws.amazon.com/elasticloadbalancing/latest/network/availability-zones.html
-func checkNoSwap(n subnet, live []mapping) error {
-	i := slices.IndexFunc(live, func(m mapping) bool { return m.zone == n.zone && m.subnet != n.id })
+func checkNoSwap(n subnet, live []subnetMapping) error {
+	i := slices.IndexFunc(live, func(m subnetMapping) bool { return m.zone == n.zone && m.subnet != n.id })
 	if i < 0 {
 		return nil
 	}
@@ -106,7 +106,7 @@ func (s Spec) namedSubnets(vpc []subnet) ([]subnet, error) {
 
 // discoverSubnets returns one subnet a zone, sorted by zone. It keeps those of
 // live whatever became of them, since taking one away cuts its clients off.
-func (s Spec) discoverSubnets(cluster string, vpc []subnet, live []mapping) ([]subnet, error) {
+func (s Spec) discoverSubnets(cluster string, vpc []subnet, live []subnetMapping) ([]subnet, error) {
 	var chosen []subnet
 	for _, m := range live {
 		i := slices.IndexFunc(vpc, func(n subnet) bool { return n.id == m.subnet })
@@ -169,14 +169,14 @@ func (s Spec) flaw(cluster string, n subnet) string {
 }
 
 // addressesIn gives n the entry of each list of addresses that lies inside it.
-func (s Spec) addressesIn(n subnet) (mapping, error) {
+func (s Spec) addressesIn(n subnet) (subnetMapping, error) {
 	inside := func(a netip.Addr) bool {
 		return n.ipv4.Contains(a) || slices.ContainsFunc(n.ipv6, func(p netip.Prefix) bool { return p.Contains(a) })
 	}
 	none := func(key string) error {
 		return badSubnets("%s%s has no entry inside subnet %s %v; give one for each subnet", keys.AWSPrefix, key, n.id, append([]netip.Prefix{n.ipv4}, n.ipv6...))
 	}
-	m := mapping{subnet: n.id, zone: n.zone}
+	m := subnetMapping{subnet: n.id, zone: n.zone}
 	var ok bool
 	if m.ipv4, ok = pick(s.PrivateIPv4, inside); !ok {
 		return m, none("private-ipv4-addresses")
@@ -199,7 +199,7 @@ func pick[T any](list []T, matches func(T) bool) (found T, ok bool) {
 }
 
 // keepAddresses gives want the addresses that its subnet has, which AWS cannot change while it is attached.
-func (s Spec) keepAddresses(want, have mapping) (mapping, error) {
+func (s Spec) keepAddresses(want, have subnetMapping) (subnetMapping, error) {
 	fixed := func(key string, value any) error {
 		return report.Refuse("NeedsReplacement",
 			"%s%s gives %v to subnet %s, but AWS cannot change the address of a subnet that an NLB is using; undo the change, or take that subnet out of %[1]ssubnets and then add it again with the new address, which interrupts that zone",

@@ -41,7 +41,7 @@ func TestPlace(t *testing.T) {
 	for name, tc := range map[string]struct {
 		spec          Spec
 		vpc           []subnet
-		live          []mapping
+		live          []subnetMapping
 		want, refusal string
 	}{
 		"the lowest ID in each zone": {spec: web(), vpc: []subnet{net("1", "b", 1), net("2", "a", 2), net("3", "a", 3)}, want: "2 1"},
@@ -54,21 +54,21 @@ func TestPlace(t *testing.T) {
 		"by route, public":  {spec: web(), vpc: []subnet{net("1", "a", 1, untagged), net("2", "a", 2, untagged, public)}, want: "2"},
 		"by route, private": {spec: web(private()), vpc: []subnet{net("1", "a", 1, public), net("2", "a", 2)}, want: "2"},
 		"none fits":         {spec: web(dualStackNLB), vpc: []subnet{net("1", "a", 1, noIPv6)}, refusal: "1 has no IPv6 range"},
-		"discovery only adds": {spec: web(), live: []mapping{{subnet: "3", zone: "a"}}, want: "3 2",
+		"discovery only adds": {spec: web(), live: []subnetMapping{{subnet: "3", zone: "a"}}, want: "3 2",
 			vpc: []subnet{net("1", "a", 1), net("2", "b", 2), net("3", "a", 3, untagged, full)}},
-		"a live subnet without IPv6": {spec: web(dualStackNLB), live: []mapping{{subnet: "1", zone: "a"}}, refusal: "subnet 1 has no IPv6",
+		"a live subnet without IPv6": {spec: web(dualStackNLB), live: []subnetMapping{{subnet: "1", zone: "a"}}, refusal: "subnet 1 has no IPv6",
 			vpc: []subnet{net("1", "a", 1, noIPv6), net("2", "a", 2)}},
 
-		"naming takes one away": {spec: web(named("2")), vpc: two, live: []mapping{{subnet: "1", zone: "a"}, {subnet: "2", zone: "b"}}, want: "2"},
+		"naming takes one away": {spec: web(named("2")), vpc: two, live: []subnetMapping{{subnet: "1", zone: "a"}, {subnet: "2", zone: "b"}}, want: "2"},
 		"an unknown name":       {spec: web(named("nope")), vpc: two, refusal: `"nope"`},
 		"an ambiguous name":     {spec: web(named("x")), vpc: []subnet{net("1", "a", 1, tag("Name", "x")), net("2", "b", 2, tag("Name", "x"))}, refusal: "give the ID"},
 		"two in one zone":       {spec: web(named("1", "2")), vpc: []subnet{net("1", "a", 1), net("2", "a", 2)}, refusal: "one subnet a zone"},
 
 		"Elastic IPs in the order named":  {spec: web(named("2", "1"), eips("x", "y")), vpc: two, want: "1=y 2=x"},
-		"Elastic IPs stay where they are": {spec: web(eips("x", "y")), vpc: two, live: []mapping{{subnet: "2", zone: "b", eip: "x"}}, want: "1=y 2=x"},
-		"no new zone without an address":  {spec: web(eips("x")), vpc: two, live: []mapping{{subnet: "1", zone: "a", eip: "x"}}, want: "1=x"},
+		"Elastic IPs stay where they are": {spec: web(eips("x", "y")), vpc: two, live: []subnetMapping{{subnet: "2", zone: "b", eip: "x"}}, want: "1=y 2=x"},
+		"no new zone without an address":  {spec: web(eips("x")), vpc: two, live: []subnetMapping{{subnet: "1", zone: "a", eip: "x"}}, want: "1=x"},
 		"too few for the zones found":     {spec: web(eips("x")), vpc: two, refusal: "has 2 subnets"},
-		"another Elastic IP":              {spec: web(eips("y")), vpc: two, live: []mapping{{subnet: "1", zone: "a", eip: "x"}}, refusal: "cannot change the address"},
+		"another Elastic IP":              {spec: web(eips("y")), vpc: two, live: []subnetMapping{{subnet: "1", zone: "a", eip: "x"}}, refusal: "cannot change the address"},
 		"addresses find their subnets":    {spec: web(private("10.0.2.9", "10.0.1.9")), vpc: two, want: "1=10.0.1.9 2=10.0.2.9"},
 		"an address outside":              {spec: web(private("10.0.1.9", "10.0.7.9")), vpc: two, refusal: "no entry inside subnet 2"},
 	} {

@@ -1,17 +1,23 @@
 package nlb
 
 import (
+	"context"
 	"fmt"
 	"maps"
 	"net/netip"
 	"strings"
 	"testing"
+	"time"
 
 	elbtypes "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/dualstack-agent/node-agent/internal/awsapi"
 	"github.com/dualstack-agent/node-agent/internal/drift"
 	"github.com/dualstack-agent/node-agent/internal/keys"
+	"github.com/dualstack-agent/node-agent/internal/leader/nodesg"
+	"github.com/dualstack-agent/node-agent/internal/leader/reconcile"
+	"github.com/dualstack-agent/node-agent/internal/leader/securitygroup"
 	"github.com/dualstack-agent/node-agent/pkg/lbsync"
 )
 
@@ -20,34 +26,48 @@ var prod = keys.Cluster{Name: "prod", UID: "uid", VPC: "vpc"}
 // situation is all that a plan is made from.
 type situation struct {
 	want      *desired
-	have      *state
-	around    surroundings
+	have      *observed
+	vpc       nodesg.View
+	drainedAt map[string]time.Time
 	contested map[drift.Setting]bool
+	bind      BindGroups
+}
+
+// steps returns what all kinds plan.
+func (s situation) steps() []reconcile.Step {
+	s.vpc.Shared = &securitygroup.Group{ID: "sg-shared"}
+	all := &stack{aws: &awsapi.Clients{}, desired: s.want, observed: s.have, account: &survey{}, cache: &ownerCache{drainedAt: s.drainedAt}, vpc: s.vpc, bind: s.bind}
+	p := reconcile.Plan{Judge: func(setting drift.Setting, _ string, right bool) bool { return !right && !s.contested[setting] }}
+	for _, kind := range all.kinds() {
+		kind.Plan(&p)
+	}
+	return p.Steps
 }
 
 func desiredOf(spec Spec) *desired {
-	n := names{prod.Name, spec.Service}
-	return &desired{Spec: spec, cluster: prod, names: n, name: "lb", listeners: spec.listeners(), subnets: []mapping{{subnet: "subnet-1"}}}
+	d := newDesired(spec, prod)
+	d.name, d.subnets = "lb", []subnetMapping{{subnet: "subnet-1"}}
+	return d
 }
 
 // built returns what a finished sync of d leaves, with every target healthy.
-func built(d *desired) *state {
-	own := &securityGroup{id: "sg-own", name: d.names.securityGroup(), tags: d.tags()}
+func built(d *desired) *observed {
+	own := &securitygroup.Group{ID: "sg-own", Name: d.securityGroupName(), Tags: d.tags()}
 	for i, p := range d.ingress() {
-		own.rules = append(own.rules, rule{p, fmt.Sprint("sgr-", i)})
+		own.Rules = append(own.Rules, securitygroup.Rule{Permission: p, ID: fmt.Sprint("sgr-", i)})
 	}
 	lb := &loadBalancer{
 		name: d.name, status: elbtypes.LoadBalancerStateEnumActive, tags: d.tags(), listeners: map[int32]*listener{},
-		placement: placement{addressType: d.AddressType, subnets: d.subnets}, firewall: firewall{securityGroups: []string{"sg-own", "sg-shared"}},
+		placement: placement{addressType: d.AddressType, subnets: d.subnets}, attachedGroups: attachedGroups{securityGroups: []string{"sg-own", "sg-shared"}},
 		attributes: merged(loadBalancerDefaults(d.Scheme), d.Attributes),
 	}
-	have := &state{balancers: []*loadBalancer{lb}, securityGroup: own, groups: map[string]*targetGroup{}}
+	have := &observed{balancers: []*loadBalancer{lb}, securityGroup: own, groups: map[string]*targetGroup{}}
 	for _, l := range d.listeners {
-		groups := d.groupNames(l)
+		groups := l.groupNames
 		for i, name := range groups {
-			have.groups[name] = &targetGroup{name: name, shape: l.groups[i], check: d.healthCheck(l), tags: d.tags(), health: &health{targets: 2, healthy: 2}}
+			have.groups[name] = &targetGroup{name: name, groupType: l.groups[i], check: d.healthCheck(l), tags: d.tags(), health: &health{targets: 2, healthy: 2}}
 		}
-		made := &listener{arn: "arn", port: l.port.Number, forwarding: d.forwarding(l, groups[0]), tags: d.tags(), ours: true}
+		made := &listener{arn: "arn", port: l.port.Number, listenerConfig: d.listenerConfig(l, groups[0]), tags: d.tags(), ours: true}
 		if len(groups) > 1 {
 			made.rule = &listenerRule{group: groups[1]}
 		}
@@ -64,36 +84,35 @@ func warming(h health) func(*situation) {
 		for _, g := range sortedValues(built(s.want).groups) {
 			if s.have.groups[g.name] == nil {
 				g.health, s.have.groups[g.name] = &h, g
-				s.have.loadBalancer().listeners[port] = &listener{arn: "arn", port: port, forwarding: forwarding{protocol: g.protocol, group: g.name}, ours: true}
+				s.have.loadBalancer().listeners[port] = &listener{arn: "arn", port: port, listenerConfig: listenerConfig{protocol: g.protocol, group: g.name}, ours: true}
 				port--
 			}
 		}
 	}
 }
 
-// describe shows a plan with a group's shape in place of its name.
-func describe(p plan, specs ...*desired) string {
+// describe shows a plan with a group's groupType in place of its name.
+func describe(steps []reconcile.Step, specs ...*desired) string {
 	var aliases []string
 	for _, d := range specs {
-		aliases = append(aliases, d.names.securityGroup(), "own")
+		aliases = append(aliases, d.securityGroupName(), "own")
 		for _, l := range d.listeners {
-			for i, name := range d.groupNames(l) {
+			for i, name := range l.groupNames {
 				aliases = append(aliases, name, fmt.Sprintf("%d/%s/%s/%s", l.port.Number, l.groups[i].protocol, l.groups[i].target, l.groups[i].family))
 			}
 		}
 	}
 	var lines []string
-	for _, s := range p.steps {
-		c := s.change()
-		line := fmt.Sprintf("%s %s", c.Op, c.Resource)
-		switch s.action.(type) {
-		case fillGroups:
+	for _, s := range steps {
+		line := fmt.Sprintf("%s %s", s.Op, s.Resource)
+		switch {
+		case s.Internal:
 			continue
-		case createTargetGroup, createLoadBalancer:
+		case strings.HasPrefix(line, "create target group"), strings.HasPrefix(line, "create load balancer"):
 		default:
-			line = strings.TrimSuffix(line+": "+c.Detail, ": ")
+			line = strings.TrimSuffix(line+": "+s.Detail, ": ")
 		}
-		if s.awaits != "" {
+		if s.After != (reconcile.Wait{}) {
 			line = "(" + line + ")"
 		}
 		lines = append(lines, line)
@@ -116,7 +135,7 @@ func TestPlanSync(t *testing.T) {
 	}{
 		"nothing differs": {from: web(both, overTLS, local), to: web(both, overTLS, local)},
 		"a new node port": {from: web(), to: web(func(s *Spec) { s.Ports[0].NodePort++ })},
-		"from nothing": {from: web(), to: web(dualStackNLB), then: []func(*situation){func(s *situation) { s.have = &state{} }}, want: `
+		"from nothing": {from: web(), to: web(dualStackNLB), then: []func(*situation){func(s *situation) { s.have = &observed{} }}, want: `
 			create security group own
 			update security group own: add tcp 80 from 0.0.0.0/0, add icmp type 3 from 0.0.0.0/0, add tcp 80 from ::/0, add icmpv6 type 2 from ::/0
 			create load balancer lb
@@ -142,7 +161,7 @@ func TestPlanSync(t *testing.T) {
 			(update listener TCP:80: TCP to 80/TCP/node-ip/ipv4)
 			(delete target group 80/TCP/instance/ipv4)`},
 		"on a port that nothing admits": {from: web(), to: web(nodeIPs), then: []func(*situation){func(s *situation) {
-			s.around.securityGroups = map[string]*securityGroup{"sg-own": {rules: []rule{{permission: permission{protocol: udp, from: 60000, to: 65535}}}}}
+			s.vpc.Groups = securitygroup.Groups{"sg-own": {Rules: []securitygroup.Rule{{Permission: securitygroup.Permission{Protocol: securitygroup.UDP, From: 60000, To: 65535}}}}}
 		}}, want: `
 			create target group 80/TCP/node-ip/ipv4
 			create listener TCP:59999: TCP to 80/TCP/node-ip/ipv4, only to start its health checks
@@ -177,7 +196,7 @@ func TestPlanSync(t *testing.T) {
 			(delete listener TCP:65535)
 			(delete target group 80/TCP/instance/ipv4)`},
 		"a drained group goes": {from: web(nodeIPs), to: web(nodeIPs), then: []func(*situation){func(s *situation) {
-			s.have.groups[oldGroup], s.around.drained = &targetGroup{name: oldGroup}, map[string]bool{oldGroup: true}
+			s.have.groups[oldGroup], s.drainedAt = &targetGroup{arn: "old", name: oldGroup}, map[string]time.Time{"old": time.Now()}
 		}}, want: `delete target group 80/TCP/instance/ipv4`},
 		"TLS needs no new group": {from: web(), to: web(overTLS), want: `
 			update listener TLS:80: TLS to 80/TCP/instance/ipv4 with cert-a, policy ELBSecurityPolicy-TLS13-1-2-2021-06, ALPN None`},
@@ -213,8 +232,9 @@ func TestPlanSync(t *testing.T) {
 			lb := s.have.loadBalancer()
 			lb.tags["theirs"], lb.attributes[deletionProtection] = "x", "true"
 			lb.securityGroups = append(lb.securityGroups, "sg-theirs")
-			lb.listeners[22] = &listener{port: 22, forwarding: forwarding{protocol: TCP, group: "theirs"}}
-			s.have.securityGroup.rules = append(s.have.securityGroup.rules, rule{permission: permission{protocol: tcp, from: 22, to: 22, cidr: netip.MustParsePrefix("10.0.0.0/8")}})
+			lb.listeners[22] = &listener{port: 22, listenerConfig: listenerConfig{protocol: TCP, group: "theirs"}}
+			theirs := securitygroup.Permission{Protocol: securitygroup.TCP, From: 22, To: 22, CIDR: netip.MustParsePrefix("10.0.0.0/8")}
+			s.have.securityGroup.Rules = append(s.have.securityGroup.Rules, securitygroup.Rule{Permission: theirs})
 		}}},
 		"what is no longer named is undone": {from: web(tags(map[string]string{"a": "1"}), attrs(map[string]string{deletionProtection: "true"})), to: web(), want: `
 			update load balancer: deletion_protection.enabled=false
@@ -232,12 +252,12 @@ func TestPlanSync(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			before := desiredOf(tc.from)
-			s := situation{want: desiredOf(tc.to), have: built(before), around: surroundings{sharedGroup: "sg-shared"}}
+			s := situation{want: desiredOf(tc.to), have: built(before)}
 			s.want.recorded = before.record(s.have)
 			for _, f := range tc.then {
 				f(&s)
 			}
-			got := describe(planSync(s.want, s.have, s.around, s.contested), before, s.want)
+			got := describe(s.steps(), before, s.want)
 			if diff := cmp.Diff(strings.ReplaceAll(strings.TrimSpace(tc.want), "\t", ""), got); diff != "" {
 				t.Error(diff)
 			}
@@ -249,11 +269,15 @@ func TestOldGroupKeepsItsMembersUntilTheMove(t *testing.T) {
 	want, have := desiredOf(web(nodeIPs)), built(desiredOf(web()))
 	maps.Copy(have.groups, built(want).groups)
 	filled := func() (types []lbsync.TargetType) {
-		for _, s := range planSync(want, have, surroundings{sharedGroup: "sg-shared"}, nil).steps {
-			if fill, ok := s.action.(fillGroups); ok {
-				for _, g := range fill.existing(have) {
-					types = append(types, g.Group.Type)
-				}
+		bind := func(_ context.Context, groups []Group) error {
+			for _, g := range groups {
+				types = append(types, g.Group.Type)
+			}
+			return nil
+		}
+		for _, s := range (situation{want: want, have: have, bind: bind}).steps() {
+			if s.Internal {
+				_ = s.Do(t.Context())
 			}
 		}
 		return types

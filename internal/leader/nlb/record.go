@@ -9,7 +9,7 @@ import (
 	"github.com/dualstack-agent/node-agent/internal/records"
 )
 
-// Record holds what tags cannot say about one Service's resources. It is
+// Record holds what tags cannot say about one owner's resources. It is
 // written before the calls that it describes. If it is lost, tags still find
 // every resource, and a setting taken out of an annotation stays as it is.
 type Record struct {
@@ -29,30 +29,21 @@ type Record struct {
 }
 
 // Owner implements [records.Owned].
-func (Record) Owner(key string) string { return serviceOfKey(key) }
+func (Record) Owner(key string) string { return ownerOfKey(key).Name }
 
 // Records is the table in the ConfigMap [keys.LoadBalancerRecords].
 type Records = records.Table[Record]
 
-// RecordKey returns the key of the [Record] of service, which is "namespace/name".
-func RecordKey(service string) string { return strings.Replace(service, "/", ".", 1) }
-
-func serviceOfKey(key string) string { return strings.Replace(key, ".", "/", 1) }
-
-// Forget drops what the Manager has in memory of service, which it is to leave alone from now on.
-func (m *Manager) Forget(service string) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	delete(m.services, service)
-}
-
-func (m *Manager) record(service string) Record {
-	r, _ := m.Records.Get(RecordKey(service))
+func (m *Manager) record(owner Owner) Record {
+	r, _ := m.cfg.Records.Get(owner.RecordKey())
 	return r
 }
 
-// record returns the Record of a Service that has what d asks for, and the groups of have.
-func (d *desired) record(have *state) Record {
+// resourceNames returns the names of all that may exist.
+func (r Record) resourceNames() []string { return append([]string{r.LoadBalancer}, r.Groups...) }
+
+// record returns the Record of an owner that has what d asks for, and the groups of have.
+func (d *desired) record(have *observed) Record {
 	r := Record{
 		LoadBalancer:   d.name,
 		Groups:         have.names(),
@@ -63,10 +54,10 @@ func (d *desired) record(have *state) Record {
 		SecurityGroups: d.namedGroups,
 	}
 	if d.usesOwnGroup() {
-		r.Groups = append(r.Groups, d.names.securityGroup())
+		r.Groups = append(r.Groups, d.securityGroupName())
 	}
 	for _, l := range d.listeners {
-		r.Groups = append(r.Groups, d.groupNames(l)...)
+		r.Groups = append(r.Groups, l.groupNames...)
 		for key := range l.port.ListenerAttributes {
 			r.ListenerAttributes = append(r.ListenerAttributes, fmt.Sprint(l.port.Number, "/", key))
 		}

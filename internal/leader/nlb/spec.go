@@ -41,9 +41,9 @@ const (
 // Spec is the load balancer that a Service asks for. It holds what the Service
 // says; where a field is zero, this package picks the default.
 type Spec struct {
-	// Service is "namespace/name". Required.
-	Service string
-	// Name is the load balancer's; empty means one derived from cluster and Service.
+	// Owner is required.
+	Owner Owner
+	// Name is the load balancer's; empty means one derived from cluster and owner.
 	Name string
 	// Scheme is required, since its default is a flag.
 	Scheme Scheme
@@ -151,6 +151,12 @@ type Access struct {
 // TerminatesTLS reports whether any listener is a TLS listener.
 func (s Spec) TerminatesTLS() bool {
 	return slices.ContainsFunc(s.Ports, func(p Port) bool { return p.TLS })
+}
+
+// TranslatesIPv4 reports whether any port has only IPv6 targets, so that the
+// load balancer must translate its IPv4 clients.
+func (s Spec) TranslatesIPv4() bool {
+	return slices.ContainsFunc(s.listeners(), func(l listenerSpec) bool { return l.groups[0].family == lbsync.IPv6 })
 }
 
 // Restricted reports whether source ranges or prefix lists keep some clients out.

@@ -6,6 +6,7 @@ import (
 	"net/netip"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
@@ -42,13 +43,13 @@ func (s Scheme) offered(n subnet) bool {
 func subnetFrom(in ec2types.Subnet) subnet {
 	n := subnet{
 		id: aws.ToString(in.SubnetId), zone: aws.ToString(in.AvailabilityZone), tags: awsapi.EC2Tags(in.Tags),
-		ipv4: prefixFrom(in.CidrBlock), free: aws.ToInt32(in.AvailableIpAddressCount),
+		ipv4: awsapi.Prefix(in.CidrBlock), free: aws.ToInt32(in.AvailableIpAddressCount),
 	}
 	for _, block := range in.Ipv6CidrBlockAssociationSet {
 		// Only a state that we know rules a block out; past that, ELB is the judge.
 		state := block.Ipv6CidrBlockState
 		if state == nil || state.State == ec2types.SubnetCidrBlockStateCodeAssociated || !slices.Contains(state.State.Values(), state.State) {
-			n.ipv6 = append(n.ipv6, prefixFrom(block.Ipv6CidrBlock))
+			n.ipv6 = append(n.ipv6, awsapi.Prefix(block.Ipv6CidrBlock))
 		}
 	}
 	// A region's own zones have one number in their name (us-east-1a); the others have more (us-east-1-bos-1a).
@@ -57,27 +58,39 @@ func subnetFrom(in ec2types.Subnet) subnet {
 	return n
 }
 
-func (m *Manager) readSubnets(ctx context.Context, s *survey) error {
-	inVPC := filter("vpc-id", m.Cluster.VPC)
-	err := awsapi.EachPage(ctx, "subnets", ec2.NewDescribeSubnetsPaginator(m.EC2, &ec2.DescribeSubnetsInput{Filters: inVPC}),
-		func(out *ec2.DescribeSubnetsOutput) {
-			for _, in := range out.Subnets {
-				s.subnets = append(s.subnets, subnetFrom(in))
-			}
-		})
-	if err != nil {
-		return err
-	}
-	slices.SortFunc(s.subnets, func(a, b subnet) int { return cmp.Compare(a.id, b.id) })
-	if slices.ContainsFunc(s.subnets, Internal.offered) && slices.ContainsFunc(s.subnets, InternetFacing.offered) {
-		return nil
+// readSubnets returns those of vpc, by ID.
+func readSubnets(ctx context.Context, api *ec2.Client, vpc string) (subnets []subnet, err error) {
+	pages := ec2.NewDescribeSubnetsPaginator(api, &ec2.DescribeSubnetsInput{Filters: awsapi.Filter("vpc-id", vpc)})
+	err = awsapi.EachPage(ctx, "subnets", pages, func(out *ec2.DescribeSubnetsOutput) {
+		for _, in := range out.Subnets {
+			subnets = append(subnets, subnetFrom(in))
+		}
+	})
+	slices.SortFunc(subnets, func(a, b subnet) int { return cmp.Compare(a.id, b.id) })
+	if err != nil || slices.ContainsFunc(subnets, Internal.offered) && slices.ContainsFunc(subnets, InternetFacing.offered) {
+		return subnets, err
 	}
 
-	tables, err := awsapi.ReadRouteTables(ctx, m.EC2, m.Cluster.VPC)
-	for i, n := range s.subnets {
-		s.subnets[i].public = slices.ContainsFunc(tables.Of(n.id).Routes, func(r ec2types.Route) bool {
+	tables, err := awsapi.ReadRouteTables(ctx, api, vpc)
+	for i, n := range subnets {
+		subnets[i].public = slices.ContainsFunc(tables.Of(n.id).Routes, func(r ec2types.Route) bool {
 			return strings.HasPrefix(aws.ToString(r.GatewayId), "igw-")
 		})
 	}
-	return err
+	return subnets, err
+}
+
+// Discover returns the subnets that a new load balancer would get, by zone, or
+// the refusal that its Service would. It writes nothing.
+func (m *Manager) Discover(ctx context.Context, scheme Scheme, addressType AddressType) (map[string]string, error) {
+	account, err := m.surveyor.since(ctx, time.Time{})
+	if err != nil {
+		return nil, err
+	}
+	chosen, err := Spec{Scheme: scheme, AddressType: addressType}.discoverSubnets(m.cfg.Cluster.Name, account.subnets, nil)
+	byZone := map[string]string{}
+	for _, n := range chosen {
+		byZone[n.zone] = n.id
+	}
+	return byZone, err
 }

@@ -2,69 +2,69 @@ package nlb
 
 import (
 	"context"
-	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/semaphore"
 
 	"github.com/dualstack-agent/node-agent/internal/awsapi"
+	"github.com/dualstack-agent/node-agent/internal/keys"
 )
 
-// surveyor lets Services that need a survey at about the same time share one.
+// surveyor lets owners that need a survey at about the same time share one.
 type surveyor struct {
-	read func(context.Context) (*survey, error)
+	aws     *awsapi.Clients
+	cluster keys.Cluster
+	tags    *tagCache
+	// once makes the first survey serve every request. Nothing changes during a dry run.
+	once bool
+
 	// turn is held during a read.
 	turn *semaphore.Weighted
-
-	mu      sync.Mutex
-	started int
-	newest  *survey
+	// begun counts the reads that have begun, and finished is that count at the start of newest.
+	begun, finished atomic.Int64
+	newest          atomic.Pointer[survey]
 }
+
+func newSurveyor(cfg Config) *surveyor {
+	return &surveyor{
+		aws: cfg.AWS, cluster: cfg.Cluster, once: cfg.Engine.DryRun, turn: semaphore.NewWeighted(1),
+		tags: &tagCache{api: cfg.AWS.ELB, entries: map[string]tagEntry{}},
+	}
+}
+
+// latest returns the newest survey, or nil before the first.
+func (s *surveyor) latest() *survey { return s.newest.Load() }
 
 // since returns a survey that began at t or later.
 func (s *surveyor) since(ctx context.Context, t time.Time) (*survey, error) {
-	return s.get(ctx, func(have *survey) bool { return !have.began.Before(t) })
+	return s.get(ctx, func() bool { return !s.latest().Began.Before(t) })
 }
 
 // fresh returns a survey that began after this call did.
 func (s *surveyor) fresh(ctx context.Context) (*survey, error) {
-	s.mu.Lock()
-	before := s.started
-	s.mu.Unlock()
-	return s.get(ctx, func(have *survey) bool { return have.serial > before })
+	before := s.begun.Load()
+	return s.get(ctx, func() bool { return s.finished.Load() > before })
 }
 
-// latest returns the newest survey, or nil before the first.
-func (s *surveyor) latest() *survey {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.newest
-}
-
-func (s *surveyor) get(ctx context.Context, serves func(*survey) bool) (*survey, error) {
-	if have := s.latest(); have != nil && serves(have) {
-		return have, nil
+func (s *surveyor) get(ctx context.Context, newEnough func() bool) (*survey, error) {
+	serves := func() bool { return s.latest() != nil && (s.once || newEnough()) }
+	if serves() {
+		return s.latest(), nil
 	}
 	if err := s.turn.Acquire(ctx, 1); err != nil {
 		return nil, err
 	}
 	defer s.turn.Release(1)
-	if have := s.latest(); have != nil && serves(have) {
-		return have, nil
+	if serves() {
+		return s.latest(), nil
 	}
-
-	s.mu.Lock()
-	s.started++
-	serial := s.started
-	s.mu.Unlock()
+	serial := s.begun.Add(1)
 	// An edit may come to wait for this survey, so it must not queue behind idle reads.
 	next, err := s.read(awsapi.Foreground(ctx))
-	if err != nil {
-		return nil, err
+	if err == nil {
+		s.newest.Store(next)
+		s.finished.Store(serial)
 	}
-	next.serial = serial
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.newest = next
-	return next, nil
+	return next, err
 }

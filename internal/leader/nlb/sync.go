@@ -1,146 +1,157 @@
 package nlb
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 
-	"github.com/dualstack-agent/node-agent/internal/drift"
-	"github.com/dualstack-agent/node-agent/pkg/lbsync"
+	"github.com/dualstack-agent/node-agent/internal/leader/nodesg"
+	"github.com/dualstack-agent/node-agent/internal/leader/reconcile"
 )
 
-// Nodes are the cluster's nodes, which decide the rules on their security groups.
-type Nodes struct {
-	Instances []lbsync.Instance
-	// Complete is false while some are not known yet. No rule is removed then.
-	Complete bool
-}
-
-// Sync brings a Service's load balancer as close to spec as it can be now.
+// Sync brings an owner's load balancer as close to spec as it can be now.
 // The result leaves out [Spec.Warnings], which the caller has without AWS.
-func (m *Manager) Sync(ctx context.Context, spec Spec, nodes Nodes, fill Fill) (Result, error) {
-	r := &run{Manager: m, memory: m.memoryOf(spec.Service), service: spec.Service, fill: fill}
-	result, err := r.result(ReasonUpdating, r.sync(ctx, spec, nodes))
-	result.Open = r.want != nil && r.want.isOpen(r.have)
+func (m *Manager) Sync(ctx context.Context, spec Spec, nodes nodesg.Nodes, bind BindGroups) Result {
+	s, run := m.begin(spec, bind)
+	result := m.end(s, run.End(m.sync(ctx, run, s, nodes)), Updating)
+	result.Open = s.desired.isOpen(s.observed)
 	switch {
-	case !result.Active:
-		result.Reason = ReasonProvisioning
-	case result.Done:
-		result.Reason = ReasonReady
-		result.Message = strings.Join(append([]string{"NLB " + result.Hostname + " is " + string(spec.AddressType) + " and " + string(spec.Scheme) + "."}, spec.notes()...), " ")
+	case !s.observed.loadBalancer().active():
+		result.State = Provisioning
+	case result.Done():
+		summary := fmt.Sprintf("NLB %s is %s and %s.", result.Hostname, spec.AddressType, spec.Scheme)
+		result.State, result.Message = Ready, strings.Join(append([]string{summary}, spec.notes()...), " ")
 	}
-	return result, err
+	return result
 }
 
-func (r *run) sync(ctx context.Context, spec Spec, nodes Nodes) error {
-	if err := r.prepare(ctx, spec, nodes.Instances); err != nil {
+// Delete removes what was made for an owner. It goes by tags alone, so it works
+// whatever has become of the annotations. It calls bind, with no groups, once the load balancer is gone.
+func (m *Manager) Delete(ctx context.Context, owner Owner, bind BindGroups) Result {
+	s, run := m.begin(Spec{Owner: owner}, bind)
+	result := m.end(s, run.End(m.delete(ctx, run, s)), Deleting)
+	if result.Done() {
+		result.RetryAfter = 0
+	}
+	return result
+}
+
+func (m *Manager) begin(spec Spec, bind BindGroups) (*stack, *reconcile.Run) {
+	c := m.cacheOf(spec.Owner)
+	s := &stack{aws: m.cfg.AWS, desired: newDesired(spec, m.cfg.Cluster), observed: cmp.Or(c.observed, &observed{}), cache: c, nodeRules: m.nodeRules, bind: bind}
+	return s, m.cfg.Engine.Begin(&c.history)
+}
+
+func (m *Manager) end(s *stack, outcome reconcile.Result, state State) Result {
+	result := Result{Result: outcome, State: state, Message: "Waiting " + reconcile.Describe(outcome.Waits) + "."}
+	if lb := s.observed.loadBalancer(); lb != nil {
+		result.Hostname = lb.hostname
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	s.cache.lastWrite = s.cache.history.LastWrite
+	return result
+}
+
+func (m *Manager) sync(ctx context.Context, run *reconcile.Run, s *stack, nodes nodesg.Nodes) error {
+	if err := m.prepare(ctx, run, s, nodes); err != nil {
 		return err
 	}
-	recorded := r.want.recorded
-	if r.have.loadBalancer() == nil && recorded.LoadBalancer != r.want.name && r.mayBeHidden(recorded.LoadBalancer) {
-		r.awaitProof(recorded.LoadBalancer)
+	d, key := s.desired, s.desired.owner.RecordKey()
+	if earlier := d.recorded.LoadBalancer; s.observed.loadBalancer() == nil && earlier != d.name && m.mayBeHidden(s.cache, earlier) {
+		run.Await(m.proofOf(s.cache, earlier))
 		return nil
 	}
-	if err := r.Records.Put(ctx, RecordKey(r.service), r.want.record(r.have).with(recorded)); err != nil {
+	if err := m.cfg.Records.Put(ctx, key, d.record(s.observed).with(d.recorded)); err != nil {
 		return err
 	}
 
-	defer r.watch(nodes)
-	if r.want.usesShared() {
-		if err := r.openNodePorts(ctx, nodes, spec.nodePorts()); err != nil {
+	defer m.watch(s, nodes)
+	// The record now says that the owner needs the shared group, which keeps others from removing it.
+	if d.usesShared() && !m.nodeRules.Open(ctx, run, key, d.nodePorts(), nodes) || !run.Apply(ctx, s.kinds()...) {
+		return nil
+	}
+	if !s.observed.loadBalancer().active() {
+		run.Await(provisioned)
+	}
+	if !run.Done() {
+		return nil
+	}
+
+	// What the Spec no longer names has been undone, so the record can let go of it.
+	hidden := slices.DeleteFunc(slices.Clone(d.recorded.Groups), func(name string) bool { return !m.mayBeHidden(s.cache, name) })
+	return m.cfg.Records.Put(ctx, key, d.record(s.observed).with(Record{Groups: hidden}))
+}
+
+// prepare observes, and refuses before any write whatever can be known to fail.
+func (m *Manager) prepare(ctx context.Context, run *reconcile.Run, s *stack, nodes nodesg.Nodes) error {
+	d := s.desired
+	if err := d.Check(); err != nil {
+		return err
+	}
+	if err := m.observe(ctx, run, s, request{d.Spec, nodes.Summary()}); err != nil {
+		return err
+	}
+	if err := s.readStatus(ctx); err != nil {
+		return err
+	}
+	d.recorded = m.record(d.owner)
+	if err := d.resolve(s.account, s.observed); err != nil {
+		return err
+	}
+	run.Warn(zoneWarnings(d.subnets, nodes.Instances)...)
+	if err := (listenerKind{s}).Observe(ctx); err != nil {
+		return err
+	}
+	return d.checkListenerLimit(s.observed)
+}
+
+func (m *Manager) delete(ctx context.Context, run *reconcile.Run, s *stack) error {
+	if err := m.observe(ctx, run, s, request{}); err != nil {
+		return err
+	}
+	if !run.Delete(ctx, s.kinds()...) || !run.Done() {
+		return nil
+	}
+	key := s.desired.owner.RecordKey()
+	for _, name := range m.record(s.desired.owner).resourceNames() {
+		if m.mayBeHidden(s.cache, name) {
+			run.Await(m.proofOf(s.cache, name))
+			break
+		}
+	}
+	if !run.Done() {
+		return nil
+	}
+	claims := nodesg.Claims{Others: func() bool { return m.sharedByOthers(key) }, Drop: func() error { return m.cfg.Records.Delete(ctx, key) }}
+	for _, lb := range s.observed.balancers { // only a dry run leaves any
+		claims.Except = append(claims.Except, lb.arn)
+	}
+	m.nodeRules.Leave(ctx, run, claims)
+	return nil
+}
+
+// sharedByOthers reports whether a record other than that of key says that its owner needs the shared group.
+func (m *Manager) sharedByOthers(key string) bool {
+	others := m.cfg.Records.All()
+	delete(others, key)
+	return slices.ContainsFunc(sortedValues(others), func(r Record) bool { return r.Shared })
+}
+
+// FollowNodes gives the security groups of new nodes the rules that the others have.
+// It makes no call while the last survey shows nothing to do.
+func (m *Manager) FollowNodes(ctx context.Context, nodes nodesg.Nodes) error {
+	if !m.sharedByOthers("") {
+		return nil
+	}
+	if m.surveyor.latest() == nil || !m.nodeRules.View().Knows(nodes) {
+		if _, err := m.surveyor.fresh(ctx); err != nil {
 			return err
 		}
 	}
-	err := r.converge(ctx, func(contested map[drift.Setting]bool) (plan, error) { return r.plan(ctx, contested) })
-	if err != nil {
-		return err
-	}
-	if !r.have.loadBalancer().active() {
-		r.awaiting = append(r.awaiting, provisioned)
-		r.lookAgain(min(pollInterval, r.ResyncPeriod))
-	}
-	if !r.finished() {
-		return nil
-	}
-
-	// What the Service no longer names has been undone, so the record can let go of it.
-	record := r.want.record(r.have)
-	hidden := slices.DeleteFunc(slices.Clone(recorded.Groups), func(name string) bool { return !r.mayBeHidden(name) })
-	return r.Records.Put(ctx, RecordKey(r.service), record.with(Record{Groups: hidden}))
-}
-
-// prepare sets r.have and r.want, and refuses whatever can be known to fail.
-func (r *run) prepare(ctx context.Context, spec Spec, nodes []lbsync.Instance) (err error) {
-	if err := spec.Check(); err != nil {
-		return err
-	}
-	if err := r.observe(ctx, request{spec, Footprint(nodes)}); err != nil {
-		return err
-	}
-	if err := r.readStatus(ctx); err != nil {
-		return err
-	}
-	if r.want, err = resolve(spec, r.Cluster, r.account, r.have, r.record(r.service)); err != nil {
-		return err
-	}
-	r.warnings = append(r.warnings, zoneWarnings(r.want.subnets, nodes)...)
-	return r.checkRoom(ctx)
-}
-
-func (r *run) checkRoom(ctx context.Context) error {
-	if err := r.readDetails(ctx); err != nil {
-		return err
-	}
-	return r.want.checkListenerRoom(r.have)
-}
-
-func (r *run) plan(ctx context.Context, contested map[drift.Setting]bool) (plan, error) {
-	if err := r.readDetails(ctx); err != nil {
-		return plan{}, err
-	}
-	drained, err := r.drainedGroups(ctx)
-	if err != nil {
-		return plan{}, err
-	}
-	f := r.shared.view(r.surveyor.latest())
-	around := surroundings{securityGroups: f.groups, holders: f.holders(r.have.securityGroup), drained: drained}
-	switch {
-	case f.shared != nil:
-		around.sharedGroup = f.shared.id
-	case r.fill != nil && r.want.usesShared(): // deleted since this sync saw to it
-		r.stall("the shared security group has been made")
-		return plan{}, errStopped
-	}
-	return planSync(r.want, r.have, around, contested), nil
-}
-
-// Delete removes what was made for service, which is "namespace/name". It goes
-// by tags alone, so it works whatever has become of the Service's annotations.
-// It calls fill, with no groups, once the load balancer is gone.
-func (m *Manager) Delete(ctx context.Context, service string, fill Fill) (Result, error) {
-	r := &run{Manager: m, memory: m.memoryOf(service), service: service, fill: fill}
-	result, err := r.result(ReasonDeleting, r.delete(ctx))
-	if result.Done {
-		result.RetryAfter = 0
-	}
-	return result, err
-}
-
-func (r *run) delete(ctx context.Context) error {
-	if err := r.observe(ctx, request{}); err != nil {
-		return err
-	}
-	err := r.converge(ctx, func(map[drift.Setting]bool) (plan, error) {
-		return planDelete(r.have, r.shared.view(r.surveyor.latest())), nil
-	})
-	if err != nil || !r.finished() {
-		return err
-	}
-	record := r.record(r.service)
-	expected := append([]string{record.LoadBalancer}, record.Groups...)
-	if i := slices.IndexFunc(expected, r.mayBeHidden); i >= 0 {
-		r.awaitProof(expected[i])
-		return nil
-	}
-	return r.leaveShared(ctx, func() error { return r.Records.Delete(ctx, RecordKey(r.service)) })
+	run := m.cfg.Engine.Begin(&reconcile.History{})
+	m.nodeRules.FollowNodes(ctx, run, nodes)
+	return run.Err()
 }

@@ -2,7 +2,6 @@ package nlb
 
 import (
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 	"sync"
@@ -48,12 +47,11 @@ func (c *tagCache) get(arn string, otherwise map[string]string) tagEntry {
 
 // learn reads the tags of those of listed that are new, and one batch of the
 // oldest. It forgets whatever is no longer listed.
-func (c *tagCache) learn(ctx context.Context, listed []string) error {
+func (c *tagCache) learn(ctx context.Context, listed sets.Set[string]) error {
 	var unknown, old []string
-	keep := sets.New(listed...)
 	c.mu.Lock()
-	maps.DeleteFunc(c.entries, func(arn string, _ tagEntry) bool { return !keep.Has(arn) })
-	for _, arn := range listed {
+	maps.DeleteFunc(c.entries, func(arn string, _ tagEntry) bool { return !listed.Has(arn) })
+	for _, arn := range sets.List(listed) {
 		if entry, known := c.entries[arn]; !known || entry.gone {
 			unknown = append(unknown, arn)
 		} else if time.Since(entry.readAt) > tagLife {
@@ -73,39 +71,36 @@ func (c *tagCache) refresh(ctx context.Context, arns []string, since time.Time) 
 // read keeps each batch as it arrives, so that a failure loses no earlier one.
 func (c *tagCache) read(ctx context.Context, arns []string) error {
 	for batch := range slices.Chunk(arns, tagBatch) {
-		tags, gone, err := readTags(ctx, c.api, batch)
+		tags, err := readTags(ctx, c.api, batch)
 		if err != nil {
 			return err
 		}
 		c.mu.Lock()
 		for _, arn := range batch {
-			c.entries[arn] = tagEntry{tags: tags[arn], gone: slices.Contains(gone, arn), readAt: time.Now()}
+			c.entries[arn] = tagEntry{tags: tags[arn], gone: tags[arn] == nil, readAt: time.Now()}
 		}
 		c.mu.Unlock()
 	}
 	return nil
 }
 
-// readTags returns tags by ARN, and the ARNs that were deleted since they were
-// listed. One of those fails a whole call, so it halves the list to find them.
-func readTags(ctx context.Context, api awsapi.TagReader, arns []string) (tags map[string]map[string]string, gone []string, err error) {
-	tags, err = awsapi.Tags(ctx, api, arns...)
-	switch {
-	case err == nil:
-		return tags, nil, nil
-	case !awsapi.IsNotFound(err):
-		return nil, nil, fmt.Errorf("read tags: %w", err)
-	case len(arns) == 1:
-		return nil, arns, nil
+// readTags returns tags by ARN, and leaves out what has been deleted since it was
+// listed. One such ARN fails a whole call, so it halves the list to find them.
+func readTags(ctx context.Context, api awsapi.TagReader, arns []string) (map[string]map[string]string, error) {
+	tags, err := awsapi.Tags(ctx, api, arns...)
+	if !awsapi.IsNotFound(err) {
+		return tags, err
 	}
 	tags = map[string]map[string]string{}
+	if len(arns) == 1 {
+		return tags, nil
+	}
 	for half := range slices.Chunk(arns, (len(arns)+1)/2) {
-		some, missing, err := readTags(ctx, api, half)
+		some, err := readTags(ctx, api, half)
 		if err != nil {
-			return nil, nil, err
+			return nil, err
 		}
 		maps.Copy(tags, some)
-		gone = append(gone, missing...)
 	}
-	return tags, gone, nil
+	return tags, nil
 }

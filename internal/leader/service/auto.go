@@ -8,14 +8,12 @@ import (
 
 	"al.essio.dev/pkg/shellescape"
 	"github.com/aws/aws-sdk-go-v2/aws"
-	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
 	elbtypes "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
 	v1 "k8s.io/api/core/v1"
 
 	"github.com/dualstack-agent/node-agent/internal/awsapi"
 	"github.com/dualstack-agent/node-agent/internal/keys"
 	"github.com/dualstack-agent/node-agent/internal/leader/spec"
-	"github.com/dualstack-agent/node-agent/internal/report"
 	"github.com/dualstack-agent/node-agent/pkg/lbsync"
 )
 
@@ -35,98 +33,95 @@ func balancerOf(lb elbtypes.LoadBalancer) namedBalancer {
 
 // groupsOfPublishedNLB reads target-groups: auto. Finding nothing is a refusal,
 // so that the groups found earlier stay bound.
-func (p *pass) groupsOfPublishedNLB(ctx context.Context, cluster keys.Cluster) ([]spec.GroupRef, error) {
-	hostname, err := p.hostnameForAuto(ctx, cluster)
+func (f groupFinder) groupsOfPublishedNLB(ctx context.Context, cluster keys.Cluster) ([]spec.GroupRef, error) {
+	hostname, err := f.hostnameForAuto(ctx, cluster)
 	if err != nil {
 		return nil, err
 	}
-	unknown := p.refuseGroups(reasonWaiting, "no load balancer in %s has the DNS name %q from the Service's status; check the region, or name the groups", p.cfg.AWS.Region, hostname)
-	if !strings.EqualFold(p.memory.balancer.hostname, strings.TrimSuffix(hostname, ".")) {
-		lb, err := awsapi.LoadBalancerByDNSName(ctx, p.cfg.AWS.ELB, hostname)
+	unknown := f.refuseGroups(reasonWaiting, "no load balancer in %s has the DNS name %q from the Service's status; check the region, or name the groups", f.cfg.AWS.Region, hostname)
+	if !strings.EqualFold(f.state.balancer.hostname, strings.TrimSuffix(hostname, ".")) {
+		lb, err := awsapi.LoadBalancerByDNSName(ctx, f.cfg.AWS.ELB, hostname)
 		switch {
 		case err != nil:
 			return nil, err
 		case lb == nil && spec.IsClassic(hostname):
-			return nil, p.refuseGroups("ClassicLoadBalancer", "%q in the Service's status is a Classic load balancer, which has no target groups; remove the annotation, %s", hostname, spec.ReplaceAdvice)
+			return nil, f.refuseGroups("ClassicLoadBalancer", "%q in the Service's status is a Classic load balancer, which has no target groups; remove the annotation, %s", hostname, spec.HowToReplace)
 		case lb == nil:
 			return nil, unknown
 		}
-		p.memory.balancer = balancerOf(*lb)
+		f.state.balancer = balancerOf(*lb)
 	}
 
+	listeners, err := awsapi.Listeners(ctx, f.cfg.AWS.ELB, f.state.balancer.arn)
+	if awsapi.IsNotFound(err) {
+		return nil, unknown
+	} else if err != nil {
+		return nil, err
+	}
 	var refs []spec.GroupRef
-	pages := elb.NewDescribeListenersPaginator(p.cfg.AWS.ELB, &elb.DescribeListenersInput{LoadBalancerArn: aws.String(p.memory.balancer.arn)})
-	for pages.HasMorePages() {
-		page, err := pages.NextPage(ctx)
-		if awsapi.IsNotFound(err) {
-			return nil, unknown
-		} else if err != nil {
-			return nil, err
-		}
-		for _, listener := range page.Listeners {
-			refs = append(refs, p.refsOf(listener)...)
-		}
+	for _, listener := range listeners {
+		refs = append(refs, f.refsOf(listener)...)
 	}
 	if len(refs) == 0 {
-		return nil, p.refuseGroups(reasonWaiting, "no listener of %s has the number and protocol of a Service port with a node port; name the groups", hostname)
+		return nil, f.refuseGroups(reasonWaiting, "no listener of %s has the number and protocol of a Service port with a node port; name the groups", hostname)
 	}
-	p.warnOfUnmatchedPorts(refs)
+	f.warnOfUnmatchedPorts(refs)
 	return refs, nil
 }
 
 // hostnameForAuto returns the one in the Service's status. A Service that was
 // deleted and made again has none, but the tags of its NLB still name it.
-func (p *pass) hostnameForAuto(ctx context.Context, cluster keys.Cluster) (string, error) {
-	if hostname := p.published(); hostname != "" {
+func (f groupFinder) hostnameForAuto(ctx context.Context, cluster keys.Cluster) (string, error) {
+	if hostname := f.service.published(); hostname != "" {
 		return hostname, nil
 	}
-	if p.object.Spec.Type != v1.ServiceTypeLoadBalancer {
-		return "", p.refuseGroups(reasonWaiting, "only a Service of type LoadBalancer has a load balancer in its status, and this is a %s; name the groups", p.object.Spec.Type)
+	if f.service.Spec.Type != v1.ServiceTypeLoadBalancer {
+		return "", f.refuseGroups(reasonWaiting, "only a Service of type LoadBalancer has a load balancer in its status, and this is a %s; name the groups", f.service.Spec.Type)
 	}
-	nlbs, err := awsapi.PeerNLBs(ctx, p.cfg.AWS.ELB, cluster)
+	nlbs, err := awsapi.PeerNLBs(ctx, f.cfg.AWS.ELB, cluster)
 	if err != nil {
 		return "", err
 	}
 	var left []string
-	for _, lb := range nlbs[p.name.String()] {
+	for _, lb := range nlbs[f.name.String()] {
 		left = append(left, aws.ToString(lb.DNSName))
 	}
 	const waits = "it waits for a load balancer's hostname in the Service's status"
 	switch {
 	case len(left) == 0:
-		return "", p.refuseGroups(reasonWaiting, waits+"; if no controller will put one there, name the groups")
-	case len(left) == 1 && p.spec.OwnsStatus:
+		return "", f.refuseGroups(reasonWaiting, waits+"; if no controller will put one there, name the groups")
+	case len(left) == 1 && f.spec.OwnsStatus:
 		return left[0], nil
 	}
 	patch := fmt.Sprintf(`{"status":{"loadBalancer":{"ingress":[{"hostname":%q}]}}}`, left[0])
-	return "", p.refuseGroups(reasonWaiting, waits+". Another controller made %s for a Service of this name; if none will publish it, run: %s", strings.Join(left, " and "),
-		shellescape.QuoteCommand([]string{"kubectl", "patch", "service", p.name.Name, "--namespace", p.name.Namespace, "--subresource=status", "--type=merge", "--patch", patch}))
+	return "", f.refuseGroups(reasonWaiting, waits+". Another controller made %s for a Service of this name; if none will publish it, run: %s", strings.Join(left, " and "),
+		shellescape.QuoteCommand([]string{"kubectl", "patch", "service", f.name.Name, "--namespace", f.name.Namespace, "--subresource=status", "--type=merge", "--patch", patch}))
 }
 
 // warnOfUnmatchedPorts tells where the Service's ports and the NLB's listeners have parted.
-func (p *pass) warnOfUnmatchedPorts(refs []spec.GroupRef) {
-	ports := p.object.Spec.Ports
+func (f groupFinder) warnOfUnmatchedPorts(refs []spec.GroupRef) {
+	ports := f.service.Spec.Ports
 	for _, port := range ports {
 		if !slices.ContainsFunc(refs, func(ref spec.GroupRef) bool { return ref.Port == lbsync.PortOf(port) }) {
-			p.warn(report.Warn(reasonNotApplied,
+			f.warn(reasonNotApplied,
 				"Service %s: port %d/%s has no listener or no node port, and the agent adds no listener to an NLB that was handed over; add one in AWS with a target group of its own, or %s",
-				p.name, port.Port, port.Protocol, spec.ReplaceAdvice))
+				f.name, port.Port, port.Protocol, spec.HowToReplace)
 		}
 	}
-	bound, _ := p.cfg.Targets.Bound(p.name)
+	bound, _ := f.cfg.Targets.Bound(f.name)
 	for _, b := range bound.Bindings {
 		if !slices.ContainsFunc(ports, func(port v1.ServicePort) bool { return port.Port == b.Port.Number && port.Protocol == b.Port.Protocol }) {
-			p.warn(report.Warn(reasonNotApplied,
+			f.warn(reasonNotApplied,
 				"Service %s no longer has port %d/%s, but the agent removes no listener from an NLB that was handed over; delete it in AWS, since another Service may be given the node port %d",
-				p.name, b.Port.Number, b.Port.Protocol, b.NodePort))
+				f.name, b.Port.Number, b.Port.Protocol, b.NodePort)
 		}
 	}
 }
 
 // refsOf binds a listener's groups to the Service's port of that number.
-func (p *pass) refsOf(listener elbtypes.Listener) []spec.GroupRef {
+func (f groupFinder) refsOf(listener elbtypes.Listener) []spec.GroupRef {
 	var refs []spec.GroupRef
-	for _, port := range p.object.Spec.Ports {
+	for _, port := range f.service.Spec.Ports {
 		if port.Port != aws.ToInt32(listener.Port) || port.NodePort == 0 || !carries(listener.Protocol, port.Protocol) {
 			continue
 		}

@@ -93,8 +93,8 @@ func (g boundGroup) consentFix(cluster keys.Cluster, service types.NamespacedNam
 	return "aws elbv2 add-tags --resource-arns " + aws.ToString(g.TargetGroupArn) + " --tags " + shellescape.QuoteCommand(missing)
 }
 
-// advice says where g does not fit the Service, though it can be bound.
-func (g boundGroup) advice(service *v1.Service, proxied bool) []report.Warning {
+// warnings says where g does not fit the Service, though it can be bound.
+func (g boundGroup) warnings(service *v1.Service, proxied bool) []report.Warning {
 	var warnings []report.Warning
 	name, family := aws.ToString(g.TargetGroupName), g.identity().Family
 	served := func(f v1.IPFamily) bool { return strings.EqualFold(string(f), string(family)) }

@@ -1,17 +1,22 @@
-// Package service is the one owner of a Service on the leader. It reads the
-// annotations, validates load balancer and accelerator together, and holds the
-// finalizer, the status and the order of teardown. The work in AWS belongs to
+// Package service is the one owner of a Service on the leader. It holds the
+// finalizer, the status and the order of teardown, and hands the work in AWS to
 // lbsync, nlb and accelerator.
+//
+// schedule.go decides when a Service is synced and how much of AWS is looked at,
+// and sync.go is one sync from start to end.
 package service
 
 import (
 	"context"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
+	"github.com/go-logr/logr"
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
+	"golang.org/x/sync/errgroup"
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 	corev1 "k8s.io/client-go/kubernetes/typed/core/v1"
@@ -23,8 +28,11 @@ import (
 	"github.com/dualstack-agent/node-agent/internal/awsapi"
 	"github.com/dualstack-agent/node-agent/internal/drift"
 	"github.com/dualstack-agent/node-agent/internal/keys"
+	"github.com/dualstack-agent/node-agent/internal/leader/reconcile"
 	"github.com/dualstack-agent/node-agent/internal/leader/spec"
 	"github.com/dualstack-agent/node-agent/internal/records"
+	"github.com/dualstack-agent/node-agent/internal/report"
+	"github.com/dualstack-agent/node-agent/internal/wake"
 	"github.com/dualstack-agent/node-agent/pkg/lbsync"
 )
 
@@ -48,40 +56,45 @@ type Config struct {
 	AWS     *awsapi.Clients
 	Cluster func(context.Context) (keys.Cluster, error)
 	Targets *lbsync.Syncer
-	Drift   *drift.Guard
+	Engine  reconcile.Engine
 	Metrics prometheus.Registerer
 }
 
+type queue = workqueue.TypedDelayingInterface[types.NamespacedName]
+
 // Controller keeps every Service that asks for it.
 type Controller struct {
-	cfg   Config
-	queue workqueue.TypedDelayingInterface[types.NamespacedName]
+	cfg Config
 	// services shows our own writes before the watch does.
 	services cache.MutationCache
-	errors   *prometheus.CounterVec
+	// toSync holds the Services that are due. edited holds those whose node ports may have changed.
+	toSync, edited queue
+	errors         *prometheus.CounterVec
 
-	loadBalancers
-	accelerators *accelerators
+	loadBalancers *loadBalancers
+	accelerators  *accelerators
 
 	// mu is taken by lbsync's callbacks, so lbsync must not be called under it.
 	mu     sync.Mutex
-	memory map[types.NamespacedName]*memory
+	states map[types.NamespacedName]*serviceState
 }
 
 // New returns a Controller. Call [Controller.Run] or, after a preview, [Controller.Close].
-func New(ctx context.Context, cfg Config) (*Controller, error) {
+func New(ctx context.Context, cfg Config) (_ *Controller, err error) {
 	const writeLife = time.Minute
 	c := &Controller{
 		cfg:      cfg,
 		services: cache.NewIntegerResourceVersionMutationCache(klog.FromContext(ctx), cfg.Services.GetStore(), nil, writeLife, false),
-		memory:   map[types.NamespacedName]*memory{},
+		states:   map[types.NamespacedName]*serviceState{},
 		errors: promauto.With(cfg.Metrics).NewCounterVec(prometheus.CounterOpts{
 			Name: "node_agent_service_sync_errors_total",
 			Help: "Syncs of a Service that failed, by the condition concerned and by kind: refused or transient.",
 		}, []string{"condition", "kind"}),
 	}
-	c.accelerators = newAccelerators(cfg.Metrics)
-	if err := c.initLoadBalancers(ctx); err != nil {
+	var opening errgroup.Group
+	opening.Go(func() (err error) { c.loadBalancers, err = newLoadBalancers(ctx, cfg); return err })
+	opening.Go(func() (err error) { c.accelerators, err = newAccelerators(ctx, cfg); return err })
+	if err := opening.Wait(); err != nil {
 		return nil, err
 	}
 	changed := func(obj any) {
@@ -89,80 +102,144 @@ func New(ctx context.Context, cfg Config) (*Controller, error) {
 			c.Wake(name.AsNamespacedName())
 		}
 	}
-	_, err := cfg.Services.AddEventHandler(cache.ResourceEventHandlerFuncs{
-		AddFunc: changed,
-		UpdateFunc: func(old, obj any) {
-			before, _ := old.(*v1.Service)
-			if after, ok := obj.(*v1.Service); ok && edited(before, after) {
-				c.abandonResync(types.NamespacedName{Namespace: after.Namespace, Name: after.Name})
-			}
-			changed(obj)
-		},
-		DeleteFunc: changed,
-	})
+	_, err = cfg.Services.AddEventHandler(cache.ResourceEventHandlerFuncs{AddFunc: changed, DeleteFunc: changed, UpdateFunc: func(old, obj any) {
+		before, _ := old.(*v1.Service)
+		if after, ok := obj.(*v1.Service); ok && edited(before, after) {
+			name := types.NamespacedName{Namespace: after.Namespace, Name: after.Name}
+			c.signal(name, func(s *serviceState) { s.abandon() })
+			c.edited.Add(name)
+		}
+		changed(obj)
+	}})
 	if err != nil {
 		return nil, fmt.Errorf("watch Services: %w", err)
 	}
-	c.queue = workqueue.NewTypedDelayingQueue[types.NamespacedName]()
+	c.toSync, c.edited = workqueue.NewTypedDelayingQueue[types.NamespacedName](), workqueue.NewTypedDelayingQueue[types.NamespacedName]()
 	return c, nil
 }
 
 // Close frees a Controller that is not run.
-func (c *Controller) Close() { c.queue.ShutDown() }
+func (c *Controller) Close() {
+	c.toSync.ShutDown()
+	c.edited.ShutDown()
+}
 
 // Run works until ctx ends. The informers must have synced.
-//
-// Each Service is synced in a goroutine of its own, so that one which waits for
-// a slow token bucket holds up no other. The pacers bound the load.
 func (c *Controller) Run(ctx context.Context) error {
-	var wg sync.WaitGroup
-	defer wg.Wait()
 	context.AfterFunc(ctx, c.Close)
-	wg.Go(func() { c.runLoadBalancers(ctx) })
-	wg.Go(func() { c.reportOrphanedAccelerators(ctx) })
-	wg.Go(func() { c.keepForgetting(ctx) })
 	for _, name := range c.cfg.Targets.Services() {
 		c.Wake(name) // it may have gone while nobody led
 	}
-	for {
-		name, closed := c.queue.Get()
-		if closed || ctx.Err() != nil {
-			return nil
-		}
+	var wg sync.WaitGroup
+	wg.Go(func() { work(ctx, c.toSync, c.sync) })
+	wg.Go(func() { work(ctx, c.edited, c.followEdit) })
+	wg.Go(func() { c.loadBalancers.keepSweeping(ctx, c.resyncNow) })
+	wg.Go(func() { c.loadBalancers.keepFollowingNodes(ctx, c.resyncNow) })
+	wg.Go(func() { c.accelerators.keepSweeping(ctx) })
+	wg.Go(func() { c.keepForgettingSettings(ctx) })
+	wg.Wait()
+	return nil
+}
+
+// work gives each Service of q a goroutine of its own, so that one which waits for
+// a slow token bucket holds up no other. The pacer bounds the load.
+func work(ctx context.Context, q queue, do func(context.Context, types.NamespacedName)) {
+	var wg sync.WaitGroup
+	defer wg.Wait()
+	for name, closed := q.Get(); !closed && ctx.Err() == nil; name, closed = q.Get() {
 		wg.Go(func() {
-			defer c.queue.Done(name)
-			ctx := klog.NewContext(ctx, klog.FromContext(ctx).WithValues("service", name))
-			if next := c.sync(ctx, name); !next.IsZero() {
-				c.queue.AddAfter(name, time.Until(next))
-			}
+			defer q.Done(name)
+			do(klog.NewContext(ctx, klog.FromContext(ctx).WithValues("service", name)), name)
 		})
 	}
 }
 
 // Wake has a Service looked at. Unless the Service has changed, that makes no call to AWS.
 func (c *Controller) Wake(name types.NamespacedName) {
-	c.mu.Lock()
-	if m := c.memory[name]; m != nil && m.hurry != nil {
-		m.hurry()
-	}
-	c.mu.Unlock()
-	c.queue.Add(name)
-}
-
-func (c *Controller) abandonResync(name types.NamespacedName) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if m := c.memory[name]; m != nil && m.abandon != nil {
-		m.abandon()
-	}
+	c.signal(name, func(s *serviceState) { s.hurry() })
+	c.toSync.Add(name)
 }
 
 // resyncNow has a Service compared with AWS at once.
 func (c *Controller) resyncNow(name types.NamespacedName) {
-	c.mu.Lock()
-	if m := c.memory[name]; m != nil {
-		m.forced = true
-	}
-	c.mu.Unlock()
+	c.signal(name, func(s *serviceState) { s.forced = true })
 	c.Wake(name)
+}
+
+// signal tells the Service's sync something, if it has had one.
+func (c *Controller) signal(name types.NamespacedName, tell func(*serviceState)) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if s := c.states[name]; s != nil {
+		tell(s)
+	}
+}
+
+// InstancesChanged says that the nodes have other zones or security groups. It does not block.
+func (c *Controller) InstancesChanged() { c.loadBalancers.nodesChanged.Kick() }
+
+// latest returns the Service as it is now, or nil if it is gone.
+func (c *Controller) latest(name types.NamespacedName) *v1.Service {
+	obj, _, _ := c.services.GetByKey(name.String())
+	service, _ := obj.(*v1.Service)
+	return service
+}
+
+// exists reports whether there is a Service "namespace/name".
+func (cfg Config) exists(service string) bool {
+	_, exists, _ := cfg.Services.GetStore().GetByKey(service)
+	return exists
+}
+
+// keepForgettingSettings has the drift guard drop what is no longer kept. Not all of it goes through
+// a teardown: a Service can be released or lose its finalizer, and AWS deletes listeners with their NLB.
+func (c *Controller) keepForgettingSettings(ctx context.Context) {
+	// A setting that is still kept is looked at every few resync periods, or more seldom on a large site.
+	unseenFor := max(2*time.Hour, 10*c.cfg.ResyncPeriod)
+	for wake.After(ctx, 10*time.Minute) {
+		c.cfg.Engine.Drift.ForgetUnseen(unseenFor, drift.Attribute, drift.LoadBalancer, drift.SecurityGroup, drift.Accelerator)
+	}
+}
+
+// Preview is what the leader would do about a Service.
+type Preview struct {
+	// Involved is false for a Service that is not the agent's; it can still have Warnings.
+	Involved bool
+	// Problems are the refusals, and the reads that failed.
+	Problems []report.Refusal
+	Warnings []report.Warning
+	// Changes are those to AWS, apart from the targets, which are in Groups.
+	Changes []report.Change
+	Groups  []lbsync.GroupPlan
+	Targets lbsync.Status
+}
+
+// Preview makes the leader's own sync of service, which is nil if only its records are left.
+// The Controller's engine must be a dry run and its records read-only; it then writes nothing.
+func (c *Controller) Preview(ctx context.Context, name types.NamespacedName, service *v1.Service) Preview {
+	s := c.newSync(name, service, &serviceState{})
+	involved := s.involved()
+	s.run(klog.NewContext(ctx, logr.Discard()), everything)
+	return Preview{
+		Involved: involved, Problems: s.problems, Warnings: s.result.Warnings, Changes: s.result.Changes,
+		Groups: c.cfg.Targets.Preview(ctx, name), Targets: c.cfg.Targets.Status(name),
+	}
+}
+
+// lazy makes a manager at its first use, since that needs the cluster's identity.
+type lazy[Manager any] struct {
+	cluster func(context.Context) (keys.Cluster, error)
+	build   func(keys.Cluster) *Manager
+
+	once  sync.Once
+	built atomic.Pointer[Manager]
+}
+
+func (l *lazy[Manager]) get(ctx context.Context) (*Manager, error) {
+	cluster, err := l.cluster(ctx)
+	if err != nil {
+		return nil, err
+	}
+	l.once.Do(func() { l.built.Store(l.build(cluster)) })
+	return l.built.Load(), nil
 }

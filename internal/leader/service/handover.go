@@ -13,7 +13,6 @@ import (
 	"github.com/dualstack-agent/node-agent/internal/keys"
 	"github.com/dualstack-agent/node-agent/internal/leader/attributes"
 	"github.com/dualstack-agent/node-agent/internal/leader/spec"
-	"github.com/dualstack-agent/node-agent/internal/report"
 	"github.com/dualstack-agent/node-agent/pkg/lbsync"
 )
 
@@ -21,13 +20,13 @@ import (
 const reasonNotApplied = "EditNotApplied"
 
 // recordedBindings include those that are being unbound, as their records still hold.
-func (p *pass) recordedBindings() []lbsync.Binding {
-	bound, _ := p.cfg.Targets.Bound(p.name)
-	return slices.Concat(bound.Bindings, p.cfg.Targets.Unbinding(p.name))
+func (f groupFinder) recordedBindings() []lbsync.Binding {
+	bound, _ := f.cfg.Targets.Bound(f.name)
+	return slices.Concat(bound.Bindings, f.cfg.Targets.Unbinding(f.name))
 }
 
-func (p *pass) recordedBinding(arn string) (lbsync.Binding, bool) {
-	for _, b := range p.recordedBindings() {
+func (f groupFinder) recordedBinding(arn string) (lbsync.Binding, bool) {
+	for _, b := range f.recordedBindings() {
 		if b.Group.ARN == arn {
 			return b, true
 		}
@@ -37,21 +36,21 @@ func (p *pass) recordedBinding(arn string) (lbsync.Binding, bool) {
 
 // checkForPods refuses to let auto put nodes into a group of pod addresses. A
 // group that the user named, or that is bound already, gets a Warning instead.
-func (p *pass) checkForPods(ctx context.Context, g boundGroup) error {
+func (f groupFinder) checkForPods(ctx context.Context, g boundGroup) error {
 	if g.TargetType != elbtypes.TargetTypeEnumIp {
 		return nil
 	}
 	name := aws.ToString(g.TargetGroupName)
-	_, bound := p.recordedBinding(aws.ToString(g.TargetGroupArn))
-	forPods := keys.MadeByLBC(g.tags) || p.spec.Auto && spec.AsksForPodTargets(p.object)
-	if bound || !p.spec.Auto {
+	_, bound := f.recordedBinding(aws.ToString(g.TargetGroupArn))
+	forPods := keys.MadeByLBC(g.tags) || f.spec.Auto && spec.AsksForPodTargets(f.service.Service)
+	if bound || !f.spec.Auto {
 		if forPods {
-			p.warn(report.Warn("GroupOfPods", "target group %s was made for pod addresses, but the agent registers only nodes, and never removes a pod that has gone; %s", name, spec.ReplaceAdvice))
+			f.warn("GroupOfPods", "target group %s was made for pod addresses, but the agent registers only nodes, and never removes a pod that has gone; %s", name, spec.HowToReplace)
 		}
 		return nil
 	}
 	if !forPods {
-		out, err := p.cfg.AWS.ELB.DescribeTargetHealth(ctx, &elb.DescribeTargetHealthInput{TargetGroupArn: g.TargetGroupArn})
+		out, err := f.cfg.AWS.ELB.DescribeTargetHealth(ctx, &elb.DescribeTargetHealthInput{TargetGroupArn: g.TargetGroupArn})
 		if err != nil {
 			return fmt.Errorf("target group %s: %w", name, err)
 		}
@@ -63,33 +62,33 @@ func (p *pass) checkForPods(ctx context.Context, g boundGroup) error {
 			return nil
 		}
 	}
-	return p.refuseGroups("TargetGroupUnfit",
+	return f.refuseGroups("TargetGroupUnfit",
 		"target group %s is for pod addresses, going by its tags, its targets' ports or the Service's annotations, and the agent registers only nodes; %s, or name the group if it is meant for nodes",
-		name, spec.ReplaceAdvice)
+		name, spec.HowToReplace)
 }
 
 // keepProxyProtocol stops the proxy protocol annotations from changing a group
 // that is handed over. The cloud controller manager ignores them on an NLB, so
 // the pods and the health check may not expect the header. Once the agent has
 // set the attribute for them, they go on applying.
-func (p *pass) keepProxyProtocol(ctx context.Context, g *wantedGroup) error {
+func (f groupFinder) keepProxyProtocol(ctx context.Context, g *desiredGroup) error {
 	const key = attributes.ProxyProtocol
-	recorded, _ := p.recordedBinding(g.Group.ARN)
-	_, managed := p.cfg.Targets.Found(g.Group.ARN)[key]
+	recorded, _ := f.recordedBinding(g.Group.ARN)
+	_, managed := f.cfg.Targets.Found(g.Group.ARN)[key]
 	g.HandOver.KeepsProxyProtocol = recorded.HandOver.KeepsProxyProtocol
-	explicit, wish := p.spec.ExplicitAttributes[g.Port], g.attributes[key]
-	if explicit[key] == wish || managed && !g.HandOver.KeepsProxyProtocol {
+	explicit, asked := f.spec.ExplicitAttributes[g.Port], g.attributes[key]
+	if explicit[key] == asked || managed && !g.HandOver.KeepsProxyProtocol {
 		return nil
 	}
-	have, err := p.readAttributes(ctx, g.Group)
+	have, err := f.bindings().attributesOf(g.Group.ARN).Read(ctx)
 	if err != nil {
 		return err
 	}
-	if g.proxied = have[key] == "true"; have[key] != wish {
+	if g.proxied = have[key] == "true"; have[key] != asked {
 		g.HandOver.KeepsProxyProtocol = true
-		p.warn(report.Warn("ProxyProtocolKept",
+		f.warn("ProxyProtocolKept",
 			"target group %s keeps %s=%s whatever %sproxy-protocol says, because a hand-over must not change what the pods receive; once they and the health check are ready for it, add %[2]s=%[5]s to %[4]starget-group-attributes",
-			g.Group.Name(), key, have[key], keys.AWSPrefix, wish))
+			g.Group.Name(), key, have[key], keys.AWSPrefix, asked)
 	}
 	if g.HandOver.KeepsProxyProtocol {
 		g.attributes = explicit
@@ -99,7 +98,7 @@ func (p *pass) keepProxyProtocol(ctx context.Context, g *wantedGroup) error {
 
 // warnOfEdits tells of each edit since the hand-over that only a provisioned NLB
 // could honour. What the Service said then is recorded with one of its groups.
-func (p *pass) warnOfEdits(groups []wantedGroup) {
+func (f groupFinder) warnOfEdits(groups []desiredGroup) {
 	holder := &groups[0]
 	for i := range groups {
 		if groups[i].Group.ARN < holder.Group.ARN {
@@ -107,26 +106,26 @@ func (p *pass) warnOfEdits(groups []wantedGroup) {
 		}
 	}
 	var sum string
-	for _, b := range p.recordedBindings() {
+	for _, b := range f.recordedBindings() {
 		if b.Group.LoadBalancer == holder.Group.LoadBalancer {
 			sum = cmp.Or(sum, b.HandOver.Settings)
 		}
 	}
 	if sum == "" {
-		sum = p.settingsAtHandOver().Sum()
+		sum = f.settingsAtHandOver().Sum()
 	}
 	holder.HandOver.Settings = sum
-	for _, edit := range spec.SettingsOf(p.object).Edits(sum) {
-		p.warn(report.Warn(reasonNotApplied,
+	for _, edit := range spec.SettingsOf(f.service.Service).Edits(sum) {
+		f.warn(reasonNotApplied,
 			"Service %s: %s, but of an NLB that was handed over the agent keeps only the target groups; unless the NLB's own controller still acts on the Service, make that change in AWS, or %s",
-			p.name, edit, spec.ReplaceAdvice))
+			f.name, edit, spec.HowToReplace)
 	}
 }
 
 // settingsAtHandOver takes the NLB to be as the Service says, except in what its
 // description shows. The cloud controller manager ignores both of those annotations.
-func (p *pass) settingsAtHandOver() spec.Settings {
-	settings, lb := spec.SettingsOf(p.object), p.memory.balancer
+func (f groupFinder) settingsAtHandOver() spec.Settings {
+	settings, lb := spec.SettingsOf(f.service.Service), f.state.balancer
 	for name, live := range map[string]string{"ip-address-type": string(lb.addressType), "scheme": string(lb.scheme)} {
 		if key := keys.AWSPrefix + name; settings[key] != "" && live != "" {
 			settings[key] = live
@@ -136,19 +135,19 @@ func (p *pass) settingsAtHandOver() spec.Settings {
 }
 
 // warnOfNodePort goes by the group's own port, which other controllers set to the node port that they open.
-func (p *pass) warnOfNodePort(g boundGroup) {
+func (f groupFinder) warnOfNodePort(g boundGroup) {
 	if made := aws.ToInt32(g.Port); g.TargetType == elbtypes.TargetTypeEnumInstance && made != g.ref.NodePort {
-		p.warn(report.Warn(reasonNotApplied,
+		f.warn(reasonNotApplied,
 			"target group %s was made for the node port %d and now leads to %d, for which the agent adds no rule to the nodes' security groups; add one unless they admit it already, or set nodePort: %[2]d",
-			aws.ToString(g.TargetGroupName), made, g.ref.NodePort))
+			aws.ToString(g.TargetGroupName), made, g.ref.NodePort)
 	}
 }
 
 // warnOfLeftNLB is for a Service that is being deleted, after which nothing in the cluster names its NLB.
-func (p *pass) warnOfLeftNLB() {
-	if hostname := p.published(); p.spec.Auto && hostname != "" && p.holdsFinalizer() {
-		p.warn(report.Warn("LoadBalancerLeft",
+func (f groupFinder) warnOfLeftNLB() {
+	if hostname := f.service.published(); f.spec.Auto && hostname != "" && f.service.hasFinalizer() {
+		f.warn("LoadBalancerLeft",
 			"the agent does not delete the NLB %s of Service %s, since it did not make it; unless the NLB's own controller does, delete it in AWS, or create the Service again with the same node ports to go on using it",
-			hostname, p.name))
+			hostname, f.name)
 	}
 }

@@ -12,131 +12,94 @@ import (
 	"github.com/dualstack-agent/node-agent/pkg/lbsync"
 )
 
-// hasLoadBalancer reports whether anything may have been made for the Service's
+// loadBalancerSync is the part of a sync that concerns the Service's own NLB.
+type loadBalancerSync struct {
+	*serviceSync
+	all *loadBalancers
+}
+
+func (l loadBalancerSync) owner() nlb.Owner { return nlb.ServiceOwner(l.name.String()) }
+
+// mayExist reports whether anything may have been made for the Service's
 // NLB. Any one of three traces is enough, since records can be lost.
-func (p *pass) hasLoadBalancer() bool {
-	_, recorded := p.nlbRecords.Get(nlb.RecordKey(p.name.String()))
-	bound, _ := p.cfg.Targets.Bound(p.name)
+func (l loadBalancerSync) mayExist() bool {
+	_, recorded := l.all.records.Get(l.owner().RecordKey())
+	bound, _ := l.cfg.Targets.Bound(l.name)
 	if recorded || slices.ContainsFunc(bound.Bindings, func(b lbsync.Binding) bool { return b.Provisioned }) {
 		return true
 	}
 	// A Service that was only ever refused has the condition too, and must be free to go.
-	c := p.condition(keys.LoadBalancerReady)
-	return c != nil && !p.spec.Binds && p.holdsFinalizer() &&
-		(c.Status == metav1.ConditionTrue || c.Reason == nlb.ReasonDeleting || p.published() != "")
+	c := l.service.condition(keys.LoadBalancerReady)
+	return c != nil && !l.spec.Binds && l.service.hasFinalizer() &&
+		(c.Status == metav1.ConditionTrue || c.Reason == string(nlb.Deleting) || l.service.published() != "")
 }
 
-// nodes returns the nodes, and has the Service synced again once they differ.
-func (p *pass) nodes() nlb.Nodes {
-	var nodes nlb.Nodes
-	p.nlbMu.Lock()
-	defer p.nlbMu.Unlock()
-	nodes.Instances, nodes.Complete = p.cfg.Targets.Instances()
-	p.footprints[p.name], p.nlbUsed = nlb.Footprint(nodes.Instances), true
-	return nodes
-}
-
-func (p *pass) fill(ctx context.Context, groups []nlb.Group) error {
-	var wanted []wantedGroup
-	for _, g := range groups {
-		wanted = append(wanted, wantedGroup{Binding: g.Binding, attributes: g.Attributes})
-	}
-	return p.bind(ctx, wanted)
-}
-
-// syncLoadBalancer sets LoadBalancerReady, p.hostname and the published name.
-func (p *pass) syncLoadBalancer(ctx context.Context) {
-	const kind = keys.LoadBalancerReady
-	nlbs, err := p.nlbManager(ctx)
+// sync sets LoadBalancerReady, the hostname and the published name.
+func (l loadBalancerSync) sync(ctx context.Context) {
+	manager, err := l.all.manager.get(ctx)
 	if err == nil {
-		err = p.hold(ctx)
+		err = l.service.addFinalizer(ctx)
 	}
 	if err != nil {
-		p.fail(ctx, kind, err)
+		l.fail(ctx, keys.LoadBalancerReady, err)
 		return
 	}
-	if p.preview != nil {
-		p.previewLoadBalancer(ctx, nlbs)
-		return
-	}
-
-	result, err := nlbs.Sync(ctx, *p.spec.NLB, p.nodes(), p.fill)
-	err = p.explainForeignARN(ctx, err, keys.AWSPrefix+"ssl-cert", p.spec.NLB.TLS.Certificates)
+	result := manager.Sync(ctx, *l.spec.NLB, l.all.nodesFor(l.name), l.bindGroups)
 	// DNS and clients follow the name at once, so it waits until every port is open. Once given, it stays.
-	if result.Hostname != "" && (result.Open || p.published() != "") {
-		p.publishOwnNLB(result.Hostname)
+	if result.Hostname != "" && (result.Open || l.service.published() != "") {
+		if l.hostname = result.Hostname; !l.accelerator().published() {
+			l.service.publish(result.Hostname)
+		}
 	}
-	if report.IsRefusal(err) {
-		p.hostname = "" // the NLB is not what the spec says, so its accelerator stays as it is too
+	if report.IsRefusal(result.Err()) {
+		l.hostname = "" // the NLB is not what the spec says, so its accelerator stays as it is too
 	}
-	if p.reportLoadBalancer(ctx, result, err) {
-		p.ready(kind, result.Reason, result.Message)
+	if l.report(ctx, result, l.explainForeignARN(ctx, result.Err(), keys.AWSPrefix+"ssl-cert", l.spec.NLB.TLS.Certificates)); result.Done() {
+		l.service.setReady(keys.LoadBalancerReady, string(result.State), result.Message)
 	}
 }
 
-// reportLoadBalancer passes on all but success, and reports whether it was one.
-func (p *pass) reportLoadBalancer(ctx context.Context, result nlb.Result, err error) (done bool) {
-	p.warn(result.Warnings...)
-	p.retryAfter(result.RetryAfter)
+func (l loadBalancerSync) bindGroups(ctx context.Context, groups []nlb.Group) error {
+	var desired []desiredGroup
+	for _, g := range groups {
+		desired = append(desired, desiredGroup{Binding: g.Binding, attributes: g.Attributes})
+	}
+	return l.bindings().bind(ctx, desired)
+}
+
+// report passes on all but success.
+func (l loadBalancerSync) report(ctx context.Context, result nlb.Result, err error) {
+	l.collect(result.Result)
+	if l.fail(ctx, keys.LoadBalancerReady, err); err == nil && !result.Done() && ctx.Err() == nil {
+		l.service.setInProgress(keys.LoadBalancerReady, string(result.State), result.Message)
+	}
+}
+
+// delete reports whether all is gone, after which mayExist is false.
+func (l loadBalancerSync) delete(ctx context.Context) (done bool) {
+	manager, err := l.all.manager.get(ctx)
 	if err != nil {
-		p.fail(ctx, keys.LoadBalancerReady, err)
-	} else if !result.Done && ctx.Err() == nil {
-		p.progress(keys.LoadBalancerReady, result.Reason, result.Message)
-	}
-	return result.Done
-}
-
-func (p *pass) previewLoadBalancer(ctx context.Context, nlbs *nlb.Manager) {
-	preview, err := nlbs.Plan(ctx, *p.spec.NLB, p.nodes().Instances)
-	p.hostname = preview.Hostname
-	p.warn(preview.Warnings...)
-	p.preview.Changes = append(p.preview.Changes, preview.Changes...)
-	if err == nil {
-		err = p.fill(ctx, preview.Groups)
-	}
-	p.fail(ctx, keys.LoadBalancerReady, err)
-}
-
-// deleteLoadBalancer reports whether all is gone, after which hasLoadBalancer is false.
-func (p *pass) deleteLoadBalancer(ctx context.Context) (done bool) {
-	nlbs, err := p.nlbManager(ctx)
-	if err != nil {
-		p.fail(ctx, keys.LoadBalancerReady, err)
+		l.fail(ctx, keys.LoadBalancerReady, err)
 		return false
 	}
-	if p.preview != nil {
-		changes, err := nlbs.PlanDelete(ctx, p.name.String())
-		p.preview.Changes = append(p.preview.Changes, changes...)
-		p.fail(ctx, keys.LoadBalancerReady, err)
-		return err == nil
-	}
-
-	p.stopFollowingNodes()
-	result, err := nlbs.Delete(ctx, p.name.String(), func(ctx context.Context, _ []nlb.Group) error {
-		if p.spec.OwnsStatus {
-			p.publish("")
+	l.all.stopFollowingNodes(l.name)
+	result := manager.Delete(ctx, l.owner(), func(ctx context.Context, _ []nlb.Group) error {
+		if l.spec.OwnsStatus {
+			l.service.publish("")
 		}
-		return p.fill(ctx, nil)
+		return l.bindGroups(ctx, nil)
 	})
-	if done = p.reportLoadBalancer(ctx, result, err); done {
-		p.dropCondition(keys.LoadBalancerReady)
+	if l.report(ctx, result, result.Err()); result.Done() {
+		l.service.dropCondition(keys.LoadBalancerReady)
 	}
-	return done
+	return result.Done()
 }
 
-// forgetLoadBalancer drops the Service's record.
-func (p *pass) forgetLoadBalancer(ctx context.Context) error {
-	p.stopFollowingNodes()
-	p.nlbMu.Lock()
-	if p.nlbs != nil {
-		p.nlbs.Forget(p.name.String())
+// forget drops the Service's record, and leaves its NLB as it is.
+func (l loadBalancerSync) forget(ctx context.Context) error {
+	l.all.stopFollowingNodes(l.name)
+	if manager := l.all.manager.built.Load(); manager != nil {
+		manager.Forget(l.owner())
 	}
-	p.nlbMu.Unlock()
-	return p.nlbRecords.Delete(ctx, nlb.RecordKey(p.name.String()))
-}
-
-func (p *pass) stopFollowingNodes() {
-	p.nlbMu.Lock()
-	defer p.nlbMu.Unlock()
-	delete(p.footprints, p.name)
+	return l.all.records.Delete(ctx, l.owner().RecordKey())
 }

@@ -1,13 +1,21 @@
 package service
 
 import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"reflect"
 	"slices"
 
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	corev1 "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/klog/v2"
 
 	"github.com/dualstack-agent/node-agent/internal/keys"
 )
@@ -72,4 +80,59 @@ func metadataPatch(before, after *v1.Service) (p patch) {
 		p.Metadata.Annotations = annotations
 	}
 	return p
+}
+
+// save writes what a sync has changed of its Service, if anything, and then the Events about that.
+func (c *Controller) save(ctx context.Context, w *workingCopy) error {
+	latest, err := write(ctx, c.cfg.Kube, w.stored, w.Service)
+	if latest != nil {
+		c.services.Mutation(latest)
+	}
+	if apierrors.IsNotFound(err) && !w.hasFinalizer() {
+		return nil // it has gone, and we were letting go
+	} else if err != nil {
+		return err
+	}
+	// The sync goes on with the Service that it began with; a newer one gets a sync of its own.
+	w.stored = w.DeepCopy()
+	for _, kind := range slices.Sorted(maps.Keys(w.events)) {
+		c.emit(ctx, w.stored, w.events[kind])
+	}
+	clear(w.events)
+	return nil
+}
+
+func (c *Controller) emit(ctx context.Context, service *v1.Service, e event) {
+	klog.FromContext(ctx).Info("Service event", "type", e.kind, "reason", e.reason, "message", e.message)
+	c.cfg.Events.Event(service, e.kind, e.reason, e.message)
+}
+
+// write patches the status and the metadata, where they differ. The finalizer
+// goes on first and comes off last.
+func write(ctx context.Context, kube corev1.ServicesGetter, before, after *v1.Service) (latest *v1.Service, err error) {
+	patches := []patch{statusPatch(before, after), metadataPatch(before, after)}
+	if slices.Contains(after.Finalizers, keys.Finalizer) {
+		slices.Reverse(patches)
+	}
+	for _, p := range patches {
+		if reflect.ValueOf(p).IsZero() {
+			continue
+		}
+		var subresource []string
+		if !reflect.ValueOf(p.Status).IsZero() {
+			subresource = []string{"status"}
+		}
+		p.Metadata.UID = after.UID // fails the patch on a namesake that has replaced the Service
+		body, err := json.Marshal(p)
+		if err != nil {
+			return latest, err
+		}
+		patched, err := kube.Services(after.Namespace).Patch(ctx, after.Name, types.StrategicMergePatchType, body,
+			metav1.PatchOptions{FieldManager: keys.Component}, subresource...)
+		if err != nil {
+			return latest, fmt.Errorf("patch Service %s/%s: %w", after.Namespace, after.Name, err)
+		}
+		latest = patched
+	}
+	return latest, nil
 }

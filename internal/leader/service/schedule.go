@@ -9,136 +9,133 @@ import (
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/klog/v2"
 
 	"github.com/dualstack-agent/node-agent/internal/awsapi"
 	"github.com/dualstack-agent/node-agent/internal/keys"
+	"github.com/dualstack-agent/node-agent/internal/leader/spec"
 	"github.com/dualstack-agent/node-agent/internal/report"
+	"github.com/dualstack-agent/node-agent/internal/wake"
 	"github.com/dualstack-agent/node-agent/pkg/lbsync"
 )
 
-// resourcePeriods is how many resync periods must pass before a resync looks at
+// fullResyncPeriods is how many resync periods must pass before a resync looks at
 // all of the load balancer too: every fourth one does. What cuts traffic shows
 // sooner, in the survey. No survey shows an accelerator, so its Service always looks.
-const resourcePeriods = 3.5
+const fullResyncPeriods = 3.5
 
-// depth is how much of AWS a pass looks at.
-type depth int
+// scope is how much of AWS a sync looks at.
+type scope int
 
 const (
-	statusOnly depth = iota
+	statusOnly scope = iota
 	targetGroups
 	everything
 )
 
-// memory is what one pass over a Service leaves for the next. None of it is
-// needed after a restart.
-type memory struct {
-	// forced, hurry and abandon are guarded by the Controller's lock; the rest belongs to the pass.
+// serviceState is what one sync of a Service leaves for the next. None of it is needed after a restart.
+type serviceState struct {
+	// The Controller's lock guards these three. The rest belongs to the sync that is running.
+
+	// forced asks for a look at everything.
 	forced bool
-	hurry  func() // ends the idle pacing of a resync that is under way
-	// abandon, if set, ends a resync that is under way, since an edit has made it pointless.
-	abandon func()
+	// A resync reads at the idle pace. hurry lifts that, and abandon ends a resync that an edit has made pointless.
+	hurry, abandon func()
 
-	seen                *v1.Service // as it was at the last look at AWS
-	due, resourcesDue   time.Time
-	unfinished          bool // due is for a retry or a wait, not a resync
-	failures, unwritten int  // passes in a row that met a passing error in AWS, and in writing the Service
-	targetsState        lbsync.State
-
+	// seen is the Service as it was at the last look at AWS.
+	seen *v1.Service
+	// due is the time of the next look, and fullResyncDue that of the next look at everything.
+	due, fullResyncDue time.Time
+	// unfinished is true if due is for a retry or a wait, not a resync.
+	unfinished bool
+	// awsRetry backs off after transient errors of AWS, and writeRetry after those in writing the Service.
+	awsRetry, writeRetry wake.Backoff
+	targetsState         lbsync.State
 	// targetsErr is why the last look refused the bound groups, or failed.
 	targetsErr error
-	// attributes are those last accepted, by group ARN.
-	attributes map[string]map[string]string
-	written    recentWrites
-	// tags holds those of accepted groups, until the next look at everything.
+	// warned holds the Warnings that have had their Event.
+	warned sets.Set[report.Warning]
+
+	// attributes holds those of each bound group, by its ARN.
+	attributes map[string]*groupAttributes
+	// tags holds those of the groups that were accepted, by ARN, until the next look at everything.
 	tags map[string]map[string]string
 	// balancer is the bound groups' load balancer.
 	balancer namedBalancer
-	warned   map[report.Warning]bool
 }
 
-// sync makes one pass over a Service, and returns when the next is due.
-func (c *Controller) sync(ctx context.Context, name types.NamespacedName) (next time.Time) {
-	var object *v1.Service
-	if obj, exists, _ := c.services.GetByKey(name.String()); exists {
-		object, _ = obj.(*v1.Service)
-	}
-	c.mu.Lock()
-	m := c.memory[name]
-	if m == nil || object != nil && m.seen != nil && m.seen.UID != object.UID {
-		m = &memory{}
-		c.memory[name] = m
-	}
+// sync makes one sync of a Service, and queues the next.
+func (c *Controller) sync(ctx context.Context, name types.NamespacedName) {
+	service := c.latest(name)
 	idleCtx, hurry := awsapi.Background(ctx)
 	idleCtx, abandon := context.WithCancel(idleCtx)
 	defer abandon()
-	forced := m.forced
-	m.forced, m.hurry, m.abandon = false, hurry, abandon
+	c.mu.Lock()
+	state := c.states[name]
+	if state == nil || service != nil && state.seen != nil && state.seen.UID != service.UID {
+		state = &serviceState{}
+		c.states[name] = state
+	}
+	forced := state.forced
+	state.forced, state.hurry, state.abandon = false, hurry, abandon
 	c.mu.Unlock()
 
-	p := c.newPass(name, object, m)
-	if idle := p.chooseDepth(forced); !idle {
-		p.run(ctx)
-	} else if p.run(idleCtx); idleCtx.Err() != nil {
-		return time.Now()
+	s := c.newSync(name, service, state)
+	if service != nil {
+		s.service.save = c.save
 	}
-	err := p.flush(ctx)
+	if scope, idle := s.chooseScope(forced); !idle {
+		s.run(ctx, scope)
+	} else if s.run(idleCtx, scope); idleCtx.Err() != nil {
+		return // the edit has queued another
+	}
+	err := s.service.flush(ctx)
 	if ctx.Err() != nil {
-		return time.Time{}
+		return
 	}
-	p.emitWarnings(ctx)
-	p.schedule()
+	s.emitWarnings(ctx)
+	s.schedule()
 	if err != nil {
 		klog.FromContext(ctx).Error(err, "Could not update the Service")
-		// What the pass found is lost with the write, so the next one looks again.
-		m.unwritten++
-		m.due, m.unfinished = time.Now().Add(p.backoff(m.unwritten)), true
-		return m.due
+		// What the sync found is lost with the write, so the next one looks again.
+		state.due, state.unfinished = time.Now().Add(state.writeRetry.Fail(err, c.cfg.ResyncPeriod)), true
+	} else {
+		state.writeRetry = wake.Backoff{}
 	}
-	m.unwritten = 0
-	if !p.involved() && !m.unfinished {
+	if s.involved() || state.unfinished {
+		c.toSync.AddAfter(name, time.Until(state.due))
+	} else if len(state.warned) == 0 {
 		c.mu.Lock()
 		defer c.mu.Unlock()
-		if len(m.warned) == 0 {
-			delete(c.memory, name)
-		}
-		return time.Time{}
+		delete(c.states, name)
 	}
-	return m.due
 }
 
-// chooseDepth reports whether the pass is only a resync.
-func (p *pass) chooseDepth(forced bool) (idle bool) {
-	m, now := p.memory, time.Now()
-	state := p.cfg.Targets.Status(p.name).State
+// chooseScope also reports whether the sync is only a resync, which nobody waits for.
+func (s *serviceSync) chooseScope(forced bool) (_ scope, idle bool) {
+	state, now := s.state, time.Now()
+	targets := s.cfg.Targets.Status(s.name).State
 	// A group that has gone may have been replaced, and one that has let go may end a teardown.
-	groupWent := state != m.targetsState && (state == lbsync.GroupGone || state == lbsync.Unbound)
-	m.targetsState = state
+	groupWent := targets != state.targetsState && (targets == lbsync.GroupGone || targets == lbsync.Unbound)
+	state.targetsState = targets
 	switch {
-	case forced, groupWent, !p.sameRequest(m.seen), m.unfinished && !now.Before(m.due):
-		p.depth = everything
-		return false
-	case now.Before(m.due):
-		p.depth = statusOnly
-		return false
-	case now.Before(m.resourcesDue) && !p.spec.Accelerates:
-		p.depth = targetGroups
+	case forced, groupWent, !s.asksTheSameAs(state.seen), state.unfinished && !now.Before(state.due):
+		return everything, false
+	case now.Before(state.due):
+		return statusOnly, false
+	case now.Before(state.fullResyncDue) && !s.spec.Accelerates:
+		return targetGroups, true
 	default:
-		p.depth = everything
+		return everything, true
 	}
-	return true
 }
 
-// sameRequest reports whether the Service asks for what it did in before. What
-// the agent wrote itself does not count.
-func (p *pass) sameRequest(before *v1.Service) bool {
-	now := p.stored
-	if before == nil || now == nil {
-		return false
-	}
-	return !edited(before, now) && p.spec.Claim == p.parse(before).Claim &&
-		(p.spec.OwnsStatus || equality.Semantic.DeepEqual(before.Status.LoadBalancer, now.Status.LoadBalancer))
+// asksTheSameAs compares the Service with an earlier version. What the agent wrote itself does not count.
+func (s *serviceSync) asksTheSameAs(before *v1.Service) bool {
+	now := s.service.stored
+	return before != nil && !s.gone && !edited(before, now) && s.spec.Claim == spec.Parse(before, s.cfg.Options.Options).Claim &&
+		(s.spec.OwnsStatus || equality.Semantic.DeepEqual(before.Status.LoadBalancer, now.Status.LoadBalancer))
 }
 
 // edited reports whether the Service's owner has changed its spec or its annotations, or has deleted it.
@@ -154,36 +151,25 @@ func edited(before, after *v1.Service) bool {
 }
 
 // schedule sets when the Service is next compared with AWS.
-func (p *pass) schedule() {
-	m, now, period := p.memory, time.Now(), p.cfg.ResyncPeriod
-	if p.depth == statusOnly && !p.failed {
+func (s *serviceSync) schedule() {
+	state, now, period := s.state, time.Now(), s.cfg.ResyncPeriod
+	if s.scope == statusOnly && !s.failed {
 		return
 	}
 	wait := period
-	if m.seen == nil {
+	if state.seen == nil {
 		wait = period/2 + rand.N(period/2) // spreads out the Services of a new leader
 	}
-	if p.depth == everything {
-		m.resourcesDue = now.Add(time.Duration(resourcePeriods * float64(period)))
+	if s.scope == everything {
+		state.fullResyncDue = now.Add(time.Duration(fullResyncPeriods * float64(period)))
 	}
-	if m.failures++; !p.failed {
-		m.failures = 0
+	if s.failed {
+		s.result.RetryWithin(state.awsRetry.Fail(nil, period))
 	} else {
-		p.retryAfter(p.backoff(m.failures))
+		state.awsRetry = wake.Backoff{}
 	}
-	if m.seen, m.unfinished = p.stored, p.retry > 0; m.unfinished {
-		wait = min(p.retry, period)
+	if state.unfinished = s.result.RetryAfter > 0; state.unfinished {
+		wait = min(s.result.RetryAfter, period)
 	}
-	m.due = now.Add(wait)
-}
-
-func (p *pass) backoff(failures int) time.Duration {
-	return min(time.Second/2<<min(failures, 20), p.cfg.ResyncPeriod)
-}
-
-// retryAfter has everything looked at again within d, unless that is zero.
-func (p *pass) retryAfter(d time.Duration) {
-	if d > 0 && (p.retry == 0 || d < p.retry) {
-		p.retry = d
-	}
+	state.seen, state.due = s.service.stored, now.Add(wait)
 }

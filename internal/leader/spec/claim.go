@@ -13,8 +13,8 @@ import (
 	"github.com/dualstack-agent/node-agent/internal/report"
 )
 
-// ReplaceAdvice is the way to the agent for a Service whose load balancer cannot be handed over.
-const ReplaceAdvice = "copy the Service under a new name with loadBalancerClass: " + keys.LoadBalancerClass + ", and move DNS to its NLB"
+// HowToReplace is the way to the agent for a Service whose load balancer cannot be handed over.
+const HowToReplace = "copy the Service under a new name with loadBalancerClass: " + keys.LoadBalancerClass + ", and move DNS to its NLB"
 
 // ownsStatus reports whether the agent is to put a load balancer into the Service's status. If it
 // is not, but the Service seems meant for the agent, the Warnings say why.
@@ -41,7 +41,7 @@ func ownsStatus(service *v1.Service, options Options) (bool, []report.Warning) {
 		// The address may be that of the named groups' NLB, which only AWS can tell.
 		return !isAuto(groups), nil
 	}
-	fix := ReplaceAdvice
+	fix := HowToReplace
 	if IsNLB(address) {
 		fix = "keep that NLB with the annotation " + keys.TargetGroups + ": auto, or " + fix
 	}

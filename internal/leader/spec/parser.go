@@ -137,7 +137,7 @@ func (p *parser) applies(row Annotation) bool {
 // completeLoadBalancer adds what the Service's spec says, and the defaults that depend on it.
 func (p *parser) completeLoadBalancer() {
 	service := p.service.Spec
-	p.lb.Service = p.name()
+	p.lb.Owner = nlb.ServiceOwner(p.name())
 	p.checkDefaultScheme()
 	p.lb.Scheme = cmp.Or(p.lb.Scheme, p.options.DefaultScheme, nlb.Internal)
 	p.lb.Local, p.lb.HealthCheckNodePort = p.policy.Local, service.HealthCheckNodePort

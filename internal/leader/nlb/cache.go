@@ -1,0 +1,119 @@
+package nlb
+
+import (
+	"context"
+	"reflect"
+	"slices"
+	"time"
+
+	"github.com/dualstack-agent/node-agent/internal/keys"
+	"github.com/dualstack-agent/node-agent/internal/leader/reconcile"
+	"github.com/dualstack-agent/node-agent/internal/settle"
+)
+
+// ownerCache is what the Manager keeps of an owner between runs. Losing it costs only time.
+type ownerCache struct {
+	history reconcile.History
+	// observed is the state as our own writes left it. Reads may not show those
+	// writes yet, so it is kept until a survey begins a full window after the last one.
+	observed *observed
+	// request is what the last run was asked for. Anything new deserves a new survey.
+	request request
+	// listenerTags holds the tags of our listeners by ARN, which spares reading them again.
+	listenerTags map[string]map[string]string
+	// drainedAt holds, by ARN, when each group that has lost its listener may be deleted.
+	drainedAt map[string]time.Time
+
+	// The Manager's lock guards the rest, which [Manager.Sweep] reads.
+
+	lastWrite settle.Write
+	// changed, if set, tests whether a survey shows a change that the owner must look at.
+	changed func(*survey) bool
+}
+
+type request struct {
+	spec  Spec // zero for a deletion
+	nodes string
+}
+
+func (m *Manager) cacheOf(owner Owner) *ownerCache {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.owners[owner] == nil {
+		m.owners[owner] = &ownerCache{drainedAt: map[string]time.Time{}}
+	}
+	return m.owners[owner]
+}
+
+// Forget drops what the Manager has in memory of an owner, which it is to leave alone from now on.
+func (m *Manager) Forget(owner Owner) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	delete(m.owners, owner)
+}
+
+// observe sets s.account and s.observed.
+func (m *Manager) observe(ctx context.Context, run *reconcile.Run, s *stack, asked request) (err error) {
+	c := s.cache
+	if c.observed == nil || c.history.Outdated || !reflect.DeepEqual(asked, c.request) {
+		s.account, err = m.surveyor.fresh(ctx)
+	} else {
+		s.account, err = m.surveyor.since(ctx, m.oldestUsefulSurvey(c))
+	}
+	if err != nil {
+		return err
+	}
+	settled := c.history.LastWrite.ShownBy(s.account.Began)
+	if c.observed == nil || c.history.Outdated || settled && !c.observed.readAt.Equal(s.account.Began) {
+		names := slices.Concat(m.record(s.desired.owner).resourceNames(), s.desired.resourceNames())
+		if s.account, err = m.surveyor.confirmTags(ctx, s.account, s.desired.owner, names); err != nil {
+			return err
+		}
+		c.keepListenerTags()
+		c.observed, run.MayLag = s.account.observedOf(s.desired.identity, keys.Ours), !settled
+	}
+	c.request, c.history.Outdated, s.observed = asked, false, c.observed
+	for _, g := range s.observed.groups {
+		g.health = nil
+	}
+	return nil
+}
+
+// oldestUsefulSurvey lets a recent survey serve, unless a newer one would confirm a write.
+func (m *Manager) oldestUsefulSurvey(c *ownerCache) time.Time {
+	since := time.Now().Add(-m.cfg.ResyncPeriod)
+	for _, write := range []settle.Write{c.history.LastWrite, m.lastCreate(c)} {
+		if write.Left() == 0 && write.Settled().After(since) {
+			since = write.Settled()
+		}
+	}
+	return since
+}
+
+// lastCreate counts the last leader's too, which may have come just before this one started.
+func (m *Manager) lastCreate(c *ownerCache) settle.Write {
+	return c.history.LastCreate.Later(m.started)
+}
+
+func (c *ownerCache) keepListenerTags() {
+	if c.observed == nil || c.observed.listeners() == nil {
+		return
+	}
+	c.listenerTags = map[string]map[string]string{}
+	for _, l := range c.observed.listeners() {
+		if l.ours {
+			c.listenerTags[l.arn] = l.tags
+		}
+	}
+}
+
+// mayBeHidden reports whether a recorded resource that was not observed may exist all the same.
+func (m *Manager) mayBeHidden(c *ownerCache, name string) bool {
+	deleted := slices.ContainsFunc([]Kind{LoadBalancer, TargetGroup, SecurityGroup}, func(k Kind) bool { return c.history.Deleted(k.named(name)) })
+	return name != "" && !deleted && !m.lastCreate(c).ShownBy(c.observed.readAt)
+}
+
+// proofOf is the wait for a survey that can show what may be hidden.
+func (m *Manager) proofOf(c *ownerCache, name string) reconcile.Wait {
+	return reconcile.Wait{Until: "AWS shows whether " + name + " was made", Poll: max(m.lastCreate(c).Later(c.history.LastWrite).Left(), time.Second)}
+}

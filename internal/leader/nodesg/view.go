@@ -1,0 +1,168 @@
+package nodesg
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/dualstack-agent/node-agent/internal/keys"
+	"github.com/dualstack-agent/node-agent/internal/leader/securitygroup"
+	"github.com/dualstack-agent/node-agent/internal/report"
+	"github.com/dualstack-agent/node-agent/pkg/lbsync"
+)
+
+// Nodes are the cluster's nodes.
+type Nodes struct {
+	Instances []lbsync.Instance
+	// Complete is false while some are not known yet. No rule is removed then.
+	Complete bool
+}
+
+// Summary sums up all that load balancers depend on in n: the zones, and the sets
+// of security groups. While it stays the same, no Service needs a sync.
+func (n Nodes) Summary() string {
+	seen := sets.New[string]()
+	for _, in := range n.Instances {
+		seen.Insert(in.Zone)
+		for _, groups := range in.SecurityGroups {
+			seen.Insert(strings.Join(groups, "+"))
+		}
+	}
+	return strings.Join(sets.List(seen), " ")
+}
+
+// View is the latest survey, with the agent's writes that it may have missed.
+type View struct {
+	Groups securitygroup.Groups
+	// Shared is nil if there is no shared group.
+	Shared *securitygroup.Group
+
+	cluster keys.Cluster
+	began   time.Time
+	// carriers are the load balancers that have the shared group.
+	carriers []LoadBalancer
+}
+
+// View returns the security groups as they are believed to be.
+func (m *Manager) View() View {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	survey := m.cfg.Latest()
+	v := View{Groups: maps.Clone(survey.Groups), cluster: m.cfg.Cluster, began: survey.Began}
+	if g := v.Groups.Named(m.cfg.SharedName); g != nil && v.cluster.Owns(g.Tags, "") == keys.Ours {
+		v.Shared = g
+	}
+	for label, g := range m.written.MissedBy(survey.Began) {
+		if label == m.cfg.SharedName {
+			v.Shared = g
+		} else {
+			v.Groups[label] = g
+		}
+	}
+	deleted := m.deleted.MissedBy(survey.Began)
+	for _, lb := range survey.LoadBalancers {
+		if v.Shared != nil && slices.Contains(lb.SecurityGroups, v.Shared.ID) && !deleted[lb.ARN] {
+			v.carriers = append(v.carriers, lb)
+		}
+	}
+	return v
+}
+
+// Knows reports whether v has all the security groups of nodes.
+func (v View) Knows(nodes Nodes) bool {
+	return !slices.ContainsFunc(nodes.Instances, func(n lbsync.Instance) bool {
+		return slices.ContainsFunc(slices.Concat(n.SecurityGroups...), func(id string) bool { return v.Groups[id] == nil })
+	})
+}
+
+// fromShared returns the rules of g that admit the shared group, whoever made them.
+func (v View) fromShared(g *securitygroup.Group) []securitygroup.Rule {
+	return slices.DeleteFunc(slices.Clone(g.Rules), func(r securitygroup.Rule) bool { return v.Shared == nil || r.Group != v.Shared.ID })
+}
+
+// ourRules yields each node rule that the agent made, with the ID of its group.
+func (v View) ourRules(yield func(string, securitygroup.Rule) bool) {
+	for id, g := range v.Groups {
+		for _, r := range v.fromShared(g) {
+			if r.Ours() && !yield(id, r) {
+				return
+			}
+		}
+	}
+}
+
+func (v View) groupsWithRules() sets.Set[string] { return sets.KeySet(maps.Collect(v.ourRules)) }
+
+// openPorts returns all that our rules admit on any node.
+func (v View) openPorts() []securitygroup.Permission {
+	var all []securitygroup.Permission
+	for _, r := range v.ourRules {
+		all = append(all, r.Permission)
+	}
+	return Fold(all)
+}
+
+// unused returns what our rules admit that is not wanted, and that no load balancer with the shared group reaches.
+func (v View) unused(wanted []securitygroup.Permission) sets.Set[securitygroup.Permission] {
+	for _, lb := range v.carriers {
+		wanted = append(wanted, lb.Reaches...)
+	}
+	unused := sets.New[securitygroup.Permission]()
+	for _, r := range v.ourRules {
+		if !overlapsAny(r.Permission, wanted) {
+			unused.Insert(r.Permission)
+		}
+	}
+	return unused
+}
+
+// nodeGroups returns, sorted, the IDs of the groups that take the rules. It warns of nodes that have no such group.
+func (v View) nodeGroups(nodes []lbsync.Instance) (ids []string, warnings []report.Warning) {
+	chosen, seen := sets.New[string](), sets.New[string]()
+	for _, n := range nodes {
+		for _, ids := range n.SecurityGroups {
+			list := strings.Join(ids, ", ")
+			if seen.Has(list) || len(ids) == 0 || n.VPC != "" && n.VPC != v.cluster.VPC {
+				continue
+			}
+			seen.Insert(list)
+			if id := v.choose(ids); id != "" {
+				chosen.Insert(id)
+				continue
+			}
+			warnings = append(warnings, report.Warn("NodeSecurityGroupUnknown",
+				"node %s, like any other with the security groups %s, gets no rule that admits the NLB, since none of them is tagged for the cluster; run: aws ec2 create-tags --resources %s --tags Key=%s,Value=shared",
+				n.Node, list, ids[0], keys.KubernetesClusterTagPrefix+v.cluster.Name))
+		}
+	}
+	return sets.List(chosen), warnings
+}
+
+// choose returns the one of an interface's groups that takes the rules, or "". It
+// prefers a group that is tagged for the cluster, and then one that has such rules already.
+func (v View) choose(ids []string) string {
+	if len(ids) == 1 {
+		return ids[0]
+	}
+	var tagged, open []string
+	for _, id := range slices.Sorted(slices.Values(ids)) {
+		g := v.Groups[id]
+		if g == nil {
+			continue
+		}
+		isTagged, isOpen := slices.Contains(keys.TaggedClusters(g.Tags), v.cluster.Name), len(v.fromShared(g)) > 0
+		switch {
+		case isTagged && isOpen:
+			return id
+		case isTagged:
+			tagged = append(tagged, id)
+		case isOpen:
+			open = append(open, id)
+		}
+	}
+	return cmp.Or(append(tagged, open...)...)
+}

@@ -1,0 +1,179 @@
+package service
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	v1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/dualstack-agent/node-agent/internal/keys"
+	"github.com/dualstack-agent/node-agent/internal/leader/reconcile"
+	"github.com/dualstack-agent/node-agent/internal/leader/spec"
+	"github.com/dualstack-agent/node-agent/internal/report"
+)
+
+// serviceSync is one look at one Service. Its four jobs each have a type of their
+// own: [binder], [groupFinder], [loadBalancerSync] and [acceleratorSync].
+type serviceSync struct {
+	controller *Controller
+	cfg        *Config
+	name       types.NamespacedName
+	state      *serviceState
+	scope      scope
+	// service is blank if gone is true.
+	service *workingCopy
+	gone    bool
+	spec    spec.Spec
+
+	// hostname is the DNS name of the NLB, if it is the agent's own or a bound group's and is known.
+	hostname string
+	// result gathers the changes, the Warnings and the time of the next look.
+	result   reconcile.Result
+	problems []report.Refusal
+	// failed is true after an error that may pass.
+	failed bool
+}
+
+func (c *Controller) newSync(name types.NamespacedName, service *v1.Service, state *serviceState) *serviceSync {
+	s := &serviceSync{controller: c, cfg: &c.cfg, name: name, state: state, gone: service == nil}
+	s.service = newWorkingCopy(cmp.Or(service, &v1.Service{}))
+	s.spec = spec.Parse(s.service.stored, c.cfg.Options.Options)
+	return s
+}
+
+func (s *serviceSync) bindings() binder { return binder{s} }
+
+func (s *serviceSync) loadBalancer() loadBalancerSync {
+	return loadBalancerSync{s, s.controller.loadBalancers}
+}
+
+func (s *serviceSync) accelerator() acceleratorSync {
+	return acceleratorSync{s, s.controller.accelerators}
+}
+
+// asks reports whether the Service wants something of the agent, even in words that are refused.
+func (s *serviceSync) asks() bool {
+	return !s.service.deleting() && (s.spec.Any() || s.spec.Refused != nil)
+}
+
+// involved reports whether the agent has, or is asked to have, anything to do with the Service.
+func (s *serviceSync) involved() bool {
+	_, recorded := s.cfg.Targets.Bound(s.name)
+	return recorded || s.asks() || s.service.hasFinalizer() || s.service.hasConditions()
+}
+
+func (s *serviceSync) run(ctx context.Context, scope scope) {
+	s.scope = scope
+	s.result.Warn(s.spec.Warnings...)
+	switch {
+	case !s.involved():
+		return
+	case s.gone: // its finalizer was taken off by hand
+		s.fail(ctx, keys.TargetsSynced, s.cfg.Targets.Unbind(ctx, s.name))
+		return
+	case s.spec.Released:
+		s.release(ctx)
+		return
+	case scope == statusOnly:
+	case s.service.deleting():
+		s.state.targetsErr = s.bindings().followPorts(ctx)
+		s.tearDown(ctx)
+	default:
+		s.state.targetsErr = s.bindings().followPorts(ctx)
+		s.configure(ctx)
+	}
+	s.reportTargets()
+	if scope == everything && !s.asks() && s.nothingLeft() {
+		letGo(s.service.Service)
+	}
+}
+
+// nothingLeft reports whether the finalizer has no more to guard.
+func (s *serviceSync) nothingLeft() bool {
+	_, recorded := s.cfg.Targets.Bound(s.name)
+	return !recorded && !s.failed && s.result.RetryAfter == 0 && !s.loadBalancer().mayExist() && !s.accelerator().mayExist()
+}
+
+// configure carries out what the Service asks for. Any refusal leaves the rest
+// of its configuration as it is.
+func (s *serviceSync) configure(ctx context.Context) {
+	if refused := s.spec.Refused; refused != nil {
+		if refused.Condition == keys.AcceleratorReady {
+			s.fail(ctx, keys.AcceleratorReady, s.accelerator().begin(ctx))
+		}
+		s.fail(ctx, refused.Condition, &refused.Refusal)
+		return
+	}
+	if !s.spec.Provisions && !s.removeUnwantedLoadBalancer(ctx) || !s.accelerator().allowsLoadBalancer(ctx) {
+		return
+	}
+
+	var err error
+	switch {
+	case s.spec.Binds:
+		err = groupFinder{s}.findAndBind(ctx)
+	case !s.spec.Provisions:
+		err = s.bindings().bind(ctx, nil)
+	case s.scope == everything:
+		s.loadBalancer().sync(ctx)
+	default:
+		// This goes under the condition that a full sync uses, so that one fault is one Event.
+		s.fail(ctx, keys.LoadBalancerReady, s.bindings().syncAttributes(ctx))
+	}
+	switch s.fail(ctx, keys.TargetsSynced, err); {
+	case s.scope != everything:
+	case !s.spec.Accelerates:
+		s.accelerator().delete(ctx)
+	case err == nil:
+		s.accelerator().sync(ctx)
+	}
+}
+
+// removeUnwantedLoadBalancer reports whether the Service has none of the agent's. An NLB goes
+// only with the type LoadBalancer or with the class, never because of a flag or an annotation.
+func (s *serviceSync) removeUnwantedLoadBalancer(ctx context.Context) (none bool) {
+	class := s.service.Spec.LoadBalancerClass
+	switch {
+	case !s.loadBalancer().mayExist():
+		s.service.dropCondition(keys.LoadBalancerReady)
+		return true
+	case s.service.Spec.Type != v1.ServiceTypeLoadBalancer, class != nil && *class != keys.LoadBalancerClass:
+		return s.scope == everything && s.deleteResources(ctx)
+	case s.spec.Binds:
+		s.fail(ctx, keys.LoadBalancerReady, report.Refuse("LoadBalancerInUse",
+			"Service %s has an NLB that the agent made, and the annotation %s would replace it; remove the annotation, or put it on a new Service and delete this one",
+			s.name, keys.TargetGroups))
+	default:
+		s.fail(ctx, keys.LoadBalancerReady, report.Refuse("NotClaimed",
+			"Service %s has an NLB that the agent made, but no longer claims it, so the NLB stays as it is; run the agent with --claim-unclassed and name no other controller in %stype, or run: node-agent release %s",
+			s.name, keys.AWSPrefix, s.name))
+	}
+	return false
+}
+
+// deleteResources takes the accelerator down before the NLB behind it, and reports whether both are gone.
+func (s *serviceSync) deleteResources(ctx context.Context) (done bool) {
+	return s.accelerator().delete(ctx) && (!s.loadBalancer().mayExist() || s.loadBalancer().delete(ctx))
+}
+
+// tearDown goes by what was made, not by the annotations, which may be malformed by now.
+func (s *serviceSync) tearDown(ctx context.Context) {
+	groupFinder{s}.warnOfLeftNLB()
+	if s.deleteResources(ctx) {
+		err := s.bindings().restoreAttributes(ctx, nil)
+		if err == nil {
+			err = s.cfg.Targets.Unbind(ctx, s.name)
+		}
+		s.fail(ctx, keys.TargetsSynced, err)
+	}
+}
+
+// release lets go of the Service, and changes nothing in AWS.
+func (s *serviceSync) release(ctx context.Context) {
+	err := errors.Join(s.cfg.Targets.Forget(ctx, s.name), s.loadBalancer().forget(ctx), s.accelerator().forget(ctx))
+	if s.fail(ctx, keys.TargetsSynced, err); err == nil {
+		letGo(s.service.Service)
+	}
+}
