@@ -122,12 +122,9 @@ func Run(ctx context.Context, cfg Config) error {
 // watchOutage fails once every AWS call has failed for [maxOutage].
 func watchOutage(ctx context.Context, aws *awsapi.Clients) error {
 	for wake.After(ctx, time.Second) {
-		left := maxOutage - aws.FailingFor()
-		if left > maxOutage/4 {
+		if aws.FailingFor() < maxOutage {
 			continue
 		}
-		// The calls that fail are backing off, so the next may come well after the time is up.
-		wake.After(ctx, left)
 		// In a quiet cluster, one action that is denied can be all that was called.
 		_ = awsapi.EachInstance(ctx, aws.EC2, []string{"i-00000000000000000"}, func(*ec2types.Instance) {})
 		if aws.FailingFor() >= maxOutage && ctx.Err() == nil {

@@ -121,7 +121,7 @@ func TestNothingIsKeptOfAServiceThatHasGone(t *testing.T) {
 				if ending != "deleted" { // its resources are still in AWS, and these fields mirror them
 					ignored = []string{
 						"nlb.surveyor.newest", "nlb.tagCache.entries", "nlb.orphanReport.logged", "nlb.Config.Records",
-						"service.loadBalancers.nlbRecords", "accelerator.Manager.tags",
+						"service.loadBalancers.records", "accelerator.Manager.tags",
 					}
 				}
 				if diff := cmp.Diff(heldAfter(t, 1, add, remove, ignored), heldAfter(t, 2, add, remove, ignored)); diff != "" {
