@@ -147,7 +147,7 @@ func needsNewListener(call awssim.Call, lb awssim.LoadBalancer, port int32, b be
 
 // steady reports whether the leader and the health checks have had time to learn of every change that bears on s.
 func (h *history) steady(s *service, t time.Time) bool {
-	_, since := h.stale.horizons(t)
+	watched, since := h.stale.horizons(t)
 	since = since.Add(-healthLag)
 	for _, l := range s.balancer.Listeners {
 		if some(s.groupsOf(l.Port), func(group string) bool { return len(h.foreign.deregistered[group]) > 0 || h.unrecorded[group] }) {
@@ -157,7 +157,7 @@ func (h *history) steady(s *service, t time.Time) bool {
 	sameRouting := func(v spec) bool {
 		return v.local == s.local && v.endpointsOnly == s.endpointsOnly && sameNodePorts(v, s.spec)
 	}
-	undetected := func(n *node) bool { return n.gone && n.listed }
+	undetected := func(n *node) bool { return n.gone && (n.listed || !n.standings.steadySince(watched)) }
 	return every(s.specs.since(since), sameRouting) && every(h.beliefsAt(s, t).specs, sameRouting) &&
 		s.placements.steadySince(since) && !some(h.nodes, undetected)
 }
