@@ -37,7 +37,7 @@ type planInput struct {
 	ports   []int32
 	unbound bool
 	// have holds the registered targets, as in [view].
-	have map[Target]time.Time
+	have map[Target]holding
 	// inDoubt holds the targets whose last write failed but may have taken effect.
 	inDoubt []Target
 }
@@ -113,7 +113,7 @@ func (in *planInput) whyOut(m *member) Reason {
 	case !in.selects(m):
 		return notSelected
 	case !addressable:
-		return noAddress
+		return NoAddress
 	case in.policy.EndpointsOnly && !in.runsPod(m):
 		return noPod
 	default:
@@ -146,7 +146,8 @@ func (in *planInput) desired() desiredTargets {
 		}
 		t, _ := m.target(in.binding.Group, in.binding.NodePort)
 		add(t, m, false)
-		if since, registered := in.have[t]; registered && !m.stopped && !m.replaced {
+		if held, registered := in.have[t]; registered && !m.stopped && !m.replaced {
+			since := held.since
 			if !others.registered || since.Before(others.since) {
 				others.since = since
 			}
@@ -158,7 +159,7 @@ func (in *planInput) desired() desiredTargets {
 	}
 	desired.members = len(desired.targets)
 
-	for present, since := range in.mayHave {
+	for present, held := range in.mayHave {
 		if !in.ours(present) {
 			desired.foreign++
 			if in.binding.Provisioned || in.index.recorded(present) {
@@ -172,7 +173,7 @@ func (in *planInput) desired() desiredTargets {
 			continue
 		}
 		for _, m := range in.index.claimants(t) {
-			if kept := in.retain(m, since, others); kept.stays {
+			if kept := in.retain(m, held.since, others); kept.stays {
 				add(t, m, true)
 				desired.retainsLeaving = desired.retainsLeaving || m.leaving
 				desired.awaitsInitial = desired.awaitsInitial || kept.awaitsInitial
@@ -191,9 +192,9 @@ func (in *planInput) desired() desiredTargets {
 }
 
 // mayHave yields the registered targets, and ours that a write may have registered.
-func (in *planInput) mayHave(yield func(Target, time.Time) bool) {
+func (in *planInput) mayHave(yield func(Target, holding) bool) {
 	for _, t := range in.inDoubt {
-		if _, known := in.have[t]; !known && in.ours(t) && !yield(t, in.now) {
+		if _, known := in.have[t]; !known && in.ours(t) && !yield(t, holding{in.now, justRegistered}) {
 			return
 		}
 	}

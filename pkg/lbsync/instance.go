@@ -89,6 +89,19 @@ func (in *ec2Instance) holds(a netip.Addr) bool {
 	return slices.ContainsFunc(in.interfaces, func(nic networkInterface) bool { return slices.Contains(nic.addrs, a) })
 }
 
+// groupsFor returns the security groups of the interface that takes t's traffic, or nil if EC2 has not shown it.
+func (in *ec2Instance) groupsFor(t Target) []string {
+	if in == nil {
+		return nil
+	}
+	for _, nic := range in.interfaces {
+		if !t.Addr.IsValid() || slices.Contains(nic.addrs, t.Addr) {
+			return slices.Clone(nic.groups)
+		}
+	}
+	return nil
+}
+
 // confirm returns the claimed addresses that the instance holds, or why the claim fails.
 func (in *ec2Instance) confirm(id string, c claim) (pair, error) {
 	switch {

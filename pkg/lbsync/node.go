@@ -34,7 +34,7 @@ const (
 const (
 	notSelected Reason = "not matched by target-node-labels"
 	noPod       Reason = "running no pod of the Service"
-	noAddress   Reason = "with no address of the group's family"
+	NoAddress   Reason = "with no address of the group's family"
 )
 
 var (

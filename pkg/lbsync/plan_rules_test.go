@@ -17,7 +17,7 @@ const formerPort, presentPort = 1, 2
 type rulebook struct {
 	*planInput
 	quota  int
-	before map[Target]time.Time
+	before map[Target]holding
 }
 
 func (r rulebook) nodeOf(t Target) *member { return r.index.byName[t.Instance[len("i-"):]] }
@@ -47,7 +47,7 @@ func (r rulebook) nodes(keep func(*member) bool) []*member {
 	return slices.DeleteFunc(slices.Collect(maps.Values(r.index.byName)), func(m *member) bool { return !keep(m) })
 }
 
-func holds(targets map[Target]time.Time, m *member, ports ...int32) bool {
+func holds(targets map[Target]holding, m *member, ports ...int32) bool {
 	return slices.ContainsFunc(ports, func(port int32) bool {
 		_, held := targets[Target{Instance: m.instance, Port: port}]
 		return held
@@ -88,7 +88,7 @@ func (r rulebook) mayDeregister(t Target) error {
 	case m.leaving && r.policy.Local:
 		relieved := func(other *member) bool {
 			return r.isMember(other) && r.registered(other) && r.hostsReadyPod(other) &&
-				r.now.Sub(r.pods[other.name].readySince) >= time.Minute && r.now.Sub(r.have[Target{Instance: other.instance, Port: presentPort}]) >= time.Minute
+				r.now.Sub(r.pods[other.name].readySince) >= time.Minute && r.now.Sub(r.have[Target{Instance: other.instance, Port: presentPort}].since) >= time.Minute
 		}
 		if r.hostsReadyPod(m) && len(r.nodes(relieved)) == 0 {
 			return errors.New("it runs a ready pod, and no registered member has done so for a minute")
@@ -116,7 +116,7 @@ func (r rulebook) settle() error {
 			if err := r.mayRegister(t); err != nil {
 				return fmt.Errorf("registers %s, but %w", t, err)
 			}
-			r.have[t] = r.now
+			r.have[t] = holding{r.now, justRegistered}
 		}
 		if len(p.register) > 0 {
 			continue

@@ -36,7 +36,7 @@ func randomInput(r *rand.Rand, nodes int) *planInput {
 		now: now, index: new(newNodeIndex()),
 		policy:  Policy{Local: r.IntN(2) == 0, EndpointsOnly: r.IntN(3) == 0},
 		binding: Binding{Group: Group{Type: Instances}, NodePort: 2}, ports: []int32{2, 1},
-		pods: map[string]pods{}, have: map[Target]time.Time{},
+		pods: map[string]pods{}, have: map[Target]holding{},
 	}
 	if r.IntN(3) == 0 {
 		s.policy.NodeLabels = labels.Set{"pool": "0"}.AsSelector()
@@ -59,7 +59,7 @@ func randomInput(r *rand.Rand, nodes int) *planInput {
 		}
 		for port := range int32(3) {
 			if r.IntN(3) == 0 {
-				s.have[Target{Instance: m.instance, Port: port + 1}] = ago()
+				s.have[Target{Instance: m.instance, Port: port + 1}] = holding{ago(), justRegistered}
 			}
 		}
 	}
@@ -69,13 +69,13 @@ func randomInput(r *rand.Rand, nodes int) *planInput {
 func TestAReadThatBeganBeforeAWriteEndedDoesNotUndoIt(t *testing.T) {
 	a, b, start := Target{Instance: "i-a"}, Target{Instance: "i-b"}, time.Now()
 	v := view{writes: map[Target]write{}}
-	v.observe([]registration{{Target: a}}, start)
+	v.observe([]registration{{a, justRegistered}}, start)
 	v.end([]Target{a}, removed)
 	v.end([]Target{b}, added)
-	if drifted, again := v.observe([]registration{{Target: a}}, start); len(drifted) > 0 || again.IsZero() || !v.surelyLacks(a) || v.surelyLacks(b) {
+	if drifted, again := v.observe([]registration{{a, justRegistered}}, start); len(drifted) > 0 || again.IsZero() || !v.surelyLacks(a) || v.surelyLacks(b) {
 		t.Errorf("the stale read was believed: %v", v.have)
 	}
-	drifted, _ := v.observe([]registration{{Target: a}}, start.Add(time.Hour))
+	drifted, _ := v.observe([]registration{{a, justRegistered}}, start.Add(time.Hour))
 	if diff := cmp.Diff([]string{"i-a:0", "i-b:0"}, ids(drifted)); diff != "" {
 		t.Errorf("a later read was not believed: %s", diff)
 	}

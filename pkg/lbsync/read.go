@@ -31,10 +31,7 @@ func readTargets(ctx context.Context, api ELB, arn string) ([]registration, erro
 		h := d.TargetHealth
 		absent := h != nil && (h.State == elbtypes.TargetHealthStateEnumDraining || h.Reason == elbtypes.TargetHealthReasonEnumNotRegistered)
 		if d.Target != nil && !absent {
-			targets = append(targets, registration{
-				Target:  targetOf(aws.ToString(d.Target.Id), aws.ToInt32(d.Target.Port)),
-				initial: h != nil && h.State == elbtypes.TargetHealthStateEnumInitial,
-			})
+			targets = append(targets, registration{targetOf(aws.ToString(d.Target.Id), aws.ToInt32(d.Target.Port)), verdictOf(h)})
 		}
 	}
 	return targets, nil
@@ -110,6 +107,7 @@ func (g *group) read(ctx context.Context) error {
 
 	g.mu.Lock()
 	defer g.mu.Unlock()
+	defer g.service.refreshHealth()
 	now, first := time.Now(), g.view.have == nil
 	if g.requeueRead = nil; err != nil && ctx.Err() != nil {
 		return err

@@ -25,8 +25,12 @@ type service struct {
 	awaitsBind  bool
 	pods        map[string]pods // by Node name
 	lingerUntil time.Time
+	// podsKnown and readyPods are as in [Health].
+	podsKnown, readyPods bool
 	// reported is the status of which [Config.OnStatus] was last told.
 	reported Status
+	// marks sum up the groups as they were when [Config.OnHealth] was last called for them.
+	marks []healthMark
 }
 
 // replan has the Service's groups planned again, and wakes the groups that share a quota with
@@ -69,8 +73,8 @@ func (reg *registry) watchPods() (cache.ResourceEventHandlerRegistration, error)
 		name := serviceOf(obj)
 		reg.mu.Lock()
 		defer reg.mu.Unlock()
-		if svc := reg.services[name]; svc != nil && svc.refreshPods() && svc.followsPods() {
-			svc.replan()
+		if svc := reg.services[name]; svc != nil {
+			svc.podsChanged()
 		}
 	}
 	return reg.cfg.EndpointSlices.AddEventHandler(cache.ResourceEventHandlerFuncs{
@@ -78,6 +82,28 @@ func (reg *registry) watchPods() (cache.ResourceEventHandlerRegistration, error)
 		UpdateFunc: func(_, obj any) { changed(obj) },
 		DeleteFunc: changed,
 	})
+}
+
+// podsChanged takes in a change of one of the Service's EndpointSlices.
+func (svc *service) podsChanged() {
+	known, ready, nodes := svc.podsKnown, svc.readyPods, svc.podNodes()
+	if svc.refreshPods() && svc.followsPods() {
+		svc.replan()
+	}
+	if known != svc.podsKnown || ready != svc.readyPods || svc.policy.Local && !slices.Equal(nodes, svc.podNodes()) {
+		svc.reportHealth()
+	}
+}
+
+// podNodes returns the nodes with a ready pod, sorted.
+func (svc *service) podNodes() (names []string) {
+	for name, p := range svc.pods {
+		if !p.readySince.IsZero() {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return names
 }
 
 // followsPods reports whether a pod's move can alter the Service's targets now.
@@ -90,11 +116,14 @@ func (svc *service) followsPods() bool {
 func (svc *service) refreshPods() bool {
 	now, ready := time.Now(), map[string]bool{}
 	objects, _ := svc.cfg.EndpointSlices.GetIndexer().ByIndex(byService, svc.name.String()) // fails only for an unknown index
+	svc.podsKnown, svc.readyPods = len(objects) > 0, false
 	for _, obj := range objects {
 		if slice, ok := obj.(*discovery.EndpointSlice); ok {
 			for _, e := range slice.Endpoints {
+				isReady := e.Conditions.Ready == nil || *e.Conditions.Ready
+				svc.readyPods = svc.readyPods || isReady
 				if e.NodeName != nil {
-					ready[*e.NodeName] = ready[*e.NodeName] || e.Conditions.Ready == nil || *e.Conditions.Ready
+					ready[*e.NodeName] = ready[*e.NodeName] || isReady
 				}
 			}
 		}

@@ -55,6 +55,7 @@ func (s *Syncer) Status(name types.NamespacedName) Status {
 }
 
 func (svc *service) refreshStatus() {
+	svc.refreshHealth()
 	if status := svc.status(); status != svc.reported {
 		if svc.reported = status; svc.cfg.OnStatus != nil {
 			svc.cfg.OnStatus(svc.name)

@@ -73,6 +73,9 @@ type Config struct {
 
 	// OnStatus is called when a Service's [Syncer.Status] has changed.
 	OnStatus func(types.NamespacedName)
+	// OnHealth is called when a Service's [Syncer.Health] may have changed in a way that matters.
+	// The pods' nodes matter only under [Policy.Local], and OnInstances tells of security groups.
+	OnHealth func(types.NamespacedName)
 	// OnInstances is called when [Syncer.Instances] has other zones or security groups.
 	OnInstances func()
 	// OnRepair is told how many targets were put right after a change by someone else.

@@ -117,7 +117,7 @@ func (nt *nodeTracker) setNode(obj any) {
 
 // holdsOurNodes reports whether any of the targets is one of the cluster's Nodes, on any port. It
 // goes by what the Nodes claim, since EC2 may not have confirmed them yet.
-func (nt *nodeTracker) holdsOurNodes(have map[Target]time.Time) bool {
+func (nt *nodeTracker) holdsOurNodes(have map[Target]holding) bool {
 	if len(have) == 0 {
 		return false
 	}

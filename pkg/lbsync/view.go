@@ -1,7 +1,9 @@
 package lbsync
 
 import (
+	"maps"
 	"time"
+	"unique"
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
@@ -26,17 +28,27 @@ type write struct {
 // registration is a target as a read shows it.
 type registration struct {
 	Target
-	initial bool // it takes no traffic yet
+	verdict unique.Handle[verdict]
 }
+
+// holding is what we know of a registered target.
+type holding struct {
+	// since is when the target was registered or first seen, until a read shows it past AWS's state
+	// "initial". Then it is zero.
+	since   time.Time
+	verdict unique.Handle[verdict]
+}
+
+func (h holding) state() HealthState { return h.verdict.Value().state }
 
 // view is a group's targets as last read, corrected by our own recent writes. A read may not show
 // a write for up to [settle.Window], so until then we believe the write.
 // https://docs.aws.amazon.com/ec2/latest/devguide/eventual-consistency.html
 type view struct {
-	// have holds the registered targets, and is nil until the first read. A
-	// target's value is when it was registered or first seen, until a read shows
-	// it past AWS's state "initial"; then it is zero.
-	have map[Target]time.Time
+	// have holds the registered targets, and is nil until the first read.
+	have map[Target]holding
+	// changes goes up whenever a target comes, goes or has another verdict.
+	changes int
 	// ports are those on which the last read left a target in have.
 	ports  []int32
 	writes map[Target]write
@@ -49,38 +61,45 @@ type view struct {
 // someone else added or removed and, if the read is not wholly believed, when
 // to read again.
 func (v *view) observe(found []registration, start time.Time) (drifted []Target, again time.Time) {
-	have, first := make(map[Target]time.Time, len(found)), v.have == nil
+	have, first := make(map[Target]holding, len(found)), v.have == nil
 	for _, r := range found {
-		since, known := v.have[r.Target]
+		h, known := v.have[r.Target]
 		switch {
-		case !r.initial && !start.Before(since):
-			since = time.Time{}
+		case start.Before(h.since): // The read is older than our registration.
+		case r.verdict.Value().state != Initial:
+			h = holding{verdict: r.verdict}
 		case !known:
-			since = start
+			h = holding{start, r.verdict}
+		default:
+			h.verdict = r.verdict
 		}
-		have[r.Target] = since
+		have[r.Target] = h
 	}
 	for t, w := range v.writes {
 		if w.outcome != underWay && w.at.ShownBy(start) {
 			delete(v.writes, t)
 			if w.outcome == unknown {
 				v.set(t, have) // Our own write may have caused this, so it is not drift.
+				v.changes++
 			}
 			continue
 		}
 		_, read := have[t]
-		since, held := v.have[t]
+		h, held := v.have[t]
 		if read == held {
 			continue
 		}
 		if again = earliest(again, w.at.Settled()); held {
-			have[t] = since
+			have[t] = h
 		} else {
 			delete(have, t)
 		}
 	}
 	if !first {
 		drifted = append(missing(have, v.have), missing(v.have, have)...)
+	}
+	if !maps.Equal(have, v.have) {
+		v.changes++
 	}
 	ports := sets.New[int32]()
 	for t := range have {
@@ -91,16 +110,16 @@ func (v *view) observe(found []registration, start time.Time) (drifted []Target,
 }
 
 // set makes v agree with other about t.
-func (v *view) set(t Target, other map[Target]time.Time) {
-	if since, held := other[t]; held {
-		v.have[t] = since
+func (v *view) set(t Target, other map[Target]holding) {
+	if h, held := other[t]; held {
+		v.have[t] = h
 	} else {
 		delete(v.have, t)
 	}
 }
 
 // missing returns the keys of all that some lacks.
-func missing(all, some map[Target]time.Time) []Target {
+func missing(all, some map[Target]holding) []Target {
 	var targets []Target
 	for t := range all {
 		if _, ok := some[t]; !ok {
@@ -132,10 +151,13 @@ func (v *view) begin(targets []Target) (undo func()) {
 }
 
 func (v *view) end(targets []Target, o outcome) {
+	if o != unknown {
+		v.changes++
+	}
 	for _, t := range targets {
 		v.writes[t] = write{outcome: o, at: settle.Now()}
 		if _, held := v.have[t]; o == added && !held {
-			v.have[t] = time.Now()
+			v.have[t] = holding{time.Now(), justRegistered}
 		} else if o == removed {
 			delete(v.have, t)
 		}
