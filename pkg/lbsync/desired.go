@@ -63,6 +63,8 @@ type membership struct {
 	// counts the Nodes by the reason why they are not members.
 	members int
 	leftOut map[Reason]int
+	// retains is true if any Node that is not a member keeps its target.
+	retains bool
 	// retainsLeaving is true if a Node that is leaving keeps its target because the Service needs it.
 	retainsLeaving bool
 	// awaitsInitial is true if a Node keeps its target only until a new member's has left the state
@@ -131,6 +133,17 @@ type replacements struct {
 	since, podSince time.Time
 }
 
+// add counts a member's target, which was registered at since, on a node whose pod became ready at readySince.
+func (r *replacements) add(since, readySince time.Time) {
+	if !r.registered || since.Before(r.since) {
+		r.since = since
+	}
+	r.registered = true
+	if !readySince.IsZero() {
+		r.podSince = earliest(r.podSince, slices.MaxFunc([]time.Time{readySince, since}, time.Time.Compare))
+	}
+}
+
 // desired returns a target for each member, and for each Node that is retained. Under
 // EndpointsOnly its work does not grow with the number of Nodes.
 func (in *planInput) desired() desiredTargets {
@@ -139,7 +152,9 @@ func (in *planInput) desired() desiredTargets {
 		_, registered := in.have[t]
 		desired.targets[t] = candidate{Target: t, member: m, registered: registered, runsPod: in.runsPod(m), retained: retained}
 	}
-	var others replacements
+	// An unused target takes no traffic, as in a zone that the load balancer lacks. So it can replace
+	// only another that is unused, as all are in a group that no listener uses.
+	var all, inUse replacements
 	for m := range in.considered {
 		if in.whyOut(m) != "" {
 			continue
@@ -147,13 +162,9 @@ func (in *planInput) desired() desiredTargets {
 		t, _ := m.target(in.binding.Group, in.binding.NodePort)
 		add(t, m, false)
 		if held, registered := in.have[t]; registered && !m.stopped && !m.replaced {
-			since := held.since
-			if !others.registered || since.Before(others.since) {
-				others.since = since
-			}
-			others.registered = true
-			if ready := in.pods[m.name].readySince; !ready.IsZero() {
-				others.podSince = earliest(others.podSince, slices.MaxFunc([]time.Time{ready, since}, time.Time.Compare))
+			all.add(held.since, in.pods[m.name].readySince)
+			if held.state() != Unused {
+				inUse.add(held.since, in.pods[m.name].readySince)
 			}
 		}
 	}
@@ -172,9 +183,14 @@ func (in *planInput) desired() desiredTargets {
 		if _, wanted := desired.targets[t]; wanted || in.unbound {
 			continue
 		}
+		others := inUse
+		if held.state() == Unused {
+			others = all
+		}
 		for _, m := range in.index.claimants(t) {
 			if kept := in.retain(m, held.since, others); kept.stays {
 				add(t, m, true)
+				desired.retains = true
 				desired.retainsLeaving = desired.retainsLeaving || m.leaving
 				desired.awaitsInitial = desired.awaitsInitial || kept.awaitsInitial
 				desired.recheck = earliest(desired.recheck, kept.until)

@@ -27,7 +27,8 @@ type group struct {
 	stop    context.CancelFunc
 	removed bool
 
-	view view
+	view  view
+	tally tally
 	// gone is true while AWS says that the group does not exist. It can say so of a
 	// new group too, so surelyGone is set only a [settle.Window] after goneSince.
 	gone, surelyGone bool
@@ -42,6 +43,10 @@ type group struct {
 	readGap time.Duration
 	// hurryRead makes a resync that is waiting for its turn urgent.
 	hurryRead func()
+	// resyncWaits is true while there is such a resync.
+	resyncWaits bool
+	// earlyDue is when the next early read is due, or zero. They back off from changedAt.
+	earlyDue, changedAt time.Time
 
 	// The writer's state.
 	wakeWriter wake.Signal

@@ -163,3 +163,26 @@ func (svc *service) reportHealth() {
 		svc.cfg.OnHealth(svc.name)
 	}
 }
+
+// tally counts a group's targets. It holds for as long as changes and foreign stay the same.
+type tally struct {
+	ours             map[HealthState]int
+	strangers        int
+	changes, foreign int
+}
+
+// currentTally is cached, so that a scrape of the metrics does not go through every target.
+func (g *group) currentTally() tally {
+	if g.tally.ours == nil || g.tally.changes != g.view.changes || g.tally.foreign != g.plan.foreign {
+		g.tally = tally{ours: map[HealthState]int{}, changes: g.view.changes, foreign: g.plan.foreign}
+		ours := g.planInput().ours
+		for t, held := range g.view.have {
+			if ours(t) {
+				g.tally.ours[held.state()]++
+			} else {
+				g.tally.strangers++
+			}
+		}
+	}
+	return g.tally
+}

@@ -1,6 +1,8 @@
 package lbsync
 
 import (
+	"fmt"
+
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 )
@@ -29,6 +31,9 @@ func newMetrics(reg *registry) *metrics {
 		reg.cfg.Metrics.MustRegister(targetCounts{reg, prometheus.NewDesc("node_agent_targets",
 			"Targets of each bound group, by state: wanted (ours that belong there), registered (ours that are there) or foreign.",
 			[]string{"service", "target_group", "state"}, nil)})
+		reg.cfg.Metrics.MustRegister(healthCounts{reg, prometheus.NewDesc("node_agent_target_health",
+			"Targets of each port of a Service, by state: healthy, unhealthy, initial or unused for ours, and stranger for all that no record explains.",
+			[]string{"service", "port", "family", "state"}, nil)})
 	}
 	return &metrics{
 		plans: with.NewCounter(prometheus.CounterOpts{
@@ -70,5 +75,34 @@ func (c targetCounts) Collect(ch chan<- prometheus.Metric) {
 	c.registry.mu.Unlock()
 	for s, n := range counts {
 		ch <- prometheus.MustNewConstMetric(c.desc, prometheus.GaugeValue, float64(n), s.service, s.group, s.state)
+	}
+}
+
+// healthCounts has series for the groups whose health is known.
+type healthCounts struct {
+	registry *registry
+	desc     *prometheus.Desc
+}
+
+func (c healthCounts) Describe(ch chan<- *prometheus.Desc) { ch <- c.desc }
+
+func (c healthCounts) Collect(ch chan<- prometheus.Metric) {
+	type series struct{ service, port, family, state string }
+	counts := map[series]int{}
+	c.registry.mu.Lock()
+	for _, g := range c.registry.groups {
+		if !g.planned || g.Unbound || g.reads.Lasting() != nil {
+			continue
+		}
+		service, port, family := g.service.name.String(), fmt.Sprintf("%d/%s", g.Port.Number, g.Port.Protocol), string(g.Group.Family)
+		tally := g.currentTally()
+		for _, state := range []HealthState{Healthy, Unhealthy, Initial, Unused} {
+			counts[series{service, port, family, string(state)}] += tally.ours[state]
+		}
+		counts[series{service, port, family, "stranger"}] += tally.strangers
+	}
+	c.registry.mu.Unlock()
+	for s, n := range counts {
+		ch <- prometheus.MustNewConstMetric(c.desc, prometheus.GaugeValue, float64(n), s.service, s.port, s.family, s.state)
 	}
 }

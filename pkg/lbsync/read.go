@@ -61,15 +61,22 @@ func (g *group) keepReading(ctx context.Context) {
 		g.mu.Lock()
 		now, due := time.Now(), earliest(g.readDue, g.urgentDue)
 		urgent := g.view.have == nil || !g.urgentDue.IsZero() && !g.urgentDue.After(now)
-		if now.Before(due) {
+		early := false
+		if !urgent && !g.earlyDue.IsZero() && !now.Before(earliest(due, g.earlyDue)) {
+			early, g.earlyDue = g.registry.earlyReads.Allow(), g.nextEarlyRead()
+		}
+		if now.Before(due) && !early {
+			due = earliest(due, g.earlyDue)
 			g.mu.Unlock()
 			g.wakeReader.Wait(ctx, due)
 			continue
 		}
 		readCtx, abandon := context.WithCancel(ctx)
 		switch {
+		case early: // It goes ahead of the resyncs, and behind all that concerns membership.
 		case !urgent:
 			readCtx, g.hurryRead = awsapi.Background(readCtx)
+			g.resyncWaits = true
 		case g.view.have == nil && g.lostPodNode():
 			readCtx, g.urgentDue = awsapi.WithPriority(readCtx, awsapi.Departure), time.Time{}
 		default:
@@ -109,14 +116,14 @@ func (g *group) read(ctx context.Context) error {
 	defer g.mu.Unlock()
 	defer g.service.refreshHealth()
 	now, first := time.Now(), g.view.have == nil
-	if g.requeueRead = nil; err != nil && ctx.Err() != nil {
+	if g.requeueRead, g.resyncWaits = nil, false; err != nil && ctx.Err() != nil {
 		return err
 	} else if err != nil {
 		if awsapi.IsNotFound(err) {
 			g.noteGone(sent.At())
 		}
 		g.reads.Fail(err, g.cfg.ResyncPeriod)
-		g.readDue = g.reads.Due
+		g.readDue, g.earlyDue = g.reads.Due, time.Time{}
 		g.wakeWriter.Kick()
 		if g.gone && g.Retired {
 			return nil
@@ -128,7 +135,13 @@ func (g *group) read(ctx context.Context) error {
 		g.readGap = sent.At().Sub(g.view.readAt)
 	}
 	hadDoubts, wasTrusted := len(g.view.inDoubt()) > 0, g.view.trusted()
+	changes := g.view.changes
 	drifted, again := g.view.observe(targets, sent.At())
+	changed := g.view.changes != changes
+	if changed && g.awaitsHealth() {
+		g.changedAt = now
+	}
+	g.earlyDue = g.nextEarlyRead()
 	g.readDue = earliest(now.Add(g.cfg.ResyncPeriod), again)
 	if first {
 		g.readDue = g.firstResync()
@@ -138,7 +151,7 @@ func (g *group) read(ctx context.Context) error {
 		g.readDue = earliest(g.readDue, settle.Now().Settled())
 	}
 	learntMore := len(drifted) > 0 || hadDoubts || !wasTrusted
-	if learntMore || g.reads.Err != nil || g.gone || g.balancer.nearQuota || g.plan.awaitsInitial {
+	if learntMore || g.reads.Err != nil || g.gone || g.balancer.nearQuota || g.plan.awaitsInitial || changed && g.plan.retains {
 		ours := g.planInput().ours
 		g.drifted += len(slices.DeleteFunc(drifted, func(t Target) bool { return !ours(t) }))
 		g.gone, g.surelyGone, g.goneSince, g.reads = false, false, settle.Write{}, wake.Backoff{}

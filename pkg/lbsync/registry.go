@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"golang.org/x/sync/semaphore"
+	"golang.org/x/time/rate"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/klog/v2"
@@ -28,6 +29,8 @@ type registry struct {
 	// until the groups follow it, and is taken before mu.
 	turn      *semaphore.Weighted
 	wakeStart wake.Signal
+	// earlyReads limits the early reads of all groups together.
+	earlyReads *rate.Limiter
 
 	services  map[types.NamespacedName]*service
 	groups    map[string]*group // by ARN
@@ -39,6 +42,7 @@ func newRegistry(c *common, table *records.Table[bindingRecord], nodes *nodeTrac
 	reg := &registry{
 		common: c, nodes: nodes, table: table, turn: semaphore.NewWeighted(1), wakeStart: wake.NewSignal(),
 		services: map[types.NamespacedName]*service{}, groups: map[string]*group{}, balancers: balancers{},
+		earlyReads: rate.NewLimiter(earlyReadRate, earlyReadBurst),
 	}
 	now := time.Now()
 	for _, r := range table.All() {
@@ -161,6 +165,9 @@ func (reg *registry) setGroup(g *group, r bindingRecord) {
 		g.inStep, g.planned = false, false
 		reg.balancers.join(g)
 		svc.replan()
+		if g.view.have != nil { // A new leader has yet to read it anyway.
+			g.readEarly()
+		}
 	}
 }
 

@@ -92,6 +92,9 @@ func (svc *service) podsChanged() {
 	}
 	if known != svc.podsKnown || ready != svc.readyPods || svc.policy.Local && !slices.Equal(nodes, svc.podNodes()) {
 		svc.reportHealth()
+		for _, g := range svc.groups {
+			g.readEarly()
+		}
 	}
 }
 

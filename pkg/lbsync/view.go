@@ -68,7 +68,7 @@ func (v *view) observe(found []registration, start time.Time) (drifted []Target,
 		case start.Before(h.since): // The read is older than our registration.
 		case r.verdict.Value().state != Initial:
 			h = holding{verdict: r.verdict}
-		case !known:
+		case !known, h.state() == Unused:
 			h = holding{start, r.verdict}
 		default:
 			h.verdict = r.verdict

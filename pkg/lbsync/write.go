@@ -182,6 +182,10 @@ func (g *group) noteWrite(sent step, err error) {
 	}
 	if err == nil {
 		w.retry = wake.Backoff{}
+		// A leaving node must not be let go for a target that turns out to be unused.
+		if sent.direction == register && (g.plan.retainsLeaving || g.awaitsHealth()) {
+			g.readEarly()
+		}
 		return
 	}
 	g.metrics.errors.WithLabelValues(sent.direction.String()).Inc()

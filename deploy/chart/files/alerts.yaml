@@ -18,6 +18,17 @@ groups:
           summary: Target group {{ $labels.target_group }} of {{ $labels.service }} has no targets.
           action: The Service's TargetsSynced condition counts the Nodes left out, by reason.
 
+      - alert: NodeAgentNoHealthyTarget
+        # Checks that are only starting are no fault, and a group with no targets has the alert above.
+        expr: |
+          sum by (service, port, family) (node_agent_target_health{state=~"healthy|initial"}) == 0
+            and sum by (service, port, family) (node_agent_target_health) > 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: Port {{ $labels.port }} of {{ $labels.service }} has no healthy {{ $labels.family }} target in this cluster.
+          action: "`node-agent status {{ $labels.service }}` names the cause."
+
       - alert: NodeAgentTargetsMissing
         expr: |
           sum by (service, target_group) (node_agent_targets{state="wanted"})

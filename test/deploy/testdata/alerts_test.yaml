@@ -48,6 +48,29 @@ tests:
               summary: Target group s of a/short lacks 2 of its targets.
               action: The Service's TargetsSynced condition gives AWS's reason.
 
+  - name: health
+    interval: 1m
+    input_series:
+      - *leader
+      - {series: 'node_agent_target_health{service="a/down", port="80/TCP", family="ipv4", state="healthy"}', values: 3+0x30}
+      - {series: 'node_agent_target_health{service="a/down", port="80/TCP", family="ipv6", state="healthy"}', values: 3 0+0x30}
+      - {series: 'node_agent_target_health{service="a/down", port="80/TCP", family="ipv6", state="unhealthy"}', values: 0 3+0x30}
+      - {series: 'node_agent_target_health{service="a/unused", port="53/UDP", family="ipv4", state="healthy"}', values: 0+0x30}
+      - {series: 'node_agent_target_health{service="a/unused", port="53/UDP", family="ipv4", state="unused"}', values: 3+0x30}
+      - {series: 'node_agent_target_health{service="a/local", port="80/TCP", family="ipv4", state="healthy"}', values: 1+0x30}
+      - {series: 'node_agent_target_health{service="a/local", port="80/TCP", family="ipv4", state="unhealthy"}', values: 9+0x30}
+      - {series: 'node_agent_target_health{service="a/new", port="80/TCP", family="ipv4", state="healthy"}', values: 0+0x8 3+0x30}
+      - {series: 'node_agent_target_health{service="a/new", port="80/TCP", family="ipv4", state="initial"}', values: 3+0x8 0+0x30}
+      - {series: 'node_agent_target_health{service="a/blip", port="80/TCP", family="ipv4", state="healthy"}', values: 3 0 0 0 3+0x30}
+      - {series: 'node_agent_target_health{service="a/blip", port="80/TCP", family="ipv4", state="unhealthy"}', values: 0 3 3 3 0+0x30}
+      - {series: 'node_agent_target_health{service="a/empty", port="80/TCP", family="ipv4", state="healthy"}', values: 0+0x30}
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 20m
+        exp_samples:
+          - {value: 1, labels: '{alertname="NodeAgentNoHealthyTarget", alertstate="firing", severity="critical", service="a/down", port="80/TCP", family="ipv6"}'}
+          - {value: 1, labels: '{alertname="NodeAgentNoHealthyTarget", alertstate="firing", severity="critical", service="a/unused", port="53/UDP", family="ipv4"}'}
+
   - name: a denial, and a little throttling
     interval: 1m
     input_series:
