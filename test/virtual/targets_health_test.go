@@ -3,6 +3,7 @@ package virtual_test
 import (
 	"context"
 	"fmt"
+	"reflect"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -37,23 +38,28 @@ func runWard(t *testing.T, test func(ward)) {
 	virtual.Run(t, awssim.Options{Timing: awssim.RealisticTiming()}, func(c *virtual.Cluster) {
 		ctx, stop := context.WithCancel(klog.NewContext(c.T.Context(), klog.Logger{}))
 		defer stop()
-		w := ward{site: newSite(c), metrics: prometheus.NewRegistry(), told: new(atomic.Int32)}
-		nodes := coreinformers.NewNodeInformer(c.Kube, 0, cache.Indexers{})
-		pods := discoveryinformers.NewEndpointSliceInformer(c.Kube, "", 0, cache.Indexers{})
-		var err error
-		w.syncer, err = lbsync.New(ctx, lbsync.Config{
-			ELB: elb.NewFromConfig(c.AWS.Config(virtual.LeaderKey)), EC2: c.AWS.EC2(), Nodes: nodes, EndpointSlices: pods,
-			ClusterName: func(context.Context) (string, error) { return c.VPC.Name, nil },
-			ConfigMaps:  c.Kube.CoreV1(), Namespace: "kube-system", Metrics: w.metrics,
-			OnHealth: func(types.NamespacedName) { w.told.Add(1) },
-		})
-		w.must(nil, err)
-		go nodes.RunWithContext(ctx)
-		go pods.RunWithContext(ctx)
+		w := newWard(ctx, newSite(c), false)
 		go func() { _ = w.syncer.Run(ctx) }()
 		c.Sleep(time.Minute)
 		test(w)
 	})
+}
+
+func newWard(ctx context.Context, s site, dryRun bool) ward {
+	w := ward{site: s, metrics: prometheus.NewRegistry(), told: new(atomic.Int32)}
+	nodes := coreinformers.NewNodeInformer(s.Kube, 0, cache.Indexers{})
+	pods := discoveryinformers.NewEndpointSliceInformer(s.Kube, "", 0, cache.Indexers{})
+	var err error
+	w.syncer, err = lbsync.New(ctx, lbsync.Config{
+		ELB: elb.NewFromConfig(s.AWS.Config(virtual.LeaderKey)), EC2: s.AWS.EC2(), Nodes: nodes, EndpointSlices: pods,
+		ClusterName: func(context.Context) (string, error) { return s.VPC.Name, nil },
+		ConfigMaps:  s.Kube.CoreV1(), Namespace: "kube-system", Metrics: w.metrics, DryRun: dryRun,
+		OnHealth: func(types.NamespacedName) { w.told.Add(1) },
+	})
+	w.must(nil, err)
+	go nodes.RunWithContext(ctx)
+	go pods.RunWithContext(ctx)
+	return w
 }
 
 // admit binds a Service to a new group of the same name, which an NLB uses if inUse is set.
@@ -165,6 +171,24 @@ func (w ward) series(name string) map[string]float64 {
 		}
 	}
 	return values
+}
+
+func TestADryRunHasTheLeadersViewOfHealth(t *testing.T) {
+	t.Parallel()
+	runWard(t, func(w ward) {
+		w.admit("web", true, lbsync.Policy{Local: true})
+		w.SetPods("web", "a")
+		w.Sleep(5 * time.Minute)
+
+		dry := newWard(w.T.Context(), w.site, true)
+		w.must(nil, dry.syncer.Observe(w.T.Context()))
+		w.equal("read before the preview", dry.health("web").Groups[0].Read, false)
+		dry.syncer.Preview(w.T.Context(), types.NamespacedName{Namespace: virtual.Namespace, Name: "web"})
+		w.equal("healthy targets", dry.count("web", lbsync.Healthy), 3)
+		if got, want := dry.health("web"), w.health("web"); !reflect.DeepEqual(got, want) {
+			t.Errorf("health: %#v, want %#v", got, want)
+		}
+	})
 }
 
 func TestANewServiceShowsHealthyWithinTenSecondsOfAWS(t *testing.T) {
