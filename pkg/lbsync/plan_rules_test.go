@@ -60,7 +60,7 @@ func (r rulebook) countOurs() int {
 	return len(slices.DeleteFunc(slices.Collect(maps.Keys(r.have)), func(t Target) bool { return !r.isOurs(t) }))
 }
 
-// crowded reports whether the quota may be too small for all the Nodes.
+// nearQuota reports whether the quota may be too small for all the Nodes.
 func (r rulebook) nearQuota() bool { return r.quota < len(r.index.byName) }
 
 func (r rulebook) mayRegister(t Target) error {
@@ -82,7 +82,14 @@ func (r rulebook) mayDeregister(t Target) error {
 	switch m := r.nodeOf(t); {
 	case !held || !r.isOurs(t):
 		return errors.New("it is absent or foreign")
-	case m == nil || t.Port == formerPort || r.nearQuota():
+	case m == nil || t.Port == formerPort:
+	case r.nearQuota():
+		hostsOne := func(other *member) bool {
+			return other != m && r.hostsPod(other) && (r.isMember(other) || holds(r.have, other, formerPort, presentPort))
+		}
+		if r.policy.Local && r.matches(m) && r.hostsReadyPod(m) && len(r.nodes(hostsOne)) == 0 {
+			return errors.New("it runs the only pod that the group can reach")
+		}
 	case r.isMember(m):
 		return errors.New("its Node is a member")
 	case m.leaving && r.policy.Local:
@@ -167,7 +174,7 @@ func TestPlansSettleAndKeepTheRules(t *testing.T) {
 	for seed := range uint64(5000) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		s := randomInput(random, random.IntN(12))
-		r := rulebook{planInput: s, quota: []int{3, perGroup}[random.IntN(2)], before: maps.Clone(s.have)}
+		r := rulebook{planInput: s, quota: []int{1, 3, perGroup, perGroup}[random.IntN(4)], before: maps.Clone(s.have)}
 		err := r.settle()
 		for range 2 { // the first wait can end with a registration, which starts another
 			if s.now = s.now.Add(6 * time.Minute); err == nil {

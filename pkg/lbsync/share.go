@@ -46,7 +46,9 @@ func (q quotaShare) selectTargets(desired desiredTargets, local bool) map[Target
 	}
 	// Tier 0 meets both preferences, and tier 3 neither. Each holds its candidates by zone.
 	var tiers [4]map[string][]ranked
+	memberRunsPod := false
 	for _, c := range all {
+		memberRunsPod = memberRunsPod || c.runsPod && !c.retained
 		first, second := c.registered, c.runsPod
 		if local {
 			first, second = second, first
@@ -84,8 +86,9 @@ func (q quotaShare) selectTargets(desired desiredTargets, local bool) map[Target
 			c := byZone[zone][0].candidate
 			byZone[zone] = byZone[zone][1:]
 			// Retained nodes wait for members to replace them, so they must leave half of the share to
-			// members.
-			if c.retained && desired.members > 0 {
+			// members. Under Local, only a member with a pod can replace a node that runs one.
+			irreplaceable := local && c.runsPod && !memberRunsPod
+			if c.retained && desired.members > 0 && !irreplaceable {
 				limit, limited := q.perZone[zone]
 				if retained >= max(q.total/2, q.total-desired.members) || limited && retainedInZone[zone] >= limit/2 {
 					continue
