@@ -159,7 +159,7 @@ func (h *history) steady(s *service, t time.Time) bool {
 	}
 	undetected := func(n *node) bool { return n.gone && (n.listed || !n.standings.steadySince(watched)) }
 	return every(s.specs.since(since), sameRouting) && every(h.beliefsAt(s, t).specs, sameRouting) &&
-		s.placements.steadySince(since) && !some(h.nodes, undetected)
+		s.placements.steadySince(since) && !some(h.nodes, undetected) && !h.rationed(s)
 }
 
 func sameNodePorts(a, b spec) bool {

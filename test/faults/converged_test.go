@@ -303,9 +303,9 @@ func (h *history) noStrays() error {
 	return sameSet("leaked resources", strays, nil)
 }
 
-// nothingLeft is for the end, when all Services have gone.
-func (h *history) nothingLeft() error {
-	errs := []error{h.converged()}
+// noRecordLeft is for the end, when all Services have gone.
+func (h *history) noRecordLeft() error {
+	var errs []error
 	for _, name := range []string{keys.BindingRecords, keys.LoadBalancerRecords, keys.AcceleratorRecords} {
 		table, err := h.Kube.CoreV1().ConfigMaps(h.Config.Namespace).Get(h.T.Context(), name, metav1.GetOptions{})
 		if err != nil {

@@ -29,6 +29,8 @@ const (
 	convergence = 40 * time.Minute
 	// slowResync is how often load balancers and accelerators are looked at, with jitter.
 	slowResync = 6 * time.Minute
+	// recordSweep is how often the records of Services that never had the finalizer are dropped.
+	recordSweep = 15 * time.Minute
 	// tick is how often outages are ended and a leader that has gone is replaced.
 	tick = 5 * time.Second
 
@@ -178,7 +180,8 @@ func (h *history) run() {
 	h.converge()
 	h.cutPages(false)
 	h.Sleep(slowResync)
-	h.check(h.nothingLeft())
+	h.check(h.converged())
+	h.Await(recordSweep, h.noRecordLeft)
 }
 
 func (h *history) setUp() {
