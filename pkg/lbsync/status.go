@@ -77,7 +77,11 @@ func (svc *service) status() Status {
 		}
 	}
 	if worst.State == Synced {
-		worst.Message = "These target groups follow the nodes: " + strings.Join(names, ", ")
+		const shown = 3 // keeps the message to one line
+		worst.Message = "These target groups follow the nodes: " + strings.Join(names[:min(shown, len(names))], ", ")
+		if len(names) > shown {
+			worst.Message += fmt.Sprintf(" and %d more", len(names)-shown)
+		}
 	}
 	return worst
 }

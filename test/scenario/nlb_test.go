@@ -50,7 +50,7 @@ func TestNLBBringsIPv6ClientsToAnIPv4Backend(t *testing.T) {
 	if answer := b.AwaitAnswer(client); !answer.Local.Is4() || !answer.Peer.Is4() || answer.Client.IsValid() {
 		t.Errorf("got %+v, want an IPv4 connection with no header", answer)
 	}
-	b.AwaitCondition("web", keys.LoadBalancerReady, metav1.ConditionTrue, "IPv6 clients appear as the NLB's private address")
+	b.AwaitCondition("web", keys.LoadBalancerReady, metav1.ConditionTrue, "`node-agent status` has notes")
 
 	b.Annotate("web", keys.AWSPrefix+"proxy-protocol", "*")
 	b.Eventually("the backend reads the client's address from the header", func() error {

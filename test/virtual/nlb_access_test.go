@@ -26,7 +26,7 @@ func TestSourceRanges(t *testing.T) {
 		s.reaches(s.flowFrom("198.51.100.7"))
 		s.blocked(s.flowFrom("203.0.113.7"))
 		s.blocked(s.flow(awssim.IPv6, 80))
-		s.awaitReady("web", "no IPv6 client is admitted")
+		s.expectNotes("no IPv6 client is admitted")
 		s.quiet()
 
 		list := s.AWS.AddPrefixList(awssim.PrefixList{CIDRs: []netip.Prefix{netip.MustParsePrefix("203.0.113.0/24")}, MaxEntries: 5})

@@ -29,7 +29,7 @@ func TestOneAnnotationBringsIPv6ClientsToAnIPv4Cluster(t *testing.T) {
 		for _, tags := range []awssim.Tags{lb.Tags, s.listener(80).Tags, s.group(80).Tags, s.ownGroup().Tags, s.ownGroup().Ingress()[0].Tags} {
 			s.equal("ownership", []any{tags[keys.ClusterTag], tags[keys.ServiceTag], tags[keys.ClusterUIDTag] != ""}, []any{"prod", "default/web", true})
 		}
-		s.awaitReady("web", "IPv6 clients appear as the NLB's private address", "both", "hairpin")
+		s.expectNotes("IPv6 clients appear as the NLB's private address", "both", "hairpin")
 		s.equal("Warnings", s.Warnings("web"), []string(nil))
 		s.quiet()
 
@@ -99,7 +99,7 @@ func TestBothShowsEveryClientsOwnAddress(t *testing.T) {
 		s.provision(annotations{keys.TargetIPFamily: "both"}, virtual.Local)
 		s.equal("IPv4 client seen", s.seesClient(s.flow(awssim.IPv4, 80)), true)
 		s.equal("IPv6 client seen", s.seesClient(s.flow(awssim.IPv6, 80)), true)
-		s.equal("talk of translation", strings.Contains(s.Condition("web", keys.LoadBalancerReady).Message, "private address"), false)
+		s.equal("talk of translation", strings.Contains(s.notes(), "private address"), false)
 		s.Start()
 		s.quiet()
 	})

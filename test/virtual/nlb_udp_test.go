@@ -94,16 +94,15 @@ func TestHairpinAdviceCanBeFollowedBesideUDP(t *testing.T) {
 	t.Parallel()
 	runQuick(t, func(s site) {
 		s.provision(nil, ipv4Only, func(service *v1.Service) { service.Spec.Ports[0].NodePort = 30080 }, port(80, v1.ProtocolUDP), port(22, v1.ProtocolTCP))
-		advice := func() string { return s.Condition("web", keys.LoadBalancerReady).Message }
 		const off = attributes.PreserveClientIP + "=false"
-		if want := fmt.Sprintf("%s in %starget-group-attributes.<port>", off, aws); !strings.Contains(advice(), want) {
-			s.T.Errorf("got %q, want it to say %q", advice(), want)
+		if want := fmt.Sprintf("%s in %starget-group-attributes.<port>", off, aws); !strings.Contains(s.notes(), want) {
+			s.T.Errorf("got %q, want it to say %q", s.notes(), want)
 		}
 
 		s.update(withAnnotations(annotations{aws + "target-group-attributes.22": off}))
 		s.Sleep(time.Minute)
-		if !strings.Contains(advice(), "On port 80, a connection from a node hangs") || strings.Contains(advice(), off) {
-			s.T.Errorf("got %q, want the hairpin on port 80 without the advice that AWS refuses for UDP", advice())
+		if !strings.Contains(s.notes(), "On port 80, a connection from a node hangs") || strings.Contains(s.notes(), off) {
+			s.T.Errorf("got %q, want the hairpin on port 80 without the advice that AWS refuses for UDP", s.notes())
 		}
 	})
 }

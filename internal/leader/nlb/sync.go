@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/dualstack-agent/node-agent/internal/leader/nodesg"
 	"github.com/dualstack-agent/node-agent/internal/leader/reconcile"
@@ -21,8 +20,10 @@ func (m *Manager) Sync(ctx context.Context, spec Spec, nodes nodesg.Nodes, bind 
 	case !s.observed.loadBalancer().active():
 		result.State = Provisioning
 	case result.Done():
-		summary := fmt.Sprintf("NLB %s is %s and %s.", result.Hostname, spec.AddressType, spec.Scheme)
-		result.State, result.Message = Ready, strings.Join(append([]string{summary}, spec.notes()...), " ")
+		result.State, result.Message = Ready, fmt.Sprintf("NLB %s is %s and %s.", result.Hostname, spec.AddressType, spec.Scheme)
+		if len(spec.Notes()) > 0 {
+			result.Message += " `node-agent status` has notes on it."
+		}
 	}
 	return result
 }

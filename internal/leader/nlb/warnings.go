@@ -58,9 +58,9 @@ func (s Spec) Warnings() []report.Warning {
 	return warnings
 }
 
-// notes returns what is true of a sound load balancer and still surprises
-// people. It goes in the condition's message, since it calls for no Event.
-func (s Spec) notes() []string {
+// Notes returns, as whole sentences, what is true of a sound load balancer and still surprises
+// people. They call for no Event, and are too long for a condition. s must have passed [Spec.Check].
+func (s Spec) Notes() []string {
 	var notes []string
 	for _, f := range []struct {
 		targets lbsync.Family
