@@ -44,7 +44,9 @@ const (
 	AcceleratorDNSName   = Accelerator + "-dns-name"
 	AcceleratorAddresses = Accelerator + "-addresses"
 
+	Observed          = Prefix + "Observed"
 	TargetsSynced     = Prefix + "TargetsSynced"
+	TargetsHealthy    = Prefix + "TargetsHealthy"
 	LoadBalancerReady = Prefix + "LoadBalancerReady"
 	AcceleratorReady  = Prefix + "AcceleratorReady"
 )

@@ -111,8 +111,8 @@ func (k *kind) planRetiredEndpoints(p *reconcile.Plan, listeners []listener) {
 		retired := slices.DeleteFunc(slices.Clone(l.endpoints()), func(e endpoint) bool { return !k.isRetired(e) })
 		successor := slices.IndexFunc(l.endpoints(), k.isDesired)
 		deployed := len(p.Steps) == 0 && k.have.Deployed && successor >= 0
-		serving := slices.ContainsFunc(retired, func(e endpoint) bool { return e.healthy })
-		if !deployed || serving && !l.endpoints()[successor].healthy {
+		serving := slices.ContainsFunc(retired, endpoint.healthy)
+		if !deployed || serving && !l.endpoints()[successor].healthy() {
 			p.Await(reconcile.Wait{Until: "the new NLB is deployed and healthy, before the replaced one is taken out"})
 		}
 		p.Add(k.removeEndpoints(*l, retired))

@@ -190,6 +190,8 @@ type Result struct {
 	Message string
 	// Accelerator is set if State is Ready.
 	Accelerator *Info
+	// Unhealthy is set if State is Ready, and the accelerator finds its NLB unhealthy.
+	Unhealthy bool
 	// Absent is set if the Service had no accelerator when the call began, so
 	// that any name published for it earlier is dead.
 	Absent bool

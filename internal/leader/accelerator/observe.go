@@ -44,7 +44,16 @@ type endpoint struct {
 	id       string
 	weight   int32
 	preserve bool
-	healthy  bool
+	health   gatypes.HealthState
+}
+
+func (e endpoint) healthy() bool { return e.health == gatypes.HealthStateHealthy }
+
+// findsUnhealthy reports whether AWS has checked the NLB with that ARN, and found it unhealthy.
+func (a *accelerator) findsUnhealthy(nlb string) bool {
+	return slices.ContainsFunc(a.listeners, func(l listener) bool {
+		return slices.ContainsFunc(l.endpoints(), func(e endpoint) bool { return e.id == nlb && e.health == gatypes.HealthStateUnhealthy })
+	})
 }
 
 // endpoints returns those of the agent's region.
@@ -134,7 +143,7 @@ func (m *Manager) readGroups(ctx context.Context, acc *accelerator, l *listener)
 					id:       aws.ToString(e.EndpointId),
 					weight:   aws.ToInt32(cmp.Or(e.Weight, aws.Int32(defaultWeight))),
 					preserve: aws.ToBool(e.ClientIPPreservationEnabled),
-					healthy:  e.HealthState == gatypes.HealthStateHealthy,
+					health:   e.HealthState,
 				})
 			}
 			if aws.ToString(listed.EndpointGroupRegion) == m.cfg.AWS.Region {

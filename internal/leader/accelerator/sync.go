@@ -92,7 +92,7 @@ func (m *Manager) converge(ctx context.Context, run *reconcile.Run, c *serviceCa
 	case len(run.Changes) > 0 || !have.Deployed:
 		run.Await(reconcile.Wait{Until: "AWS has deployed it"})
 	default:
-		result.State, result.Accelerator = Ready, &have.Info
+		result.State, result.Accelerator, result.Unhealthy = Ready, &have.Info, have.findsUnhealthy(nlb.arn)
 		result.Message = fmt.Sprintf("%s leads to NLB %s, with %s", have.describe(), nlb.name, preservation(mode.Preserve))
 		if nlb.traits.Internal {
 			result.Message += ". The NLB is internal, and the accelerator opens it to the internet, as far as its security groups admit clients"

@@ -74,6 +74,7 @@ func assemble(ctx context.Context, cfg Config, caches informers, events record.E
 		ConfigMaps: store.ConfigMaps, Namespace: store.Namespace, DryRun: readOnly,
 		ResyncPeriod: cfg.ResyncPeriod, Events: events, Metrics: cfg.Metrics,
 		OnStatus:    func(name types.NamespacedName) { p.services.Wake(name) },
+		OnHealth:    func(name types.NamespacedName) { p.services.HealthChanged(name) },
 		OnInstances: func() { p.services.InstancesChanged() },
 		OnRepair:    func(n int) { cfg.Drift.Repaired(drift.Target, n) },
 	})

@@ -12,6 +12,7 @@ import (
 	"k8s.io/client-go/tools/cache"
 
 	"github.com/dualstack-agent/node-agent/internal/keys"
+	"github.com/dualstack-agent/node-agent/internal/leader/diagnosis"
 	"github.com/dualstack-agent/node-agent/internal/leader/service"
 	"github.com/dualstack-agent/node-agent/pkg/lbsync"
 )
@@ -33,12 +34,23 @@ type ServicePreview struct {
 	// Object is nil if only the Service's records are left.
 	Object *v1.Service
 	service.Preview
+	// Diagnosis is set only by [Diagnose].
+	Diagnosis diagnosis.Diagnosis
 }
 
 // Preview runs a leader's planners once and writes nothing, whether or not an
 // agent is installed. If services is not nil, they are planned in place of the
 // cluster's, and need node ports.
 func Preview(ctx context.Context, cfg Config, services []*v1.Service) (Overview, error) {
+	return preview(ctx, cfg, services, false)
+}
+
+// Diagnose is a [Preview] that also says whether clients can reach each Service.
+func Diagnose(ctx context.Context, cfg Config, services []*v1.Service) (Overview, error) {
+	return preview(ctx, cfg, services, true)
+}
+
+func preview(ctx context.Context, cfg Config, services []*v1.Service, diagnose bool) (Overview, error) {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	p, err := assemble(ctx, cfg, newInformers(cfg.Kube), nil, true)
@@ -77,8 +89,12 @@ func Preview(ctx context.Context, cfg Config, services []*v1.Service) (Overview,
 		objects[types.NamespacedName{Namespace: s.Namespace, Name: s.Name}] = s
 	}
 	for _, name := range slices.SortedFunc(maps.Keys(objects), func(a, b types.NamespacedName) int { return strings.Compare(a.String(), b.String()) }) {
-		if preview := p.services.Preview(ctx, name, objects[name]); preview.Involved || len(preview.Warnings) > 0 {
-			o.Services = append(o.Services, ServicePreview{Name: name, Object: objects[name], Preview: preview})
+		one := ServicePreview{Name: name, Object: objects[name], Preview: p.services.Preview(ctx, name, objects[name])}
+		if diagnose && one.Involved && one.Object != nil {
+			one.Diagnosis = p.services.Diagnose(ctx, one.Object, one.Preview)
+		}
+		if one.Involved || len(one.Warnings) > 0 {
+			o.Services = append(o.Services, one)
 		}
 	}
 	return o, context.Cause(ctx)

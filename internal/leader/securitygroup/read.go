@@ -15,17 +15,22 @@ import (
 
 const pageSize = 1000
 
-// Read returns the groups of the cluster's VPC.
-func Read(ctx context.Context, api *ec2.Client, cluster keys.Cluster) (Groups, error) {
-	groups, anyOurs := Groups{}, false
-	inVPC := &ec2.DescribeSecurityGroupsInput{Filters: awsapi.Filter("vpc-id", cluster.VPC), MaxResults: aws.Int32(pageSize)}
+// List returns the groups of a VPC, without telling which rules are the agent's.
+func List(ctx context.Context, api *ec2.Client, vpc string) (Groups, error) {
+	groups := Groups{}
+	inVPC := &ec2.DescribeSecurityGroupsInput{Filters: awsapi.Filter("vpc-id", vpc), MaxResults: aws.Int32(pageSize)}
 	err := awsapi.EachPage(ctx, "security groups", ec2.NewDescribeSecurityGroupsPaginator(api, inVPC), func(out *ec2.DescribeSecurityGroupsOutput) {
 		for _, in := range out.SecurityGroups {
-			g := groupFrom(in)
-			groups[g.ID], anyOurs = g, anyOurs || g.Tags[keys.ClusterTag] == cluster.Name
+			groups[aws.ToString(in.GroupId)] = groupFrom(in)
 		}
 	})
-	if err != nil || !anyOurs {
+	return groups, err
+}
+
+// Read returns the groups of the cluster's VPC.
+func Read(ctx context.Context, api *ec2.Client, cluster keys.Cluster) (Groups, error) {
+	groups, err := List(ctx, api, cluster.VPC)
+	if err != nil || !slices.ContainsFunc(groups.Sorted(), func(g *Group) bool { return g.Tags[keys.ClusterTag] == cluster.Name }) {
 		return groups, err
 	}
 
@@ -48,10 +53,16 @@ func Read(ctx context.Context, api *ec2.Client, cluster keys.Cluster) (Groups, e
 
 func groupFrom(in ec2types.SecurityGroup) *Group {
 	g := &Group{ID: aws.ToString(in.GroupId), Name: aws.ToString(in.GroupName), Tags: awsapi.EC2Tags(in.Tags)}
-	for _, p := range in.IpPermissions {
-		add := func(source Permission) {
-			g.Rules = append(g.Rules, Rule{Permission: source.withPorts(p.IpProtocol, p.FromPort, p.ToPort)})
-		}
+	for _, p := range permissionsFrom(in.IpPermissions) {
+		g.Rules = append(g.Rules, Rule{Permission: p})
+	}
+	g.Outbound = permissionsFrom(in.IpPermissionsEgress)
+	return g
+}
+
+func permissionsFrom(in []ec2types.IpPermission) (all []Permission) {
+	for _, p := range in {
+		add := func(source Permission) { all = append(all, source.withPorts(p.IpProtocol, p.FromPort, p.ToPort)) }
 		for _, r := range p.IpRanges {
 			add(Permission{CIDR: awsapi.Prefix(r.CidrIp)})
 		}
@@ -65,12 +76,7 @@ func groupFrom(in ec2types.SecurityGroup) *Group {
 			add(Permission{Group: aws.ToString(pair.GroupId)})
 		}
 	}
-	for _, p := range in.IpPermissionsEgress {
-		for _, pair := range p.UserIdGroupPairs {
-			g.outboundTo = append(g.outboundTo, aws.ToString(pair.GroupId))
-		}
-	}
-	return g
+	return all
 }
 
 func ruleFrom(in ec2types.SecurityGroupRule) Rule {

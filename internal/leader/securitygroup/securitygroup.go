@@ -95,9 +95,8 @@ type Group struct {
 	Rules    []Rule
 	// JustMade is true until a read has shown the group, since EC2 and ELB may deny that it exists.
 	JustMade bool
-
-	// outboundTo holds the IDs of the groups that its outbound rules name.
-	outboundTo []string
+	// Outbound holds its outbound rules, with the destination in place of the source.
+	Outbound []Permission
 }
 
 // Groups are those of one VPC, by ID.
@@ -124,7 +123,8 @@ func (all Groups) Holders(g *Group) []string {
 	var holders []string
 	for _, other := range all.Sorted() {
 		inbound := slices.ContainsFunc(other.Rules, func(r Rule) bool { return r.Group == g.ID && !r.Ours() })
-		if other.ID != g.ID && (inbound || slices.Contains(other.outboundTo, g.ID)) {
+		outbound := slices.ContainsFunc(other.Outbound, func(p Permission) bool { return p.Group == g.ID })
+		if other.ID != g.ID && (inbound || outbound) {
 			holders = append(holders, fmt.Sprintf("a rule of security group %s (%s)", other.ID, other.Name))
 		}
 	}

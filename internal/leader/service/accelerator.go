@@ -119,6 +119,7 @@ func (a acceleratorSync) keep(ctx context.Context) error {
 	switch {
 	case len(result.Errors) > 0:
 	case result.State == accelerator.Ready:
+		a.acceleratorUnhealthy = result.Unhealthy
 		metav1.SetMetaDataAnnotation(&a.service.ObjectMeta, keys.AcceleratorDNSName, result.Accelerator.DNSName)
 		metav1.SetMetaDataAnnotation(&a.service.ObjectMeta, keys.AcceleratorAddresses, result.Accelerator.JoinAddresses(","))
 		if a.spec.Provisions {

@@ -18,6 +18,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"golang.org/x/sync/errgroup"
 	v1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	corev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/tools/cache"
@@ -28,10 +30,12 @@ import (
 	"github.com/dualstack-agent/node-agent/internal/awsapi"
 	"github.com/dualstack-agent/node-agent/internal/drift"
 	"github.com/dualstack-agent/node-agent/internal/keys"
+	"github.com/dualstack-agent/node-agent/internal/leader/diagnosis"
 	"github.com/dualstack-agent/node-agent/internal/leader/reconcile"
 	"github.com/dualstack-agent/node-agent/internal/leader/spec"
 	"github.com/dualstack-agent/node-agent/internal/records"
 	"github.com/dualstack-agent/node-agent/internal/report"
+	"github.com/dualstack-agent/node-agent/internal/settle"
 	"github.com/dualstack-agent/node-agent/internal/wake"
 	"github.com/dualstack-agent/node-agent/pkg/lbsync"
 )
@@ -68,8 +72,9 @@ type Controller struct {
 	// services shows our own writes before the watch does.
 	services cache.MutationCache
 	// toSync holds the Services that are due. edited holds those whose node ports may have changed.
-	toSync, edited queue
-	errors         *prometheus.CounterVec
+	toSync, edited, toDiagnose queue
+	paths                      *diagnosis.Reader
+	errors                     *prometheus.CounterVec
 
 	loadBalancers *loadBalancers
 	accelerators  *accelerators
@@ -85,6 +90,7 @@ func New(ctx context.Context, cfg Config) (_ *Controller, err error) {
 	c := &Controller{
 		cfg:      cfg,
 		services: cache.NewIntegerResourceVersionMutationCache(klog.FromContext(ctx), cfg.Services.GetStore(), nil, writeLife, false),
+		paths:    diagnosis.NewReader(cfg.AWS, cfg.Cluster),
 		states:   map[types.NamespacedName]*serviceState{},
 		errors: promauto.With(cfg.Metrics).NewCounterVec(prometheus.CounterOpts{
 			Name: "node_agent_service_sync_errors_total",
@@ -114,7 +120,8 @@ func New(ctx context.Context, cfg Config) (_ *Controller, err error) {
 	if err != nil {
 		return nil, fmt.Errorf("watch Services: %w", err)
 	}
-	c.toSync, c.edited = workqueue.NewTypedDelayingQueue[types.NamespacedName](), workqueue.NewTypedDelayingQueue[types.NamespacedName]()
+	newQueue := workqueue.NewTypedDelayingQueue[types.NamespacedName]
+	c.toSync, c.edited, c.toDiagnose = newQueue(), newQueue(), newQueue()
 	return c, nil
 }
 
@@ -122,6 +129,7 @@ func New(ctx context.Context, cfg Config) (_ *Controller, err error) {
 func (c *Controller) Close() {
 	c.toSync.ShutDown()
 	c.edited.ShutDown()
+	c.toDiagnose.ShutDown()
 }
 
 // Run works until ctx ends. The informers must have synced.
@@ -133,6 +141,8 @@ func (c *Controller) Run(ctx context.Context) error {
 	var wg sync.WaitGroup
 	wg.Go(func() { work(ctx, c.toSync, c.sync) })
 	wg.Go(func() { work(ctx, c.edited, c.followEdit) })
+	wg.Go(func() { work(ctx, c.toDiagnose, c.diagnose) })
+	wg.Go(func() { c.keepDiagnosing(ctx) })
 	wg.Go(func() { c.loadBalancers.keepSweeping(ctx, c.resyncNow) })
 	wg.Go(func() { c.loadBalancers.keepFollowingNodes(ctx, c.resyncNow) })
 	wg.Go(func() { c.accelerators.keepSweeping(ctx) })
@@ -212,6 +222,8 @@ type Preview struct {
 	Changes []report.Change
 	Groups  []lbsync.GroupPlan
 	Targets lbsync.Status
+
+	acceleratorUnhealthy bool
 }
 
 // Preview makes the leader's own sync of service, which is nil if only its records are left.
@@ -223,7 +235,20 @@ func (c *Controller) Preview(ctx context.Context, name types.NamespacedName, ser
 	return Preview{
 		Involved: involved, Problems: s.problems, Warnings: s.result.Warnings, Changes: s.result.Changes,
 		Groups: c.cfg.Targets.Preview(ctx, name), Targets: c.cfg.Targets.Status(name),
+		acceleratorUnhealthy: s.acceleratorUnhealthy,
 	}
+}
+
+// Diagnose gives the leader's own verdict on a Service that has had that preview.
+func (c *Controller) Diagnose(ctx context.Context, service *v1.Service, preview Preview) diagnosis.Diagnosis {
+	name := types.NamespacedName{Namespace: service.Namespace, Name: service.Name}
+	path := c.pathOf(name, healthInput{service: service, acceleratorUnhealthy: preview.acceleratorUnhealthy})
+	// Only the leader knows what has just happened, and it says so by leaving the condition Unknown.
+	if healthy := meta.FindStatusCondition(service.Status.Conditions, keys.TargetsHealthy); healthy != nil && healthy.Status == metav1.ConditionUnknown {
+		path.JustChanged = time.Since(healthy.LastTransitionTime.Time) < settle.Window
+	}
+	c.paths.ReadListeners = true
+	return c.paths.Diagnose(ctx, &path, time.Time{})
 }
 
 // lazy makes a manager at its first use, since that needs the cluster's identity.

@@ -36,12 +36,17 @@ const (
 
 // serviceState is what one sync of a Service leaves for the next. None of it is needed after a restart.
 type serviceState struct {
-	// The Controller's lock guards these three. The rest belongs to the sync that is running.
+	// The Controller's lock guards the fields down to verdict.
 
 	// forced asks for a look at everything.
 	forced bool
 	// A resync reads at the idle pace. hurry lifts that, and abandon ends a resync that an edit has made pointless.
 	hurry, abandon func()
+	input          healthInput
+	verdict        verdict
+
+	// health belongs to the diagnosis that is running, and the rest to the sync that is.
+	health healthState
 
 	// seen is the Service as it was at the last look at AWS.
 	seen *v1.Service
@@ -85,11 +90,13 @@ func (c *Controller) sync(ctx context.Context, name types.NamespacedName) {
 	if service != nil {
 		s.service.save = c.save
 	}
+	_ = s.acknowledge(ctx) // If this write fails, the next one makes up for it.
 	if scope, idle := s.chooseScope(forced); !idle {
 		s.run(ctx, scope)
 	} else if s.run(idleCtx, scope); idleCtx.Err() != nil {
 		return // the edit has queued another
 	}
+	s.reportOutcome()
 	err := s.service.flush(ctx)
 	if ctx.Err() != nil {
 		return
@@ -140,14 +147,16 @@ func (s *serviceSync) asksTheSameAs(before *v1.Service) bool {
 
 // edited reports whether the Service's owner has changed its spec or its annotations, or has deleted it.
 func edited(before, after *v1.Service) bool {
-	asked := func(s *v1.Service) map[string]string {
-		annotations := maps.Clone(s.Annotations)
-		delete(annotations, keys.AcceleratorDNSName)
-		delete(annotations, keys.AcceleratorAddresses)
-		return annotations
-	}
-	return !maps.Equal(asked(before), asked(after)) || !equality.Semantic.DeepEqual(before.Spec, after.Spec) ||
+	return !maps.Equal(ownersAnnotations(before), ownersAnnotations(after)) || !equality.Semantic.DeepEqual(before.Spec, after.Spec) ||
 		!before.DeletionTimestamp.Equal(after.DeletionTimestamp)
+}
+
+// ownersAnnotations leaves out those that the agent writes.
+func ownersAnnotations(s *v1.Service) map[string]string {
+	annotations := maps.Clone(s.Annotations)
+	delete(annotations, keys.AcceleratorDNSName)
+	delete(annotations, keys.AcceleratorAddresses)
+	return annotations
 }
 
 // schedule sets when the Service is next compared with AWS.

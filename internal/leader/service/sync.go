@@ -28,7 +28,8 @@ type serviceSync struct {
 	spec    spec.Spec
 
 	// hostname is the DNS name of the NLB, if it is the agent's own or a bound group's and is known.
-	hostname string
+	hostname             string
+	acceleratorUnhealthy bool
 	// result gathers the changes, the Warnings and the time of the next look.
 	result   reconcile.Result
 	problems []report.Refusal

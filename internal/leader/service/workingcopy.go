@@ -16,7 +16,7 @@ import (
 // maxMessage keeps a condition within the API's limit.
 const maxMessage = 8192
 
-var conditions = []string{keys.TargetsSynced, keys.LoadBalancerReady, keys.AcceleratorReady}
+var conditions = []string{keys.Observed, keys.TargetsSynced, keys.TargetsHealthy, keys.LoadBalancerReady, keys.AcceleratorReady}
 
 type event struct{ kind, reason, message string }
 
