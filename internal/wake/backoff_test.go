@@ -11,9 +11,9 @@ import (
 func TestBackoffDoublesUpToItsLimitWithJitter(t *testing.T) {
 	var b wake.Backoff
 	seen := map[time.Duration]bool{}
-	for i, most := range []time.Duration{1, 2, 4, 8, 10, 10, 10, 10} {
+	for i, seconds := range []int{1, 2, 4, 8, 10, 10, 10, 10} {
 		delay := b.Fail(errors.ErrUnsupported, 10*time.Second)
-		if most *= time.Second; delay > most || delay < most*3/4 {
+		if most := time.Duration(seconds) * time.Second; delay > most || delay < most*3/4 {
 			t.Errorf("delay %d is %s, want a little under %s", i, delay, most)
 		}
 		if lasting := b.Lasting() != nil; lasting != (i > 0) {

@@ -141,7 +141,7 @@ func New(ctx context.Context, cfg Config) (*Syncer, error) {
 // Run keeps the groups in step until ctx ends.
 func (s *Syncer) Run(ctx context.Context) error {
 	if err := s.awaitCaches(ctx); err != nil {
-		return nil
+		return nil //nolint:nilerr // It fails only when ctx ends, which is how Run is stopped.
 	}
 	s.nodes.review() // No group may plan before every Node is in the index.
 	var wg sync.WaitGroup

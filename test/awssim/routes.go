@@ -20,6 +20,8 @@ type Flow struct {
 	Client netip.Addr
 	Port   int32
 	UDP    bool
+	// Zone is set for a client that goes to the address of one zone, whatever DNS says.
+	Zone string
 }
 
 // Client is the address of some client outside the VPC.
@@ -71,7 +73,8 @@ func (w *world) routes(f Flow) ([]Route, error) {
 	if g.Attributes.on(preserveClientIP) && familyOf(f.Client) == g.Family {
 		source = f.Client
 	}
-	routes := convert(w.eligible(g), func(t Target) Route {
+	crossZone := g.Attributes.on(crossZoneEnabled) || g.Attributes[crossZoneEnabled] != "false" && lb.Attributes.on(crossZoneEnabled)
+	routes := convert(w.eligible(g, choose(crossZone, "", f.Zone)), func(t Target) Route {
 		p, err := w.probe(g, t, source, f.protocol(), uint16(t.Port))
 		if err == nil && source == p.To.Addr() {
 			err = fmt.Errorf("hairpin: target %s sees its own address as the client's", t)
@@ -113,11 +116,16 @@ func (w *world) groupFor(lb *loadBalancer, f Flow) (*targetGroup, error) {
 	return w.targetGroups[l.TargetGroup], nil
 }
 
-// eligible returns the targets that get new connections. Zones are not told
-// apart, since DNS steers clients away from a zone with no healthy target.
-func (w *world) eligible(g *targetGroup) []Target {
+const crossZoneEnabled = "load_balancing.cross_zone.enabled"
+
+// eligible returns the targets of a zone that get new connections. If zone is empty, zones
+// are not told apart, since DNS steers clients away from a zone with no healthy target.
+func (w *world) eligible(g *targetGroup, zone string) []Target {
 	var healthy, all []Target
 	for _, t := range slices.SortedFunc(maps.Keys(g.targets), compareTargets) {
+		if zone != "" && g.targets[t].zone != zone {
+			continue
+		}
 		switch state, _ := w.healthOf(g, t); state {
 		case types.TargetHealthStateEnumHealthy:
 			healthy, all = append(healthy, t), append(all, t)

@@ -90,8 +90,8 @@ func detach(v reflect.Value) {
 			}
 		}
 	case reflect.Struct:
-		for i := range v.NumField() {
-			detach(v.Field(i))
+		for _, field := range v.Fields() {
+			detach(field)
 		}
 	default:
 	}

@@ -18,7 +18,7 @@ func TestAReadThatLagsAnAttributeIsNotDriftAtAnyResyncPeriod(t *testing.T) {
 		s.AWS.ResetCalls()
 		s.Annotate("web", proxyKey, "*")
 		s.Sleep(5 * time.Minute)
-		if writes, warnings := s.AWS.Calls().Writes(), s.Warnings("web"); len(writes) != 1 || len(warnings) > 0 {
+		if writes, warnings := s.AWS.Calls().Writes(), s.otherWarnings("web"); len(writes) != 1 || len(warnings) > 0 {
 			t.Errorf("want one write and no Warning, got %q and:\n%s", warnings, writes)
 		}
 	})

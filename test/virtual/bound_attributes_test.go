@@ -115,7 +115,7 @@ func TestAHealthCheckThatDoesNotFitIsWarnedOf(t *testing.T) {
 				}, annotated(attributesKey, fmt.Sprint("proxy_protocol_v2.enabled=", tc.proxied)))
 				if s.Sleep(10 * time.Minute); tc.want != "" {
 					s.expectWarning("web", "HealthCheckMismatch", tc.want)
-				} else if got := s.Warnings("web"); len(got) > 0 {
+				} else if got := s.otherWarnings("web"); len(got) > 0 {
 					t.Error(got)
 				}
 			})

@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/dualstack-agent/node-agent/internal/keys"
+	"github.com/dualstack-agent/node-agent/internal/leader/diagnosis"
 	"github.com/dualstack-agent/node-agent/test/awssim"
 	"github.com/dualstack-agent/node-agent/test/virtual"
 )
@@ -173,11 +174,16 @@ func (s site) warned(name string, texts ...string) {
 	}
 }
 
-// expectWarning wants just one Warning about the object, which holds each of texts.
+// otherWarnings leaves out the Warning that a bound group has no listener, since most tests give it none.
+func (s site) otherWarnings(object string) []string {
+	return slices.DeleteFunc(s.Warnings(object), func(w string) bool { return strings.HasPrefix(w, string(diagnosis.NoListener)+":") })
+}
+
+// expectWarning wants just one of [site.otherWarnings], which holds each of texts.
 func (s site) expectWarning(object string, texts ...string) {
 	s.T.Helper()
 	s.Sleep(moment)
-	got := s.Warnings(object)
+	got := s.otherWarnings(object)
 	if len(got) != 1 || slices.ContainsFunc(texts, func(text string) bool { return !strings.Contains(got[0], text) }) {
 		s.T.Errorf("Warnings about %s: %q, want one with %q", object, got, texts)
 	}

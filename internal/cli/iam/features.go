@@ -38,6 +38,7 @@ func (o Options) grants(feature Feature) (reads []string, writes []Statement) {
 			accelerator("DescribeAccelerator", "ListAccelerators", "ListEndpointGroups", "ListListeners", "ListTagsForResource"),
 			elb("DescribeListeners"), ec2("DescribeInternetGateways"))
 		writes = o.accelerators()
+	case anyLeader: // It has only [leaderReads].
 	}
 	return reads, writes
 }

@@ -109,5 +109,5 @@ func (k *Keeper) Run(ctx context.Context) error {
 		// The jitter keeps nodes that started together from all calling EC2 at once.
 		next = time.Now().Add(wait.Jitter(k.Period*8/10, 0.2))
 	}
-	return nil
+	return nil //nolint:nilerr // The loop ends only with ctx, which is how the Keeper is stopped.
 }

@@ -8,7 +8,7 @@ import (
 )
 
 // Lead runs the parts that keep Services until ctx ends, and returns them for inspection.
-func Lead(ctx context.Context, cfg Config) (*parts, error) { //nolint:revive // only reflection looks at them
+func Lead(ctx context.Context, cfg Config) (*parts, error) {
 	caches := newInformers(cfg.Kube)
 	p, err := assemble(ctx, cfg, caches, &record.FakeRecorder{}, false)
 	if err != nil {

@@ -40,7 +40,6 @@ type Path struct {
 
 // Account is one look at the load balancers, target groups and security groups. It is never changed.
 type Account struct {
-	Began time.Time
 	// LoadBalancers and TargetGroups are by ARN.
 	LoadBalancers  map[string]LoadBalancer
 	TargetGroups   map[string]TargetGroup

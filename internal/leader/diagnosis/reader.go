@@ -4,24 +4,20 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"strconv"
 	"sync/atomic"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
 	elbtypes "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
-	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/semaphore"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/dualstack-agent/node-agent/internal/awsapi"
 	"github.com/dualstack-agent/node-agent/internal/keys"
-	"github.com/dualstack-agent/node-agent/internal/leader/securitygroup"
+	"github.com/dualstack-agent/node-agent/internal/wake"
 	"github.com/dualstack-agent/node-agent/pkg/lbsync"
 )
-
-const pageSize = 400
 
 // Reader reads what a diagnosis needs from AWS. All Services share one look at the account.
 type Reader struct {
@@ -29,22 +25,20 @@ type Reader struct {
 	cluster func(context.Context) (keys.Cluster, error)
 	// ReadListeners has every route's listeners read, even if the verdict does not need them.
 	ReadListeners bool
+	// Offered is kicked by [Reader.Offer].
+	Offered wake.Signal
 
-	// turn is held while the account is read.
+	// turn is held while the account is read, and hurry lifts the idle pace of that read.
 	turn   *semaphore.Weighted
+	hurry  atomic.Pointer[func()]
 	newest atomic.Pointer[accountRead]
-}
-
-// accountRead is an Account, or the one before it with the reason why it could not be read again.
-type accountRead struct {
-	Account
-	tried time.Time
-	err   error
 }
 
 // NewReader returns a Reader that has read nothing.
 func NewReader(clients *awsapi.Clients, cluster func(context.Context) (keys.Cluster, error)) *Reader {
-	return &Reader{aws: clients, cluster: cluster, turn: semaphore.NewWeighted(1)}
+	r := &Reader{aws: clients, cluster: cluster, Offered: wake.NewSignal(), turn: semaphore.NewWeighted(1)}
+	r.newest.Store(&accountRead{})
+	return r
 }
 
 // Diagnose fills in p, and diagnoses it. It uses nothing that was read before since, and
@@ -53,7 +47,8 @@ func (r *Reader) Diagnose(ctx context.Context, p *Path, since time.Time) Diagnos
 	if !slices.ContainsFunc(p.Targets.Groups, func(g lbsync.GroupHealth) bool { return g.Read }) {
 		return Diagnose(*p)
 	}
-	p.Account, p.Err = r.Account(ctx, since)
+	read := r.accountSince(ctx, since)
+	p.Account, p.Err = read.Account, read.err
 	if p.Details.Read == nil || p.Details.Began.Before(since) {
 		p.Details = Details{Began: time.Now(), Read: map[Question]Answer{}}
 	}
@@ -78,89 +73,6 @@ func (r *Reader) Diagnose(ctx context.Context, p *Path, since time.Time) Diagnos
 			}
 		}
 	}
-}
-
-// Account returns a look at the account that began at since or later. If that fails, it returns the last one too.
-func (r *Reader) Account(ctx context.Context, since time.Time) (Account, error) {
-	if read := r.newest.Load(); read != nil && !read.tried.Before(since) {
-		return read.Account, read.err
-	}
-	if err := r.turn.Acquire(ctx, 1); err != nil {
-		return Account{}, err
-	}
-	defer r.turn.Release(1)
-	read := *cmp.Or(r.newest.Load(), &accountRead{})
-	if read.tried.IsZero() || read.tried.Before(since) {
-		read.tried = time.Now()
-		var account Account
-		// Many Services may come to wait for it, so it must not queue behind idle reads.
-		if account, read.err = r.readAccount(awsapi.Foreground(ctx)); read.err == nil {
-			read.Account = account
-		}
-		r.newest.Store(&read)
-	}
-	return read.Account, read.err
-}
-
-func (r *Reader) readAccount(ctx context.Context) (Account, error) {
-	account := Account{Began: time.Now(), LoadBalancers: map[string]LoadBalancer{}, TargetGroups: map[string]TargetGroup{}}
-	cluster, err := r.cluster(ctx)
-	if err != nil {
-		return account, err
-	}
-	reads, ctx := errgroup.WithContext(ctx)
-	reads.Go(func() error {
-		all, err := awsapi.LoadBalancers(ctx, r.aws.ELB)
-		for _, lb := range all {
-			if aws.ToString(lb.VpcId) == cluster.VPC {
-				account.LoadBalancers[aws.ToString(lb.LoadBalancerArn)] = loadBalancerFrom(lb)
-			}
-		}
-		return err
-	})
-	reads.Go(func() error {
-		all, err := awsapi.TargetGroups(ctx, r.aws.ELB, elb.DescribeTargetGroupsInput{PageSize: aws.Int32(pageSize)})
-		for _, g := range all {
-			if aws.ToString(g.VpcId) == cluster.VPC {
-				account.TargetGroups[aws.ToString(g.TargetGroupArn)] = targetGroupFrom(g)
-			}
-		}
-		return err
-	})
-	reads.Go(func() (err error) {
-		account.SecurityGroups, err = securitygroup.List(ctx, r.aws.EC2, cluster.VPC)
-		return err
-	})
-	return account, reads.Wait()
-}
-
-func loadBalancerFrom(in elbtypes.LoadBalancer) LoadBalancer {
-	lb := LoadBalancer{
-		ARN: aws.ToString(in.LoadBalancerArn), Name: aws.ToString(in.LoadBalancerName), DNSName: aws.ToString(in.DNSName),
-		Families:          []lbsync.Family{lbsync.IPv4},
-		Internal:          in.Scheme == elbtypes.LoadBalancerSchemeEnumInternal,
-		Provisioning:      in.State != nil && in.State.Code == elbtypes.LoadBalancerStateEnumProvisioning,
-		SecurityGroups:    slices.Sorted(slices.Values(in.SecurityGroups)),
-		PrivateLinkExempt: aws.ToString(in.EnforceSecurityGroupInboundRulesOnPrivateLinkTraffic) == "off",
-	}
-	if in.IpAddressType == elbtypes.IpAddressTypeDualstack {
-		lb.Families = append(lb.Families, lbsync.IPv6)
-	}
-	for _, zone := range in.AvailabilityZones {
-		lb.Zones = append(lb.Zones, aws.ToString(zone.ZoneName))
-		lb.ElasticIPs = lb.ElasticIPs || slices.ContainsFunc(zone.LoadBalancerAddresses, func(a elbtypes.LoadBalancerAddress) bool { return a.AllocationId != nil })
-	}
-	slices.Sort(lb.Zones)
-	return lb
-}
-
-func targetGroupFrom(in elbtypes.TargetGroup) TargetGroup {
-	port, _ := strconv.ParseInt(aws.ToString(in.HealthCheckPort), 10, 32) // "traffic-port" gives 0
-	g := TargetGroup{Protocol: in.Protocol, Check: Check{Protocol: in.HealthCheckProtocol, Port: int32(port), Path: aws.ToString(in.HealthCheckPath)}}
-	if len(in.LoadBalancerArns) > 0 {
-		g.LoadBalancer = in.LoadBalancerArns[0]
-	}
-	return g
 }
 
 func (r *Reader) answer(ctx context.Context, q Question) (Answer, error) {

@@ -61,8 +61,9 @@ func (k listenerKind) readListeners(ctx context.Context, lb *loadBalancer) error
 	maps.Copy(tags, k.cache.listenerTags)
 	lb.listeners = map[int32]*listener{}
 	for _, in := range listed {
-		l, exists := listenerFrom(in), false
-		if l.tags, exists = tags[l.arn]; exists {
+		if own, exists := tags[aws.ToString(in.ListenerArn)]; exists {
+			l := listenerFrom(in)
+			l.tags = own
 			// The load balancer's tags settle which cluster of this name it is in, so a rebuilt cluster need not retag listeners.
 			l.ours, lb.listeners[l.port] = k.desired.owns(l.tags) != keys.Foreign, l
 		}

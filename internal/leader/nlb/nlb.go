@@ -15,12 +15,14 @@ import (
 	"sync"
 	"time"
 
+	elbtypes "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/dualstack-agent/node-agent/internal/awsapi"
 	"github.com/dualstack-agent/node-agent/internal/keys"
 	"github.com/dualstack-agent/node-agent/internal/leader/nodesg"
 	"github.com/dualstack-agent/node-agent/internal/leader/reconcile"
+	"github.com/dualstack-agent/node-agent/internal/leader/securitygroup"
 	"github.com/dualstack-agent/node-agent/internal/settle"
 	"github.com/dualstack-agent/node-agent/pkg/lbsync"
 )
@@ -35,6 +37,8 @@ type Config struct {
 	Records      *Records
 	ResyncPeriod time.Duration
 	Metrics      prometheus.Registerer
+	// OnSurvey, if set, is shown each look at the account, so that nobody need repeat it. It must change nothing of it.
+	OnSurvey func(began time.Time, balancers []elbtypes.LoadBalancer, groups []elbtypes.TargetGroup, securityGroups securitygroup.Groups)
 }
 
 // Group is a target group that should have the Service's nodes in it.

@@ -49,6 +49,9 @@ func (s *surveyor) read(ctx context.Context) (*survey, error) {
 	if err := reads.Wait(); err != nil {
 		return nil, err
 	}
+	if s.show != nil {
+		s.show(next.Began, balancers, groups, next.Groups)
+	}
 
 	reached := map[string][]securitygroup.Permission{} // by the ARN of a load balancer
 	for _, in := range groups {

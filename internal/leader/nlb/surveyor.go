@@ -5,10 +5,12 @@ import (
 	"sync/atomic"
 	"time"
 
+	elbtypes "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
 	"golang.org/x/sync/semaphore"
 
 	"github.com/dualstack-agent/node-agent/internal/awsapi"
 	"github.com/dualstack-agent/node-agent/internal/keys"
+	"github.com/dualstack-agent/node-agent/internal/leader/securitygroup"
 )
 
 // surveyor lets owners that need a survey at about the same time share one.
@@ -16,6 +18,7 @@ type surveyor struct {
 	aws     *awsapi.Clients
 	cluster keys.Cluster
 	tags    *tagCache
+	show    func(time.Time, []elbtypes.LoadBalancer, []elbtypes.TargetGroup, securitygroup.Groups)
 	// once makes the first survey serve every request. Nothing changes during a dry run.
 	once bool
 
@@ -28,7 +31,7 @@ type surveyor struct {
 
 func newSurveyor(cfg Config) *surveyor {
 	return &surveyor{
-		aws: cfg.AWS, cluster: cfg.Cluster, once: cfg.Engine.DryRun, turn: semaphore.NewWeighted(1),
+		aws: cfg.AWS, cluster: cfg.Cluster, show: cfg.OnSurvey, once: cfg.Engine.DryRun, turn: semaphore.NewWeighted(1),
 		tags: &tagCache{api: cfg.AWS.ELB, entries: map[string]tagEntry{}},
 	}
 }

@@ -31,7 +31,7 @@ type Step struct {
 	Internal bool
 }
 
-// Create, Update and Delete describe a step. resource is a kind and a name, such as "listener TCP:443".
+// Create describes a step that makes something. resource is a kind and a name, such as "listener TCP:443".
 func Create(resource, detail string) report.Change { return change(report.Create, resource, detail) }
 
 // Update is as [Create].

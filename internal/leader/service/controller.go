@@ -98,7 +98,7 @@ func New(ctx context.Context, cfg Config) (_ *Controller, err error) {
 		}, []string{"condition", "kind"}),
 	}
 	var opening errgroup.Group
-	opening.Go(func() (err error) { c.loadBalancers, err = newLoadBalancers(ctx, cfg); return err })
+	opening.Go(func() (err error) { c.loadBalancers, err = newLoadBalancers(ctx, cfg, c.paths); return err })
 	opening.Go(func() (err error) { c.accelerators, err = newAccelerators(ctx, cfg); return err })
 	if err := opening.Wait(); err != nil {
 		return nil, err

@@ -66,10 +66,12 @@ func (c *Controller) HealthChanged(name types.NamespacedName) {
 
 // keepDiagnosing looks for what no health check shows, such as a security group that shuts out only the clients.
 func (c *Controller) keepDiagnosing(ctx context.Context) {
-	for wake.After(ctx, c.cfg.ResyncPeriod*3/4) {
+	period := c.cfg.ResyncPeriod
+	// Where NLBs are provisioned, their sweep offers a look at the account sooner than this would take its own.
+	for last := time.Now(); wake.After(ctx, period/2) && c.paths.Offered.Wait(ctx, last.Add(period*7/8)); last = time.Now() {
 		names := c.cfg.Targets.Services()
 		if len(names) > 0 {
-			_, _ = c.paths.Account(ctx, time.Now()) // Each diagnosis gets the error too.
+			c.paths.Refresh(ctx, last)
 		}
 		for _, name := range names {
 			c.toDiagnose.Add(name)

@@ -13,6 +13,7 @@ import (
 
 	"github.com/dualstack-agent/node-agent/internal/awsapi"
 	"github.com/dualstack-agent/node-agent/internal/keys"
+	"github.com/dualstack-agent/node-agent/internal/leader/diagnosis"
 	"github.com/dualstack-agent/node-agent/internal/leader/nlb"
 	"github.com/dualstack-agent/node-agent/internal/leader/nodesg"
 	"github.com/dualstack-agent/node-agent/internal/records"
@@ -33,10 +34,13 @@ type loadBalancers struct {
 	nodesSeen map[types.NamespacedName]string
 }
 
-func newLoadBalancers(ctx context.Context, cfg Config) (_ *loadBalancers, err error) {
+func newLoadBalancers(ctx context.Context, cfg Config, paths *diagnosis.Reader) (_ *loadBalancers, err error) {
 	l := &loadBalancers{cfg: cfg, nodesChanged: wake.NewSignal(), nodesSeen: map[types.NamespacedName]string{}}
 	l.manager.cluster, l.manager.build = cfg.Cluster, func(cluster keys.Cluster) *nlb.Manager {
-		return nlb.New(nlb.Config{AWS: cfg.AWS, Cluster: cluster, Engine: cfg.Engine, Records: l.records, ResyncPeriod: cfg.ResyncPeriod, Metrics: cfg.Metrics})
+		return nlb.New(nlb.Config{
+			AWS: cfg.AWS, Cluster: cluster, Engine: cfg.Engine, Records: l.records, ResyncPeriod: cfg.ResyncPeriod, Metrics: cfg.Metrics,
+			OnSurvey: paths.Offer,
+		})
 	}
 	l.records, err = records.Open[nlb.Record](ctx, cfg.Records, keys.LoadBalancerRecords)
 	return l, err
