@@ -27,7 +27,7 @@ func TestAcceleratorInFrontOfAnInternalNLB(t *testing.T) {
 	}, bed.Provisioned))
 	b.RunPods("web", node)
 
-	b.AwaitCondition("web", keys.AcceleratorReady, metav1.ConditionTrue, "client IP preservation on", "opens it to the internet")
+	b.AwaitCondition("web", keys.AcceleratorReady, metav1.ConditionTrue, "client IP preservation on", "to the internet")
 	made := b.AWS.Accelerators()[0]
 	b.Eventually("the accelerator's name is published", func() error { return bed.Equal(b.AwaitHostname("web"), made.DNSName) })
 	b.Must(bed.Contains(b.GetService("web").Annotations[keys.AcceleratorAddresses], made.Addresses[0].String(), made.Addresses[3].String()))

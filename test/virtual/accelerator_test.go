@@ -20,7 +20,7 @@ func TestAcceleratorForAnotherControllersInternalNLB(t *testing.T) {
 		lb := e.addOthers()
 		e.Start()
 		first := e.awaitOne()
-		e.AwaitCondition(0, "web", keys.AcceleratorReady, metav1.ConditionTrue, "preservation on", "opens it to the internet")
+		e.AwaitCondition(0, "web", keys.AcceleratorReady, metav1.ConditionTrue, "preservation on", "to the internet")
 		e.Sleep(20 * time.Minute)
 		e.wantMadeOnce()
 		e.wantHostname(lb.DNSName)

@@ -69,8 +69,7 @@ func (e edge) awaitOne() awssim.GlobalAccelerator {
 	}
 	a, annotations, message := all[0], e.Service("web").Annotations, e.Condition("web", keys.AcceleratorReady).Message
 	addresses := strings.ReplaceAll(strings.Trim(fmt.Sprint(a.Addresses), "[]"), " ", ",")
-	if annotations[keys.AcceleratorDNSName] != a.DNSName || annotations[keys.AcceleratorAddresses] != addresses ||
-		!strings.Contains(message, a.DNSName) || !strings.Contains(message, a.Addresses[1].String()) {
+	if annotations[keys.AcceleratorDNSName] != a.DNSName || annotations[keys.AcceleratorAddresses] != addresses || !strings.Contains(message, a.DNSName) {
 		e.T.Fatalf("%s at %s is told as %v and %q", a.DNSName, addresses, annotations, message)
 	}
 	return a

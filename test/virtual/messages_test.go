@@ -59,3 +59,13 @@ func TestManyHealthyGroupsHaveAShortMessage(t *testing.T) {
 		s.expectShortMessage(keys.TargetsSynced, "and 9 more")
 	})
 }
+
+func TestAHealthyAcceleratorHasAShortMessageThatWarnsOfAnInternalNLB(t *testing.T) {
+	t.Parallel()
+	runEdge(t, func(e edge) {
+		name := strings.Repeat("n", 32)
+		e.addOwn(annotations{aws + "name": name, aws + "ip-address-type": "dualstack", keys.AcceleratorAddressType: "dualstack"})
+		e.Start()
+		e.expectShortMessage(keys.AcceleratorReady, ".dualstack.", "opens internal NLB "+name+" to the internet")
+	})
+}

@@ -93,9 +93,9 @@ func (m *Manager) converge(ctx context.Context, run *reconcile.Run, c *serviceCa
 		run.Await(reconcile.Wait{Until: "AWS has deployed it"})
 	default:
 		result.State, result.Accelerator, result.Unhealthy = Ready, &have.Info, have.findsUnhealthy(nlb.arn)
-		result.Message = fmt.Sprintf("%s leads to NLB %s, with %s", have.describe(), nlb.name, preservation(mode.Preserve))
+		result.Message = fmt.Sprintf("%s leads to NLB %s, with %s", have.DNSName, nlb.name, preservation(mode.Preserve))
 		if nlb.traits.Internal {
-			result.Message += ". The NLB is internal, and the accelerator opens it to the internet, as far as its security groups admit clients"
+			result.Message = fmt.Sprintf("%s opens internal NLB %s to the internet, with %s", have.DNSName, nlb.name, preservation(mode.Preserve))
 		}
 	}
 	return result, nil

@@ -93,7 +93,7 @@ func TestIdleSyncOnlyReads(t *testing.T) {
 		w.sim.Configure(func(o *awssim.Options) { o.PageSize = 0 })
 		w.nlb = w.addNLB(awssim.LoadBalancer{Internal: true})
 		w.spec.Tags = map[string]string{"team": "edge", "empty": ""}
-		if result := w.settle("TCP[[443 443]] 100%(nlb1 128 true)"); !strings.Contains(result.Message, "opens it to the internet") {
+		if result := w.settle("TCP[[443 443]] 100%(nlb1 128 true)"); !strings.Contains(result.Message, "to the internet") {
 			w.Errorf("message: %s", result.Message)
 		}
 		w.restart()
