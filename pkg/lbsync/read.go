@@ -66,7 +66,9 @@ func (g *group) keepReading(ctx context.Context) {
 			early, g.earlyDue = g.registry.earlyReads.Allow(), g.nextEarlyRead()
 		}
 		if now.Before(due) && !early {
-			due = earliest(due, g.earlyDue)
+			if !urgent { // A first read that has failed waits out its back-off, and takes no early read.
+				due = earliest(due, g.earlyDue)
+			}
 			g.mu.Unlock()
 			g.wakeReader.Wait(ctx, due)
 			continue
