@@ -178,6 +178,9 @@ func (h *history) killSoon() string {
 
 func (h *history) endFaults() string {
 	h.endOutages(time.Now().Add(time.Hour))
-	h.readLags, h.fuse, h.downtime = nil, 0, 0
+	for i, l := range h.readLags { // a stale read may still be under way
+		h.readLags[i].until = earlier(l.until, time.Now().Add(tick))
+	}
+	h.fuse, h.downtime = 0, 0
 	return "the faults stop"
 }
