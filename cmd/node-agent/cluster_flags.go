@@ -42,14 +42,19 @@ var leaderFlags = []string{"cluster-name", "claim-unclassed", "default-scheme", 
 func (o *clusterOptions) addFlags(cmd *cobra.Command) {
 	const installed = " (default: the installed agent's)"
 	flags := cmd.Flags()
-	flags.StringVar(&o.kubeconfig, "kubeconfig", "", "path of a kubeconfig (default: as for kubectl)")
-	flags.StringVar(&o.context, "context", "", "context in the kubeconfig (default: the current one)")
+	o.addKubeconfigFlags(cmd)
 	flags.StringVar(&o.namespace, "namespace", "", "the agent's namespace, not a Service's (default $POD_NAMESPACE, else kube-system)")
 	flags.StringVar(&o.settings.ClusterName, "cluster-name", "", "as for run"+installed)
 	flags.BoolVar(&o.settings.ClaimUnclassed, "claim-unclassed", false, "as for run"+installed)
 	flags.BoolVar(&o.settings.GlobalAccelerator, "global-accelerator", false, "as for run"+installed)
 	choiceVar(cmd, &o.settings.DefaultScheme, "default-scheme", "", "as for run"+installed, nlb.Internal, nlb.InternetFacing)
 	o.output.addFlag(cmd)
+}
+
+func (o *clusterOptions) addKubeconfigFlags(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.StringVar(&o.kubeconfig, "kubeconfig", "", "path of a kubeconfig (default: as for kubectl)")
+	flags.StringVar(&o.context, "context", "", "context in the kubeconfig (default: the current one)")
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("context", func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
 		config, _ := o.loader().RawConfig() // With no kubeconfig there is nothing to offer.
 		return slices.Sorted(maps.Keys(config.Contexts)), cobra.ShellCompDirectiveNoFileComp
@@ -74,22 +79,27 @@ func (o *clusterOptions) connect() (kubernetes.Interface, error) {
 	return kubernetes.NewForConfig(config)
 }
 
-// open reads the cluster. Each of leaderFlags that cmd was not given takes the installed agent's value.
+// open reads the cluster.
 func (o *clusterOptions) open(cmd *cobra.Command) (*inspect.Cluster, error) {
 	kube, err := o.connect()
 	if err != nil {
 		return nil, err
 	}
-	ctx := cmd.Context()
-	o.namespace = agentNamespace(o.namespace)
 	// Some callers may not list workloads, such as the leader's own ServiceAccount.
-	if err := o.copyInstalledFlags(ctx, kube, cmd.Flags()); apierrors.IsForbidden(err) {
+	if err := o.readSettings(cmd, kube); apierrors.IsForbidden(err) {
 		cmd.PrintErrln("node-agent: the installed agent's flags cannot be read, so only this command's count:", terminal.Escape(err.Error()))
 	} else if err != nil {
 		return nil, err
 	}
+	return inspect.Open(cmd.Context(), kube, o.namespace, o.settings)
+}
+
+// readSettings gives each of leaderFlags that cmd was not given the installed agent's value.
+func (o *clusterOptions) readSettings(cmd *cobra.Command, kube kubernetes.Interface) error {
+	o.namespace = agentNamespace(o.namespace)
+	err := o.copyInstalledFlags(cmd.Context(), kube, cmd.Flags())
 	o.settings.ClusterName = tidy(o.settings.ClusterName)
-	return inspect.Open(ctx, kube, o.namespace, o.settings)
+	return err
 }
 
 func (o *clusterOptions) copyInstalledFlags(ctx context.Context, kube kubernetes.Interface, own *pflag.FlagSet) error {

@@ -2,6 +2,7 @@ package main
 
 import (
 	"encoding/json"
+	"errors"
 	"io"
 
 	"github.com/spf13/cobra"
@@ -26,10 +27,18 @@ func (o outputFormat) print(cmd *cobra.Command, result printable) error {
 	if o == "json" {
 		return writeJSON(cmd.OutOrStdout(), result)
 	}
-	var page terminal.Page
+	page := terminal.Page{Colour: terminal.TakesColour(cmd.OutOrStdout())}
 	result.Print(&page)
 	_, err := page.WriteTo(cmd.OutOrStdout())
 	return err
+}
+
+// oneLine makes an error that may hold text from the cluster safe to print.
+func oneLine(err error) error {
+	if err == nil {
+		return nil
+	}
+	return errors.New(terminal.Escape(err.Error()))
 }
 
 // writeJSON writes a result as --output json prints it.

@@ -19,6 +19,7 @@ import (
 	"github.com/dualstack-agent/node-agent/internal/awsapi"
 	"github.com/dualstack-agent/node-agent/internal/keys"
 	"github.com/dualstack-agent/node-agent/internal/leader/controller"
+	"github.com/dualstack-agent/node-agent/internal/leader/diagnosis"
 	"github.com/dualstack-agent/node-agent/internal/leader/nlb"
 	"github.com/dualstack-agent/node-agent/internal/leader/service"
 	"github.com/dualstack-agent/node-agent/internal/leader/spec"
@@ -101,12 +102,28 @@ func (c *Cluster) leaderConfig(aws *awsapi.Clients) controller.Config {
 
 // preview runs the leader's planners. If services is not nil, they plan those in place of the cluster's.
 func (c *Cluster) preview(ctx context.Context, services []*v1.Service) (controller.Overview, error) {
-	// Try one call first, so that an unreachable AWS fails once and not for each Service.
-	if _, err := c.Instances(); err != nil {
-		return controller.Overview{}, fmt.Errorf("%s; `node-agent doctor` looks for the cause", awsapi.Message(err))
+	aws, err := c.reachAWS()
+	if err != nil {
+		return controller.Overview{}, err
 	}
-	aws, _ := c.AWS() // If this failed, reading the instances failed above.
 	return controller.Preview(ctx, c.leaderConfig(aws), services)
+}
+
+// Diagnose follows the live path of each of services, and returns the verdicts by "namespace/name".
+func (c *Cluster) Diagnose(ctx context.Context, services []*v1.Service) (map[string]diagnosis.Diagnosis, error) {
+	aws, err := c.reachAWS()
+	if err != nil {
+		return nil, err
+	}
+	return controller.Diagnose(ctx, c.leaderConfig(aws), services)
+}
+
+// reachAWS tries one call, so that an unreachable AWS fails once and not for each Service.
+func (c *Cluster) reachAWS() (*awsapi.Clients, error) {
+	if _, err := c.Instances(); err != nil {
+		return nil, fmt.Errorf("%s; `node-agent doctor` looks for the cause", awsapi.Message(err))
+	}
+	return c.AWS()
 }
 
 // NodesRegion returns the region that the Nodes are labelled with, if any.

@@ -26,10 +26,10 @@ func (p Plan) Print(page *terminal.Page) {
 		page.Gap()
 		page.Line("Service %s", withDetail(s.Service, s.Note))
 		for _, problem := range s.Problems {
-			page.Line("  problem: %s", withoutServiceName(s.Service, problem.Message))
+			page.Line("  problem: %s", WithoutServiceName(s.Service, problem.Message))
 		}
 		for _, warning := range s.Warnings {
-			page.Line("  warning: %s", withoutServiceName(s.Service, warning.Message))
+			page.Line("  warning: %s", WithoutServiceName(s.Service, warning.Message))
 		}
 		for _, change := range s.Changes {
 			page.Line("  %s %s", marks[change.Op], withDetail(change.Resource, change.Detail))
@@ -52,7 +52,7 @@ func withDetail(subject, detail string) string {
 	return subject + ": " + detail
 }
 
-// withoutServiceName shortens a message that is printed under the Service's name.
-func withoutServiceName(service, message string) string {
+// WithoutServiceName shortens a message that is printed under the Service's name.
+func WithoutServiceName(service, message string) string {
 	return strings.TrimPrefix(message, "Service "+service+": ")
 }

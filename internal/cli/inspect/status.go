@@ -104,6 +104,17 @@ func (c *Cluster) Status(ctx context.Context) Status {
 	return s
 }
 
+// InNamespace leaves out the Services of other namespaces, unless namespace is empty.
+func (s Status) InNamespace(namespace string) Status {
+	elsewhere := func(name string) bool { return namespace != "" && !strings.HasPrefix(name, namespace+"/") }
+	s.Services = slices.DeleteFunc(s.Services, func(service ServiceStatus) bool { return elsewhere(service.Name) })
+	s.Problems = slices.DeleteFunc(s.Problems, func(p Problem) bool {
+		name, isService := strings.CutPrefix(p.Object, "Service ")
+		return isService && elsewhere(name)
+	})
+	return s
+}
+
 // provisions reports whether the agent is likely to have made anything. We look
 // only then, because the policy for bound groups alone may not allow those reads.
 func (c *Cluster) provisions() bool {
@@ -139,13 +150,17 @@ func (s *Status) addService(service *v1.Service, preview controller.ServicePrevi
 			continue
 		}
 		status.Conditions = append(status.Conditions, condition)
+		if condition.Type == keys.TargetsHealthy || condition.Type == keys.Observed {
+			continue
+		}
 		if condition.Status != metav1.ConditionTrue || condition.Reason == string(lbsync.StrayTargets) {
-			s.problem(object, "%s", withoutServiceName(status.Name, condition.Message))
+			s.problem(object, "%s", WithoutServiceName(status.Name, condition.Message))
 		}
 	}
 	for _, refusal := range preview.Problems {
-		s.problem(object, "%s", withoutServiceName(status.Name, refusal.Message))
+		s.problem(object, "%s", WithoutServiceName(status.Name, refusal.Message))
 	}
+	beforeGroups := len(s.Problems)
 	for _, plan := range preview.Groups {
 		if _, id, found := strings.Cut(plan.Group.LoadBalancer, ":loadbalancer/"); found {
 			status.LoadBalancer = cmp.Or(status.LoadBalancer, id)
@@ -154,6 +169,10 @@ func (s *Status) addService(service *v1.Service, preview controller.ServicePrevi
 		if status.Groups = append(status.Groups, group); problem != "" {
 			s.problem(object, "target group %s %s", group.Name, problem)
 		}
+	}
+	// Clients can fail although the counts look well, as behind a security group that shuts them out.
+	if healthy := meta.FindStatusCondition(status.Conditions, keys.TargetsHealthy); healthy != nil && healthy.Status == metav1.ConditionFalse && len(s.Problems) == beforeGroups {
+		s.problem(object, "%s", healthy.Message)
 	}
 	s.Services = append(s.Services, status)
 }

@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"fmt"
 	"io"
+	"os"
 	"strconv"
 	"strings"
 	"text/tabwriter"
@@ -26,7 +27,40 @@ func Escape(text string) string {
 }
 
 // Page collects escaped lines. The zero value is an empty page.
-type Page struct{ text bytes.Buffer }
+type Page struct {
+	// Colour lets [Page.Marked] use colour.
+	Colour bool
+	text   bytes.Buffer
+}
+
+// Colour is an ANSI colour.
+type Colour int
+
+// The colours.
+const (
+	Red    Colour = 31
+	Green  Colour = 32
+	Yellow Colour = 33
+)
+
+// TakesColour reports whether w is a terminal whose user has not turned colour off.
+// https://no-color.org
+func TakesColour(w io.Writer) bool {
+	file, isFile := w.(*os.File)
+	if !isFile || os.Getenv("NO_COLOR") != "" || os.Getenv("TERM") == "dumb" {
+		return false
+	}
+	info, err := file.Stat()
+	return err == nil && info.Mode()&os.ModeCharDevice != 0
+}
+
+// Marked adds a line that ends in a coloured mark.
+func (p *Page) Marked(text string, colour Colour, mark string) {
+	if mark = Escape(mark); p.Colour {
+		mark = fmt.Sprintf("\x1b[%dm%s\x1b[0m", colour, mark)
+	}
+	p.text.WriteString(Escape(text) + mark + "\n")
+}
 
 // Line adds one line.
 func (p *Page) Line(format string, args ...any) {

@@ -6,10 +6,12 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/cache"
+	"k8s.io/client-go/util/workqueue"
 
 	"github.com/dualstack-agent/node-agent/internal/keys"
 	"github.com/dualstack-agent/node-agent/internal/leader/diagnosis"
@@ -34,23 +36,40 @@ type ServicePreview struct {
 	// Object is nil if only the Service's records are left.
 	Object *v1.Service
 	service.Preview
-	// Diagnosis is set only by [Diagnose].
-	Diagnosis diagnosis.Diagnosis
 }
 
 // Preview runs a leader's planners once and writes nothing, whether or not an
 // agent is installed. If services is not nil, they are planned in place of the
 // cluster's, and need node ports.
 func Preview(ctx context.Context, cfg Config, services []*v1.Service) (Overview, error) {
-	return preview(ctx, cfg, services, false)
+	return dryRun(ctx, cfg, func(ctx context.Context, p *parts, o *Overview) { o.Services = p.preview(ctx, services) })
 }
 
-// Diagnose is a [Preview] that also says whether clients can reach each Service.
-func Diagnose(ctx context.Context, cfg Config, services []*v1.Service) (Overview, error) {
-	return preview(ctx, cfg, services, true)
+// Diagnose says, by "namespace/name", whether clients can reach each of services
+// through the target groups that are on record for it. It writes nothing.
+func Diagnose(ctx context.Context, cfg Config, services []*v1.Service) (map[string]diagnosis.Diagnosis, error) {
+	const concurrentServices = 8
+	verdicts := map[string]diagnosis.Diagnosis{}
+	o, err := dryRun(ctx, cfg, func(ctx context.Context, p *parts, o *Overview) {
+		if o.CloudErr != nil { // Without the instances, the targets cannot be matched to the nodes.
+			return
+		}
+		var mu sync.Mutex
+		workqueue.ParallelizeUntil(ctx, concurrentServices, len(services), func(i int) {
+			verdict := p.services.Diagnose(ctx, services[i])
+			mu.Lock()
+			defer mu.Unlock()
+			verdicts[services[i].Namespace+"/"+services[i].Name] = verdict
+		})
+	})
+	if err = cmp.Or(err, o.CloudErr); err != nil {
+		return nil, err
+	}
+	return verdicts, nil
 }
 
-func preview(ctx context.Context, cfg Config, services []*v1.Service, diagnose bool) (Overview, error) {
+// dryRun calls look with a read-only leader that has seen the cluster.
+func dryRun(ctx context.Context, cfg Config, look func(context.Context, *parts, *Overview)) (Overview, error) {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	p, err := assemble(ctx, cfg, newInformers(cfg.Kube), nil, true)
@@ -73,7 +92,11 @@ func preview(ctx context.Context, cfg Config, services []*v1.Service, diagnose b
 	o.CloudErr = cmp.Or(o.CloudErr, p.targets.Observe(ctx))
 	o.Nodes = p.targets.Nodes()
 	o.Instances, _ = p.targets.Instances()
+	look(ctx, p, &o)
+	return o, context.Cause(ctx)
+}
 
+func (p *parts) preview(ctx context.Context, services []*v1.Service) (previews []ServicePreview) {
 	objects := map[types.NamespacedName]*v1.Service{}
 	if services == nil {
 		for _, name := range p.targets.Services() {
@@ -90,14 +113,11 @@ func preview(ctx context.Context, cfg Config, services []*v1.Service, diagnose b
 	}
 	for _, name := range slices.SortedFunc(maps.Keys(objects), func(a, b types.NamespacedName) int { return strings.Compare(a.String(), b.String()) }) {
 		one := ServicePreview{Name: name, Object: objects[name], Preview: p.services.Preview(ctx, name, objects[name])}
-		if diagnose && one.Involved && one.Object != nil {
-			one.Diagnosis = p.services.Diagnose(ctx, one.Object, one.Preview)
-		}
 		if one.Involved || len(one.Warnings) > 0 {
-			o.Services = append(o.Services, one)
+			previews = append(previews, one)
 		}
 	}
-	return o, context.Cause(ctx)
+	return previews
 }
 
 // Identify returns the cluster's identity as a leader would find it, and writes nothing.

@@ -97,6 +97,7 @@ func New(ctx context.Context, cfg Config) (_ *Controller, err error) {
 			Help: "Syncs of a Service that failed, by the condition concerned and by kind: refused or transient.",
 		}, []string{"condition", "kind"}),
 	}
+	c.paths.ReadListeners = cfg.Engine.DryRun // status draws them
 	var opening errgroup.Group
 	opening.Go(func() (err error) { c.loadBalancers, err = newLoadBalancers(ctx, cfg, c.paths); return err })
 	opening.Go(func() (err error) { c.accelerators, err = newAccelerators(ctx, cfg); return err })
@@ -222,8 +223,6 @@ type Preview struct {
 	Changes []report.Change
 	Groups  []lbsync.GroupPlan
 	Targets lbsync.Status
-
-	acceleratorUnhealthy bool
 }
 
 // Preview makes the leader's own sync of service, which is nil if only its records are left.
@@ -235,19 +234,23 @@ func (c *Controller) Preview(ctx context.Context, name types.NamespacedName, ser
 	return Preview{
 		Involved: involved, Problems: s.problems, Warnings: s.result.Warnings, Changes: s.result.Changes,
 		Groups: c.cfg.Targets.Preview(ctx, name), Targets: c.cfg.Targets.Status(name),
-		acceleratorUnhealthy: s.acceleratorUnhealthy,
 	}
 }
 
-// Diagnose gives the leader's own verdict on a Service that has had that preview.
-func (c *Controller) Diagnose(ctx context.Context, service *v1.Service, preview Preview) diagnosis.Diagnosis {
+// Diagnose gives the leader's own verdict on a Service as it is live. Like [Controller.Preview], it needs a dry run.
+func (c *Controller) Diagnose(ctx context.Context, service *v1.Service) diagnosis.Diagnosis {
 	name := types.NamespacedName{Namespace: service.Namespace, Name: service.Name}
-	path := c.pathOf(name, healthInput{service: service, acceleratorUnhealthy: preview.acceleratorUnhealthy})
+	c.cfg.Targets.Preview(ctx, name) // reads the groups' health
+	path := c.pathOf(name, healthInput{service: service})
+	// Only a sync reads the accelerator. It comes after the path is taken, since it binds the groups that are asked for.
+	if s := c.newSync(name, service, &serviceState{}); s.spec.Accelerates {
+		s.run(klog.NewContext(ctx, logr.Discard()), everything)
+		path.AcceleratorUnhealthy = s.acceleratorUnhealthy
+	}
 	// Only the leader knows what has just happened, and it says so by leaving the condition Unknown.
 	if healthy := meta.FindStatusCondition(service.Status.Conditions, keys.TargetsHealthy); healthy != nil && healthy.Status == metav1.ConditionUnknown {
 		path.JustChanged = time.Since(healthy.LastTransitionTime.Time) < settle.Window
 	}
-	c.paths.ReadListeners = true
 	return c.paths.Diagnose(ctx, &path, time.Time{})
 }
 
