@@ -13,6 +13,7 @@ rpm:
   buildhost: localhost # or the package would differ between machines
 contents:
   - {src: "bin/linux_${ARCH}/node-agent", dst: /usr/bin/node-agent, expand: true, file_info: {mode: 0755}}
+  - {src: node-agent, dst: /usr/bin/kubectl-node_agent, type: symlink} # kubectl node-agent
   - {src: bin/completion.bash, dst: /usr/share/bash-completion/completions/node-agent, file_info: {mode: 0644}}
   - {src: LICENSE, dst: /usr/share/doc/node-agent/copyright, packager: deb, file_info: {mode: 0644}}
   - {src: LICENSE, dst: /usr/share/licenses/node-agent/LICENSE, packager: rpm, type: license, file_info: {mode: 0644}}

@@ -52,7 +52,8 @@ $(release)_linux_%.image.tar: bin/linux_%/root | $(DIST)/
 		--label org.opencontainers.image.licenses=Apache-2.0 --tag $(IMAGE):$(VERSION) --output $@
 
 $(release)_%.tar.gz: bin/%/node-agent | $(DIST)/
-	$(reproducible-tar) --use-compress-program 'gzip -n' --file $@ LICENSE --directory $(<D) node-agent
+	ln -sf node-agent $(<D)/kubectl-node_agent
+	$(reproducible-tar) --use-compress-program 'gzip -n' --file $@ LICENSE --directory $(<D) kubectl-node_agent node-agent
 
 bin/completion.bash: bin/$(shell go env GOHOSTOS)_$(HOST_ARCH)/node-agent
 	$< completion bash >$@
@@ -72,7 +73,7 @@ $(DIST)/node-agent-%.tgz: FORCE | $(DIST)/ need-helm
 $(DIST)/:
 	mkdir -p $@
 
-check-dist: $(addprefix need-,nfpm helm kube-apiserver etcd) ## Check the last commit's release files, for this machine's platform
+check-dist: $(addprefix need-,nfpm helm kubectl kube-apiserver etcd) ## Check the last commit's release files, for this machine's platform
 	test/dist/check.sh linux_$(HOST_ARCH)
 
 check:: check-dist need-actionlint

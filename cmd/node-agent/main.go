@@ -18,7 +18,7 @@ func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// After the first signal we stop catching them, so that a second one ends a shutdown that hangs.
 	context.AfterFunc(ctx, stop)
-	status := execute(ctx, newRootCommand(), os.Args[1:])
+	status := execute(ctx, calledAs(os.Args[0], newRootCommand()), os.Args[1:])
 	klog.Flush()
 	os.Exit(status)
 }

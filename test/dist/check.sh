@@ -26,6 +26,10 @@ dpkg-deb --extract "$work"/first/dist/*.deb "$work/deb"
 helm lint --quiet --strict --set nodeAddresses=manage "$work"/first/dist/*.tgz
 rm -rf "$work"/{first,second}
 
+for folder in "$work"/{archive,deb/usr/bin}; do
+	PATH=$folder:$PATH kubectl node-agent status --help | grep -F 'kubectl node-agent status [SERVICE]'
+done
+
 go test -c -o "$work/scenario.test" ./test/scenario
 for binary in "$work"/{archive,deb/usr/bin,go}/node-agent; do
 	echo "${binary#"$work"/}:"
