@@ -80,6 +80,9 @@ func (h *history) serviceConverged(s *service) error {
 	if len(h.members(s)) > 0 {
 		errs = append(errs, h.condition(s, keys.TargetsSynced), h.clientsConverged(s))
 	}
+	if s.active() {
+		errs = append(errs, h.condition(s, keys.Observed), h.conditionsTellTheTruth(s))
+	}
 	accelerated := s.wantsAccelerator(s.spec)
 	// A temporary listener has IPv6 targets only, in front of which AWS makes no new accelerator.
 	if accelerated && (!h.anyMoveWaits(s) || len(h.ownAccelerators(s)) > 0) {
@@ -167,9 +170,11 @@ func (h *history) moveWaits(s *service, port int32) bool {
 	if len(groups) == 0 || h.servable(s) || h.shapesConverged(s, port) == nil {
 		return false
 	}
-	return len(h.members(s)) == 0 || some(groups, func(group string) bool {
-		return slices.Contains(slices.Collect(maps.Values(h.AWS.Health(group))), "healthy")
-	})
+	return len(h.members(s)) == 0 || some(groups, h.hasHealthyTarget)
+}
+
+func (h *history) hasHealthyTarget(group string) bool {
+	return slices.Contains(slices.Collect(maps.Values(h.AWS.Health(group))), "healthy")
 }
 
 func (h *history) anyMoveWaits(s *service) bool {
@@ -235,6 +240,24 @@ func (h *history) clientsConverged(s *service) error {
 		flow.Client = netip.MustParseAddr(map[awssim.Family]string{awssim.IPv4: strangerIPv4, awssim.IPv6: strangerIPv6}[c.family])
 		if _, err := h.AWS.Routes(flow); (err != nil) != s.restricted {
 			return errors.Join(fmt.Errorf("the stranger %s reaches port %d: %t", flow.Client, c.port, err == nil), err)
+		}
+	}
+	return nil
+}
+
+// conditionsTellTheTruth wants an answer for every client if all conditions are True, and
+// TargetsHealthy to be True if the members answer.
+func (h *history) conditionsTellTheTruth(s *service) error {
+	// An accelerator finds the whole NLB unhealthy if any listener's group is, also one that is not the Service's.
+	spoilt := s.accelerated && some(s.balancer.Listeners, func(l awssim.Listener) bool { return !s.opens(l.Port) && !h.hasHealthyTarget(l.TargetGroup) })
+	if h.servable(s) && !spoilt {
+		return h.condition(s, keys.TargetsHealthy)
+	}
+	if every(h.Service(s.name).Status.Conditions, func(c metav1.Condition) bool { return c.Status == metav1.ConditionTrue }) {
+		for _, c := range s.clients(s.spec) {
+			if o := h.try(s, c); len(o.answered) == 0 {
+				return fmt.Errorf("all its conditions are True, but %v gets no answer: %w", c, errors.Join(o.failures...))
+			}
 		}
 	}
 	return nil
