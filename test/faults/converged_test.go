@@ -84,8 +84,8 @@ func (h *history) serviceConverged(s *service) error {
 		errs = append(errs, h.condition(s, keys.Observed), h.conditionsTellTheTruth(s))
 	}
 	accelerated := s.wantsAccelerator(s.spec)
-	// A temporary listener has IPv6 targets only, in front of which AWS makes no new accelerator.
-	if accelerated && (!h.anyMoveWaits(s) || len(h.ownAccelerators(s)) > 0) {
+	// A temporary listener has IPv6 targets only, in front of which AWS gives no accelerator its first endpoint.
+	if accelerated && (!h.anyMoveWaits(s) || some(h.ownAccelerators(s), hasEndpoint)) {
 		errs = append(errs, h.acceleratorConverged(s), h.condition(s, keys.AcceleratorReady))
 	}
 	if held, want := slices.Contains(h.Service(s.name).Finalizers, keys.Finalizer), accelerated || !s.released; held != want && s.accelerated == accelerated {
@@ -269,6 +269,12 @@ func (h *history) publishes(s *service, hostname string) error {
 		got = append(got, ingress.Hostname)
 	}
 	return sameSet("hostnames in the status", got, []string{hostname})
+}
+
+func hasEndpoint(a awssim.GlobalAccelerator) bool {
+	return some(a.Listeners, func(l awssim.AcceleratorListener) bool {
+		return some(l.Groups, func(g awssim.EndpointGroup) bool { return len(g.Endpoints) > 0 })
+	})
 }
 
 func (h *history) acceleratorConverged(s *service) error {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/dualstack-agent/node-agent/internal/awsapi"
 	"github.com/dualstack-agent/node-agent/internal/leader/reconcile"
@@ -50,10 +51,17 @@ func (m *Manager) sync(ctx context.Context, run *reconcile.Run, c *serviceCache,
 		run.Warn(report.Warn("DuplicateAccelerator",
 			"Service %s: accelerator %s has its tags too, is billed, and is not kept up to date; delete it, or remove those tags", spec.Service, twin.ARN))
 	}
+	// The Service asks for nothing wrong if the listener that has only IPv6 targets is temporary, or
+	// about to move. Until it has gone, AWS takes the NLB as no dual-stack accelerator's first endpoint.
+	passing := planned != nil && !planned.IPv6Targets && nlb.traits.IPv6Targets
+	moved := reconcile.Wait{Until: "NLB " + nlb.name + " has moved a listener that has only IPv6 targets", Poll: nlbPoll}
+	hasEndpoint := func(l listener) bool { return len(l.endpoints()) > 0 }
+	if passing && have != nil && have.AddressType == DualStack && !slices.ContainsFunc(have.listeners, hasEndpoint) {
+		return waitFor(run, moved), nil
+	}
 	result, err := m.converge(ctx, run, c, spec, nlb, have)
-	if refusal, ok := errors.AsType[*report.Refusal](err); ok && refusal.Reason == reasonIPv6Targets && planned != nil && !planned.IPv6Targets {
-		// The Service asks for nothing wrong: the listener is temporary, or about to move.
-		return waitFor(run, reconcile.Wait{Until: "NLB " + nlb.name + " has moved a listener that has only IPv6 targets", Poll: nlbPoll}), nil
+	if refusal, ok := errors.AsType[*report.Refusal](err); ok && refusal.Reason == reasonIPv6Targets && passing {
+		return waitFor(run, moved), nil
 	}
 	result.Absent = have == nil && (result.State == Deploying || m.cfg.Started.ShownBy(c.readAt))
 	return result, err
