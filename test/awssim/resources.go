@@ -31,6 +31,14 @@ func (s *Sim) Allow(group string, p Permission) {
 	must(0, w.addRules(get(w.securityGroups, group), []SecurityRule{{Permission: p}}))
 }
 
+// Revoke takes the rule with that ID from a security group.
+func (s *Sim) Revoke(group, rule string) {
+	w, done := s.write()
+	defer done()
+	g := get(w.securityGroups, group)
+	g.Rules = slices.DeleteFunc(slices.Clone(g.Rules), func(r SecurityRule) bool { return r.ID == rule })
+}
+
 // SecurityGroup returns a group by ID.
 func (s *Sim) SecurityGroup(id string) SecurityGroup {
 	w, done := s.read()

@@ -73,7 +73,7 @@ func assemble(ctx context.Context, cfg Config, caches informers, events record.E
 		Nodes:       p.informers.nodes, EndpointSlices: p.informers.endpointSlices,
 		ConfigMaps: store.ConfigMaps, Namespace: store.Namespace, DryRun: readOnly,
 		ResyncPeriod: cfg.ResyncPeriod, Events: events, Metrics: cfg.Metrics,
-		OnStatus:    func(name types.NamespacedName) { p.services.Wake(name) },
+		OnStatus:    func(name types.NamespacedName) { p.services.Wake(name); p.services.HealthChanged(name) },
 		OnHealth:    func(name types.NamespacedName) { p.services.HealthChanged(name) },
 		OnInstances: func() { p.services.InstancesChanged() },
 		OnRepair:    func(n int) { cfg.Drift.Repaired(drift.Target, n) },

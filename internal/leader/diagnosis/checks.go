@@ -62,9 +62,9 @@ func (r *route) explainFailedChecks() {
 	switch {
 	case isBlocked && (!blocked.Likely || !isMisfit):
 		r.found(blocked)
-	case isMisfit && (!misfit.Likely || !r.JustMended):
+	case isMisfit && (!misfit.Likely || !r.checksLag(misfit.Reason)):
 		r.found(misfit)
-	case r.JustChanged || r.JustMended:
+	case r.JustChanged || r.checksLag(TargetsUnhealthy):
 		r.wait("health checks have yet to pass")
 	default:
 		check := "health check"
@@ -126,10 +126,14 @@ func (r *route) examineBlindCheck() {
 	blind := r.Check.Port == kubeProxyPort || r.checksKubeProxy() && r.Check.Protocol == elbtypes.ProtocolEnumTcp
 	withoutPod := func(t lbsync.TargetHealth) bool { return !r.podNodes.Has(t.Node) }
 	if r.listed && blind && r.onlyPodNodesServe() && slices.ContainsFunc(r.healthy, withoutPod) {
+		fit := "TCP on the node port"
+		if port := r.Service.Spec.HealthCheckNodePort; port != 0 {
+			fit = fmt.Sprint("HTTP /healthz on port ", port)
+		}
 		r.found(Finding{
 			Reason: CheckIgnoresPods, Severity: r.brokenIfShown(), Link: AtTargetGroup,
 			Cause: fmt.Sprintf("the health check (%s) passes on nodes without a pod, which drop the traffic under externalTrafficPolicy: Local", r.Check),
-			Fix:   fmt.Sprintf("%s so that it is HTTP /healthz on port %d", r.howToChangeCheck(), r.Service.Spec.HealthCheckNodePort),
+			Fix:   r.howToChangeCheck() + " so that it is " + fit,
 		})
 	}
 }

@@ -42,7 +42,7 @@ func Diagnose(p Path) Diagnosis {
 	// https://docs.aws.amazon.com/global-accelerator/latest/dg/about-endpoint-groups-health-check-options.html
 	if p.AcceleratorUnhealthy && !slices.ContainsFunc(e.result.Findings, func(f Finding) bool { return f.Severity != Note }) {
 		e.add(Finding{
-			Reason: AcceleratorUnhealthy, Severity: waitingIf(p.JustChanged || p.JustMended), Link: AtAccelerator,
+			Reason: AcceleratorUnhealthy, Severity: waitingIf(p.JustChanged || e.checksLag(AcceleratorUnhealthy)), Link: AtAccelerator,
 			Cause: "the accelerator finds the NLB unhealthy, as it does when any target group of the NLB has no healthy target",
 			Fix:   "look for a listener of the NLB that is not this Service's, and mend or delete it",
 		})
@@ -102,6 +102,11 @@ func (e *examination) howToSeePods() string {
 		return "see why with: " + shellescape.QuoteCommand([]string{"kubectl", "get", "pods", "-n", e.Service.Namespace, "-l", labels.FormatLabels(selector)})
 	}
 	return "it has no selector, so give its EndpointSlices a ready endpoint"
+}
+
+// checksLag reports whether failed checks may be left over from something else than the fault suspected.
+func (e *examination) checksLag(suspected Reason) bool {
+	return e.JustMended && e.LastFault != suspected
 }
 
 func waitingIf(tooSoon bool) Severity {

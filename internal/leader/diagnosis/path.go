@@ -21,6 +21,8 @@ import (
 type Path struct {
 	Service *v1.Service
 	Targets lbsync.Health
+	// Membership says whether the groups follow the nodes.
+	Membership lbsync.Status
 	// SourceRanges and HasPrefixLists are the clients that the Service says it admits.
 	SourceRanges   []netip.Prefix
 	HasPrefixLists bool
@@ -31,6 +33,10 @@ type Path struct {
 	JustChanged bool
 	// JustMended is true if the pods have just moved or a fault has just gone, which health checks take a while to notice.
 	JustMended bool
+	// LastFault is the reason why the Service was last down, if it has not been healthy since.
+	LastFault Reason
+	// Thorough asks for what takes more reads and cannot change the verdict: every listener, and some notes.
+	Thorough bool
 
 	Account Account
 	Details Details

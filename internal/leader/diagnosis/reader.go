@@ -23,8 +23,6 @@ import (
 type Reader struct {
 	aws     *awsapi.Clients
 	cluster func(context.Context) (keys.Cluster, error)
-	// ReadListeners has every route's listeners read, even if the verdict does not need them.
-	ReadListeners bool
 	// Offered is kicked by [Reader.Offer].
 	Offered wake.Signal
 
@@ -44,7 +42,7 @@ func NewReader(clients *awsapi.Clients, cluster func(context.Context) (keys.Clus
 // Diagnose fills in p, and diagnoses it. It uses nothing that was read before since, and
 // keeps the p.Details that are new enough. What cannot be read is left out, with p.Err set.
 func (r *Reader) Diagnose(ctx context.Context, p *Path, since time.Time) Diagnosis {
-	if !slices.ContainsFunc(p.Targets.Groups, func(g lbsync.GroupHealth) bool { return g.Read }) {
+	if !slices.ContainsFunc(p.Targets.Groups, p.worthReading) {
 		return Diagnose(*p)
 	}
 	read := r.accountSince(ctx, since)
@@ -55,13 +53,8 @@ func (r *Reader) Diagnose(ctx context.Context, p *Path, since time.Time) Diagnos
 	// An answer can lead to another question.
 	for asked := sets.New[Question](); ; {
 		d := Diagnose(*p)
-		questions := sets.New(d.Questions...)
-		for _, route := range d.Routes {
-			if q := (Question{Listeners, route.LoadBalancer.ARN}); r.ReadListeners && q.ARN != "" && route.Listeners == nil {
-				questions.Insert(q)
-			}
-		}
-		if questions = questions.Difference(asked); questions.Len() == 0 {
+		questions := sets.New(d.Questions...).Difference(asked)
+		if questions.Len() == 0 {
 			return d
 		}
 		asked = asked.Union(questions)
@@ -73,6 +66,12 @@ func (r *Reader) Diagnose(ctx context.Context, p *Path, since time.Time) Diagnos
 			}
 		}
 	}
+}
+
+// worthReading is false while nothing that AWS could say would settle the group's state, as when its NLB is being made.
+func (p *Path) worthReading(g lbsync.GroupHealth) bool {
+	checked := func(t lbsync.TargetHealth) bool { return t.State == lbsync.Healthy || t.State == lbsync.Unhealthy }
+	return p.Thorough || g.Read && (!g.Provisioned || !p.JustChanged || slices.ContainsFunc(g.Targets, checked))
 }
 
 func (r *Reader) answer(ctx context.Context, q Question) (Answer, error) {

@@ -95,6 +95,9 @@ func (r *route) wait(cause string) {
 
 // examine stops at the first link that hides the state of those behind it.
 func (r *route) examine() {
+	if r.Thorough {
+		r.listeners()
+	}
 	switch err := r.health.Err; {
 	case awsapi.IsNotFound(err):
 		r.found(Finding{
@@ -145,12 +148,9 @@ func (r *route) listeners() []Listener {
 
 // takesTraffic reports whether the port's clients are sent to the group.
 func (r *route) takesTraffic() bool {
-	if _, read := r.Details.Read[Question{Listeners, r.LoadBalancer.ARN}]; read {
-		r.listeners()
-	}
 	othersServe := slices.ContainsFunc(r.siblings, (*route).inUse)
 	switch {
-	case r.inUse() && r.LoadBalancer.Provisioning:
+	case r.inUse() && r.LoadBalancer.Provisioning && len(r.healthy) == 0:
 		r.found(Finding{Reason: Starting, Severity: Waiting, Link: AtLoadBalancer, Cause: "AWS is still provisioning the load balancer"})
 	case r.inUse():
 		// While a port moves to a new group, a temporary listener on another port has that group's targets checked.
@@ -209,19 +209,25 @@ func (r *route) servesFamily() bool {
 
 // hasTargets reports whether the group has a node that should serve.
 func (r *route) hasTargets() bool {
-	switch {
+	switch refused := r.Membership.State == lbsync.TargetsRefused; {
 	case r.noReadyPod() && (len(r.expected) == 0 || len(r.healthy) == 0): // That explains it, and has been said.
 	case len(r.expected) > 0:
 		return true
-	case !r.health.InStep:
+	case refused && r.Family == lbsync.IPv6 && r.health.Group.Type == lbsync.Instances:
+		r.found(Finding{
+			Reason: FamilyNotServed, Severity: Broken, Link: AtTargets, Likely: true,
+			Cause: "AWS refuses the nodes for target group " + r.Group + ", likely because they have no primary IPv6 address",
+			Fix:   "give each one, or use a group of type ip; the condition TargetsSynced has AWS's answer",
+		})
+	case !r.health.InStep && !refused && r.Membership.State != lbsync.Failing:
 		r.wait("the targets are being registered")
 	case len(r.ours) == 0 && r.health.LeftOut[lbsync.NoAddress] > 0:
 		r.found(Finding{
 			Reason: FamilyNotServed, Severity: Broken, Link: AtTargets,
-			Cause: fmt.Sprintf("target group %s is %s, and the nodes have no address of that family that it can take", r.Group, r.Family),
-			Fix:   "give the nodes one (for instance targets, a primary IPv6 address), or use a group of the other family",
+			Cause: fmt.Sprintf("target group %s is %s, and the nodes have no address of that family", r.Group, r.Family),
+			Fix:   "give the nodes one, or use a group of the other family",
 		})
-	case r.onlyPodNodesServe() && r.podNodes.Len() > 0:
+	case r.onlyPodNodesServe() && r.podNodes.Len() > 0 && r.health.InStep:
 		r.found(Finding{
 			Reason: PodsNotOnMembers, Severity: Broken, Link: AtPods,
 			Cause: "under externalTrafficPolicy: Local only a node with a ready pod serves, and the pods are only on nodes that are not members (" + listed(r.Path.Targets.PodNodes) + ")",

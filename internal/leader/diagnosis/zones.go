@@ -41,6 +41,9 @@ func (r *route) reachesZones() bool {
 // has none out of DNS, so only clients that go by address or by a cached answer fail.
 // https://docs.aws.amazon.com/elasticloadbalancing/latest/network/load-balancer-target-groups.html#target-group-health
 func (r *route) examineEmptyZones() {
+	if !r.LoadBalancer.ElasticIPs && !r.Thorough {
+		return // It is only a note then, which would come and go as pods move.
+	}
 	live := zonesOf(r.healthy)
 	empty := sets.New(r.LoadBalancer.Zones...).Difference(live)
 	if empty.Len() == 0 || live.Has("") || r.Route.Targets.Initial > 0 || !r.staysInZone() {
@@ -48,11 +51,11 @@ func (r *route) examineEmptyZones() {
 	}
 	f := Finding{
 		Reason: ZoneWithoutTargets, Severity: Note, Link: AtLoadBalancer,
-		Cause: "cross-zone is off and " + listed(sets.List(empty)) + " has no healthy target, so clients of the address there fail",
+		Cause: "cross-zone is off and no target is healthy in " + listed(sets.List(empty)) + ", so clients of the addresses there fail",
 		Fix:   "run a node and a pod there, or " + r.either("set "+keys.AWSPrefix+"attributes to ", "set the load balancer's attribute ") + crossZone + "=true",
 	}
 	if r.LoadBalancer.ElasticIPs {
-		f.Severity = waitingIf(r.JustChanged || r.JustMended)
+		f.Severity = waitingIf(r.JustChanged || r.checksLag(ZoneWithoutTargets))
 	}
 	r.found(f)
 }

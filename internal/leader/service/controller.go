@@ -97,7 +97,6 @@ func New(ctx context.Context, cfg Config) (_ *Controller, err error) {
 			Help: "Syncs of a Service that failed, by the condition concerned and by kind: refused or transient.",
 		}, []string{"condition", "kind"}),
 	}
-	c.paths.ReadListeners = cfg.Engine.DryRun // status draws them
 	var opening errgroup.Group
 	opening.Go(func() (err error) { c.loadBalancers, err = newLoadBalancers(ctx, cfg, c.paths); return err })
 	opening.Go(func() (err error) { c.accelerators, err = newAccelerators(ctx, cfg); return err })
@@ -251,6 +250,7 @@ func (c *Controller) Diagnose(ctx context.Context, service *v1.Service) diagnosi
 	if healthy := meta.FindStatusCondition(service.Status.Conditions, keys.TargetsHealthy); healthy != nil && healthy.Status == metav1.ConditionUnknown {
 		path.JustChanged = time.Since(healthy.LastTransitionTime.Time) < settle.Window
 	}
+	path.Thorough = true
 	return c.paths.Diagnose(ctx, &path, time.Time{})
 }
 

@@ -103,6 +103,9 @@ func (c *Controller) sync(ctx context.Context, name types.NamespacedName) {
 	}
 	s.emitWarnings(ctx)
 	s.schedule()
+	if soon := time.Now().Add(c.cfg.ResyncPeriod / 4); s.awaitsAccelerator && soon.Before(state.due) {
+		state.due = soon
+	}
 	if err != nil {
 		klog.FromContext(ctx).Error(err, "Could not update the Service")
 		// What the sync found is lost with the write, so the next one looks again.

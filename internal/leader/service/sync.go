@@ -28,8 +28,9 @@ type serviceSync struct {
 	spec    spec.Spec
 
 	// hostname is the DNS name of the NLB, if it is the agent's own or a bound group's and is known.
-	hostname             string
-	acceleratorUnhealthy bool
+	hostname string
+	// acceleratorUnhealthy is what this sync read, and awaitsAccelerator is true if the last diagnosis found no other fault.
+	acceleratorUnhealthy, awaitsAccelerator bool
 	// result gathers the changes, the Warnings and the time of the next look.
 	result   reconcile.Result
 	problems []report.Refusal
