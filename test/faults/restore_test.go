@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/dualstack-agent/node-agent/test/awssim"
@@ -56,7 +57,7 @@ func (h *history) restoreBackup() string {
 		n.forgotten = !n.ready
 		n.registered = n.registered && n.ready
 	}
-	text := "etcd is restored"
+	told := []string{"etcd is restored"}
 	for _, s := range h.services {
 		former, inBackup := b.nodePorts[s]
 		if s.waiting && b.recorded[s.groupsOf(httpPort)[0]] != s.owner {
@@ -87,9 +88,9 @@ func (h *history) restoreBackup() string {
 		default:
 			h.AddService(s.name, nil, s.render)
 		}
-		text += fmt.Sprint("; ", s.name, " ", s.ports)
+		told = append(told, fmt.Sprint(s.name, " ", s.ports))
 	}
-	return text
+	return strings.Join(told, "; ")
 }
 
 // removeStrays does what is left to the operator after a restore. The agent cannot

@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/dualstack-agent/node-agent/internal/keys"
 	"github.com/dualstack-agent/node-agent/test/awssim"
 	"github.com/dualstack-agent/node-agent/test/bed"
 )
@@ -86,6 +87,7 @@ func TestIdleAgentsWriteNothingButTheLease(t *testing.T) {
 	s := newSite(t, quickResync())
 	a, b := s.AddNode("a"), s.AddNode("b")
 	s.bind(a, b)
+	s.AwaitCondition("web", keys.Observed, metav1.ConditionTrue)
 	s.Sleep(resync) // for the last Events
 
 	start := time.Now()

@@ -159,11 +159,11 @@ func (p path) awaitHealth(status metav1.ConditionStatus, allowed diagnosis.Reaso
 	p.T.Helper()
 	began, shown, health := time.Now(), time.Now(), ""
 	for p.Condition("web", keys.TargetsHealthy).Status != status {
-		now := ""
+		var states []map[awssim.Target]elbtypes.TargetHealthStateEnum
 		for _, g := range p.AWS.TargetGroups() {
-			now += fmt.Sprint(p.AWS.Health(g.ARN))
+			states = append(states, p.AWS.Health(g.ARN))
 		}
-		if now != health {
+		if now := fmt.Sprint(states); now != health {
 			shown, health = time.Now(), now
 		}
 		if time.Since(shown) > p.Config.ResyncPeriod+3*time.Second {

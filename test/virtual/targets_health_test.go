@@ -194,9 +194,9 @@ func TestADryRunHasTheLeadersViewOfHealth(t *testing.T) {
 func TestANewServiceShowsHealthyWithinTenSecondsOfAWS(t *testing.T) {
 	t.Parallel()
 	runWard(t, func(w ward) {
-		for _, delay := range []time.Duration{5, 45, 100, 200} {
-			name := fmt.Sprint("after", int(delay))
-			w.AWS.Configure(func(o *awssim.Options) { o.Timing.Registration = delay * time.Second })
+		for _, delay := range []time.Duration{5 * time.Second, 45 * time.Second, 100 * time.Second, 200 * time.Second} {
+			name := fmt.Sprint("after", delay.Seconds())
+			w.AWS.Configure(func(o *awssim.Options) { o.Timing.Registration = delay })
 			w.admit(name, true, lbsync.Policy{})
 			w.awaitAWS(name, elbtypes.TargetHealthStateEnumHealthy)
 			w.Sleep(10 * time.Second)

@@ -136,15 +136,16 @@ func describeGroup(route diagnosis.Route) string {
 }
 
 func describeTargets(c diagnosis.Counts) string {
-	text := fmt.Sprintf("%d healthy", c.Healthy)
+	counts := []string{fmt.Sprintf("%d healthy", c.Healthy)}
 	for _, other := range []struct {
 		count int
 		state string
 	}{{c.Unhealthy, "unhealthy"}, {c.Initial, "starting"}, {c.Unused, "unused"}, {c.WithoutPod, "without a pod"}} {
 		if other.count > 0 {
-			text += fmt.Sprintf(", %d %s", other.count, other.state)
+			counts = append(counts, fmt.Sprintf("%d %s", other.count, other.state))
 		}
 	}
+	text := strings.Join(counts, ", ")
 	if c.Strangers > 0 {
 		text += ", and " + terminal.Count(c.Strangers, "stranger")
 	}

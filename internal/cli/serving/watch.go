@@ -37,7 +37,7 @@ func (in Inspector) Watch(ctx context.Context, s *v1.Service, show func(Report) 
 			return err
 		}
 	}
-	return nil
+	return nil //nolint:nilerr // The end of ctx is how a person stops watching.
 }
 
 // awaitChange returns the Service when a new report is due, or nil when ctx ends.

@@ -17,7 +17,7 @@ const kubeProxyPort = 10256
 
 // examineHealth is for a group that has targets which should serve.
 func (r *route) examineHealth() {
-	switch counts := r.Route.Targets; {
+	switch counts := r.Targets; {
 	case counts.Healthy > 0:
 		r.examineTraffic()
 		r.examineBlindCheck()

@@ -56,7 +56,7 @@ func (e *examination) newRoute(g lbsync.GroupHealth) *route {
 			r.count(t)
 		}
 	}
-	r.Route.Targets.Healthy, r.Route.Targets.Strangers = len(r.healthy), len(r.strangers)
+	r.Targets.Healthy, r.Targets.Strangers = len(r.healthy), len(r.strangers)
 	return r
 }
 
@@ -66,7 +66,7 @@ func (r *route) count(t lbsync.TargetHealth) {
 	if expected {
 		r.expected = append(r.expected, t)
 	}
-	switch counts := &r.Route.Targets; {
+	switch counts := &r.Targets; {
 	case t.State == lbsync.Healthy:
 		r.healthy = append(r.healthy, t)
 	case t.State == lbsync.Unused:
@@ -133,7 +133,7 @@ func (r *route) inUse() bool {
 	if r.listed {
 		return r.group.LoadBalancer != ""
 	}
-	return len(r.ours) == 0 || r.Route.Targets.Unused < len(r.ours)
+	return len(r.ours) == 0 || r.Targets.Unused < len(r.ours)
 }
 
 // listeners returns those whose default action has the group. One that uses it only in a rule is not among them.

@@ -46,7 +46,7 @@ func (r *route) examineEmptyZones() {
 	}
 	live := zonesOf(r.healthy)
 	empty := sets.New(r.LoadBalancer.Zones...).Difference(live)
-	if empty.Len() == 0 || live.Has("") || r.Route.Targets.Initial > 0 || !r.staysInZone() {
+	if empty.Len() == 0 || live.Has("") || r.Targets.Initial > 0 || !r.staysInZone() {
 		return
 	}
 	f := Finding{

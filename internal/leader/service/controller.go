@@ -240,9 +240,10 @@ func (c *Controller) Preview(ctx context.Context, name types.NamespacedName, ser
 func (c *Controller) Diagnose(ctx context.Context, service *v1.Service) diagnosis.Diagnosis {
 	name := types.NamespacedName{Namespace: service.Namespace, Name: service.Name}
 	c.cfg.Targets.Preview(ctx, name) // reads the groups' health
-	path := c.pathOf(name, healthInput{service: service})
+	s := c.newSync(name, service, &serviceState{})
+	path := c.pathOf(name, healthInput{service: service, nlb: s.spec.NLB})
 	// Only a sync reads the accelerator. It comes after the path is taken, since it binds the groups that are asked for.
-	if s := c.newSync(name, service, &serviceState{}); s.spec.Accelerates {
+	if s.spec.Accelerates {
 		s.run(klog.NewContext(ctx, logr.Discard()), everything)
 		path.AcceleratorUnhealthy = s.acceleratorUnhealthy
 	}

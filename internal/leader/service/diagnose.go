@@ -16,7 +16,7 @@ import (
 	"github.com/dualstack-agent/node-agent/internal/awsapi"
 	"github.com/dualstack-agent/node-agent/internal/keys"
 	"github.com/dualstack-agent/node-agent/internal/leader/diagnosis"
-	"github.com/dualstack-agent/node-agent/internal/leader/spec"
+	"github.com/dualstack-agent/node-agent/internal/leader/nlb"
 	"github.com/dualstack-agent/node-agent/internal/settle"
 	"github.com/dualstack-agent/node-agent/internal/wake"
 	"github.com/dualstack-agent/node-agent/pkg/lbsync"
@@ -35,6 +35,8 @@ const (
 type healthInput struct {
 	// service is the version that was acted on.
 	service *v1.Service
+	// nlb is what that version asks of its own NLB, if it has one and is not refused.
+	nlb *nlb.Spec
 	// changes counts the syncs that acted on an edit or wrote to AWS, and changedAt is the time of the last write.
 	changes   int
 	changedAt time.Time
@@ -85,7 +87,7 @@ func (c *Controller) pathOf(name types.NamespacedName, in healthInput) diagnosis
 		Service: in.service, Targets: c.cfg.Targets.Health(name), Membership: c.cfg.Targets.Status(name),
 		AcceleratorUnhealthy: in.acceleratorUnhealthy, JustChanged: time.Since(in.changedAt) < settle.Window,
 	}
-	if asked := spec.Parse(in.service, c.cfg.Options.Options).NLB; asked != nil {
+	if asked := in.nlb; asked != nil {
 		p.SourceRanges, p.HasPrefixLists = asked.Access.SourceRanges, len(asked.Access.PrefixLists) > 0
 		return p
 	}

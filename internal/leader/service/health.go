@@ -55,7 +55,7 @@ func (in *healthInput) update(s *serviceSync) {
 	if wrote || in.service == nil || edited(in.service, s.service.stored) {
 		in.changes++
 	}
-	if in.service = s.service.stored; s.scope == everything {
+	if in.service, in.nlb = s.service.stored, s.spec.NLB; s.scope == everything {
 		in.acceleratorUnhealthy = s.acceleratorUnhealthy
 	}
 }

@@ -55,8 +55,8 @@ func (s *serviceSync) reportOutcome() {
 		return
 	}
 	diagnosed := s.reportHealth()
-	// The first transient errors are shown in no condition.
-	failing := s.failed || s.scope == statusOnly && s.state.awsRetry.Failures > 0
+	// The first transient errors are shown in no condition, and a write that failed has lost what its sync found.
+	failing := s.failed || s.scope == statusOnly && s.state.awsRetry.Failures+s.state.writeRetry.Failures > 0
 	if diagnosed && !failing && s.cfg.Targets.Status(s.name).State != lbsync.Pending {
 		s.service.setCondition(keys.Observed, metav1.ConditionTrue, "Observed", observedMessage(s.service.stored), "")
 	}

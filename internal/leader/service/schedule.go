@@ -48,8 +48,9 @@ type serviceState struct {
 	// health belongs to the diagnosis that is running, and the rest to the sync that is.
 	health healthState
 
-	// seen is the Service as it was at the last look at AWS.
-	seen *v1.Service
+	// seen is the Service as it was at the last look at AWS, and claim the jobs that it then asked for.
+	seen  *v1.Service
+	claim spec.Claim
 	// due is the time of the next look, and fullResyncDue that of the next look at everything.
 	due, fullResyncDue time.Time
 	// unfinished is true if due is for a retry or a wait, not a resync.
@@ -110,7 +111,7 @@ func (c *Controller) sync(ctx context.Context, name types.NamespacedName) {
 		klog.FromContext(ctx).Error(err, "Could not update the Service")
 		// What the sync found is lost with the write, so the next one looks again.
 		state.due, state.unfinished = time.Now().Add(state.writeRetry.Fail(err, c.cfg.ResyncPeriod)), true
-	} else {
+	} else if s.scope != statusOnly {
 		state.writeRetry = wake.Backoff{}
 	}
 	if s.involved() || state.unfinished {
@@ -144,7 +145,7 @@ func (s *serviceSync) chooseScope(forced bool) (_ scope, idle bool) {
 // asksTheSameAs compares the Service with an earlier version. What the agent wrote itself does not count.
 func (s *serviceSync) asksTheSameAs(before *v1.Service) bool {
 	now := s.service.stored
-	return before != nil && !s.gone && !edited(before, now) && s.spec.Claim == spec.Parse(before, s.cfg.Options.Options).Claim &&
+	return before != nil && !s.gone && !edited(before, now) && s.spec.Claim == s.state.claim &&
 		(s.spec.OwnsStatus || equality.Semantic.DeepEqual(before.Status.LoadBalancer, now.Status.LoadBalancer))
 }
 
@@ -183,5 +184,5 @@ func (s *serviceSync) schedule() {
 	if state.unfinished = s.result.RetryAfter > 0; state.unfinished {
 		wait = min(s.result.RetryAfter, period)
 	}
-	state.seen, state.due = s.service.stored, now.Add(wait)
+	state.seen, state.claim, state.due = s.service.stored, s.spec.Claim, now.Add(wait)
 }
