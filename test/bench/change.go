@@ -26,10 +26,11 @@ const (
 
 // change is what one node's joining or leaving cost.
 type change struct {
-	start    time.Time
-	seconds  float64
-	calls    awssim.Calls
-	requests bed.Requests
+	start   time.Time
+	seconds float64
+	// calls leaves out the healthReads.
+	calls, healthReads awssim.Calls
+	requests           bed.Requests
 }
 
 // visit has a node join so many groups and leave them again, each with full buckets.
@@ -42,13 +43,19 @@ func visit(b *bed.Bed, rounds, groups int) (joins, leaves []change) {
 			cause()
 			seconds := awaitWrites(b, start, action, visitor.Instance, groups)
 			awaitFullBuckets(b) // what follows the last write counts too
-			return change{start, seconds, since(start, b.AWS.Calls()), b.Requests().Since(start)}
+			calls := since(start, b.AWS.Calls())
+			return change{start, seconds, calls.Where(isNoHealthRead), calls.Action(healthRead), b.Requests().Since(start)}
 		}
 		joins = append(joins, watch("RegisterTargets", func() { register(b, visitor) }))
 		leaves = append(leaves, watch("DeregisterTargets", func() { b.DeleteNode(visitor.name) }))
 	}
 	return joins, leaves
 }
+
+// healthRead is what the leader calls for a while after a group has changed, to see its targets turn healthy. No write waits for it.
+const healthRead = "DescribeTargetHealth"
+
+func isNoHealthRead(c awssim.Call) bool { return c.Action != healthRead }
 
 func each(changes []change, value func(change) float64) (samples []float64) {
 	for _, c := range changes {
@@ -74,7 +81,8 @@ func measureChange(f *fleet) {
 	f.report(figure{name: leaveTime, unit: " s", samples: each(leaves, seconds), floor: leaveFloor, goal: goal(leaveFloor)})
 	f.report(figure{name: joinCalls, samples: each(joins, calls), floor: float64(groups + 1), goal: atMost(float64(groups + 1))})
 	f.report(figure{name: leaveCalls, samples: each(leaves, calls), floor: float64(groups), goal: atMost(float64(groups))})
-	f.report(figure{name: "node change: ELB reads", goal: atMost(0), samples: each(both, func(c change) float64 {
+	f.report(figure{name: "node change: reads of health meanwhile", samples: each(both, func(c change) float64 { return count(c.healthReads) })})
+	f.report(figure{name: "node change: other ELB reads", goal: atMost(0), samples: each(both, func(c change) float64 {
 		return count(c.calls.To(awssim.ELB).Reads())
 	})})
 	f.report(figure{name: throttledCalls, goal: atMost(0), samples: each(both, throttled)})

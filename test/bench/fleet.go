@@ -81,7 +81,7 @@ func newFleet(t bed.T, s size, results *table) *fleet {
 	f.AwaitInitialized(f.candidates[1].Name)
 	f.Eventually("the agents have settled", func() error {
 		recently := time.Now().Add(-2 * time.Second)
-		return errors.Join(bed.None(since(recently, f.AWS.Calls())), bed.None(f.Requests().Since(recently).Writes()))
+		return errors.Join(bed.None(since(recently, f.AWS.Calls()).Where(isNoHealthRead)), bed.None(f.Requests().Since(recently).Writes()))
 	})
 	return f
 }

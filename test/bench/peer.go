@@ -55,8 +55,8 @@ func measurePeer(t bed.T, binary string, setting peerSetting, results *table) {
 	for _, line := range []figure{
 		{name: joinTime, unit: " s", samples: each(joins, seconds)},
 		{name: leaveTime, unit: " s", samples: each(leaves, seconds)},
-		{name: joinCalls, samples: each(joins, calls)},
-		{name: leaveCalls, samples: each(leaves, calls)},
+		{name: joinCalls, samples: each(joins, allCalls)},
+		{name: leaveCalls, samples: each(leaves, allCalls)},
 		{name: throttledCalls, samples: each(slices.Concat(joins, leaves), throttled)},
 		{name: leaderMemory, unit: " MiB", samples: []float64{anonymousMemory(b, ccm)}},
 	} {
@@ -100,3 +100,6 @@ func (t *table) compareWithPeer() {
 		}
 	}
 }
+
+// allCalls counts the reads of health too, since the peer's writes wait for them.
+func allCalls(c change) float64 { return count(c.calls) + count(c.healthReads) }

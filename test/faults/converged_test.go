@@ -18,7 +18,7 @@ import (
 func (h *history) converged() error {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	errs := []error{h.nodesConverged(), h.noStrays()}
+	errs := []error{h.nodesConverged(), h.noStrays(), h.noUnusedNodeRule()}
 	for _, s := range h.services {
 		if err := h.serviceConverged(s); err != nil {
 			errs = append(errs, fmt.Errorf("Service %s: %w", s, err))
@@ -43,6 +43,20 @@ func (h *history) nodesConverged() error {
 		want = append(want, n.name)
 	}
 	return sameSet("Nodes", got, want)
+}
+
+// noUnusedNodeRule wants the rules for UDP and for kube-proxy's port gone once no target group of the agent's needs them.
+func (h *history) noUnusedNodeRule() error {
+	for _, r := range h.AWS.SecurityGroup(h.VPC.NodeGroup).Ingress() {
+		needs := func(g awssim.TargetGroup) bool {
+			carriesUDP := g.Protocol == "UDP" || g.Protocol == "TCP_UDP"
+			return g.Tags[keys.ClusterTag] != "" && (r.Protocol == "udp" && carriesUDP || r.Protocol == "tcp" && g.HealthCheck.Port == fmt.Sprint(r.From))
+		}
+		if optional := r.Protocol == "udp" || r.From == kubeProxyHealthPort; optional && r.Tags[keys.ClusterTag] != "" && !slices.ContainsFunc(h.AWS.TargetGroups(), needs) {
+			return fmt.Errorf("the nodes still admit %s %d-%d", r.Protocol, r.From, r.To)
+		}
+	}
+	return nil
 }
 
 func sameSet[T cmp.Ordered](what string, got, want []T) error {

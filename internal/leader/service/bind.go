@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -77,7 +78,7 @@ func nodePortOf(service *v1.Service, port lbsync.Port) int32 {
 }
 
 // followPorts keeps the groups that were last accepted on their ports' present node
-// ports. It asks AWS nothing, so it works whatever else is refused or failing.
+// ports. It needs no answer from AWS, so it works whatever else is refused or failing.
 func (b binder) followPorts(ctx context.Context) error {
 	bound, recorded := b.cfg.Targets.Bound(b.name)
 	if !recorded {
@@ -95,7 +96,7 @@ func (b binder) followPorts(ctx context.Context) error {
 			binding.NodePort = nodePort
 		} else if b.nodePortTaken(binding.NodePort) {
 			// The port is gone and another Service has its node port, so the group would send clients to another tenant.
-			err = errors.Join(err, b.cfg.Targets.Evict(ctx, binding.Group.ARN))
+			err = errors.Join(err, b.evict(ctx, binding))
 			continue
 		}
 		bound.Bindings = append(bound.Bindings, binding)
@@ -106,6 +107,17 @@ func (b binder) followPorts(ctx context.Context) error {
 	}
 	b.failed = b.failed || err != nil
 	return err
+}
+
+// evict empties and unbinds a group. That forgets what its attributes were, so they are restored first, if that is quick.
+func (b binder) evict(ctx context.Context, binding lbsync.Binding) error {
+	const patience = 2 * time.Second
+	quickly, cancel := context.WithTimeout(awsapi.Foreground(ctx), patience)
+	defer cancel()
+	if err := b.restoreGroup(quickly, binding); err != nil {
+		b.warnNotRestored(binding, err)
+	}
+	return b.cfg.Targets.Evict(ctx, binding.Group.ARN)
 }
 
 // namedAgain returns the groups that are being emptied although the Service names
@@ -218,17 +230,28 @@ func (b binder) syncAttributes(ctx context.Context) error {
 // among kept. One that AWS will not change holds up no unbinding.
 func (b binder) restoreAttributes(ctx context.Context, kept []lbsync.Binding) error {
 	for _, dropped := range b.bindingsOtherThan(kept) {
-		arn := dropped.Group.ARN
-		if !dropped.Provisioned {
-			result, err := b.attributesOf(arn).Apply(ctx, nil, false)
-			if b.collect(reconcile.Result{Changes: result.Changes}); awsapi.IsPermanent(err) {
-				b.warn("AttributesNotRestored", "%s; set these by hand: %q", awsapi.Message(err), b.cfg.Targets.Found(arn))
-			} else if err != nil && !awsapi.IsNotFound(err) {
-				return err
-			}
+		if err := b.restoreGroup(ctx, dropped); awsapi.IsPermanent(err) {
+			b.warnNotRestored(dropped, err)
+		} else if err != nil {
+			return err
 		}
-		delete(b.state.attributes, arn)
+		delete(b.state.attributes, dropped.Group.ARN)
 		b.cfg.Engine.Drift.Forget("target group " + dropped.Group.Name())
 	}
 	return nil
+}
+
+func (b binder) restoreGroup(ctx context.Context, binding lbsync.Binding) error {
+	if binding.Provisioned {
+		return nil
+	}
+	result, err := b.attributesOf(binding.Group.ARN).Apply(ctx, nil, false)
+	if b.collect(reconcile.Result{Changes: result.Changes}); awsapi.IsNotFound(err) {
+		return nil
+	}
+	return err
+}
+
+func (b binder) warnNotRestored(binding lbsync.Binding, err error) {
+	b.warn("AttributesNotRestored", "%s; set these by hand: %q", awsapi.Message(err), b.cfg.Targets.Found(binding.Group.ARN))
 }

@@ -20,6 +20,8 @@ import (
 	"github.com/dualstack-agent/node-agent/pkg/lbsync"
 )
 
+const accessDenied = "AccessDenied"
+
 // isTransient reports whether trying again may cure err, which is a single error.
 func isTransient(err error) bool { return !report.IsRefusal(err) && !awsapi.IsPermanent(err) }
 
@@ -30,7 +32,7 @@ func refusalOf(err error) (_ report.Refusal, permanent bool) {
 	case refused:
 		return report.Refusal{Reason: refusal.Reason, Message: message}, true
 	case slices.ContainsFunc(parts, awsapi.IsDenied):
-		return report.Refusal{Reason: "AccessDenied", Message: message + "; grant what `node-agent iam-policy` prints"}, true
+		return report.Refusal{Reason: accessDenied, Message: message + "; grant what `node-agent iam-policy` prints"}, true
 	case slices.ContainsFunc(parts, awsapi.IsPermanent):
 		return report.Refusal{Reason: "RefusedByAWS", Message: message}, true
 	default:

@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	v1 "k8s.io/api/core/v1"
@@ -173,7 +174,9 @@ func (s *serviceSync) schedule() {
 	if state.seen == nil {
 		wait = period/2 + rand.N(period/2) // spreads out the Services of a new leader
 	}
-	if s.scope == everything {
+	if slices.ContainsFunc(s.problems, func(p report.Refusal) bool { return p.Reason == accessDenied }) {
+		state.fullResyncDue = now // Nothing tells of a right that is granted, so each resync tries again.
+	} else if s.scope == everything {
 		state.fullResyncDue = now.Add(time.Duration(fullResyncPeriods * float64(period)))
 	}
 	if s.failed {

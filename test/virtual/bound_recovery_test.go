@@ -1,0 +1,40 @@
+package virtual_test
+
+import (
+	"testing"
+	"time"
+
+	v1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/dualstack-agent/node-agent/internal/keys"
+	"github.com/dualstack-agent/node-agent/test/awssim"
+)
+
+func TestAGroupWhoseNodePortWentToAnotherServiceGetsItsAttributesBack(t *testing.T) {
+	t.Parallel()
+	onSite(t, func(s site) {
+		s.serve(annotated(aws+"proxy-protocol", "*"))
+		s.Sleep(2 * time.Minute)
+		s.equal("proxy protocol", s.AWS.TargetGroup("web").Attributes["proxy_protocol_v2.enabled"], "true")
+
+		// The annotation still names the port, so it is refused, and nothing else unbinds the group.
+		s.UpdateService("web", func(web *v1.Service) { web.Spec.Ports = []v1.ServicePort{{Name: "other", Port: 81, NodePort: 31001}} })
+		s.AddService("tenant", nil, onPort(31000))
+		s.expect(2*time.Minute, "web", "")
+		s.equal("proxy protocol", s.AWS.TargetGroup("web").Attributes["proxy_protocol_v2.enabled"], "false")
+	})
+}
+
+func TestWhatWasDeniedIsTriedAgainAtTheNextResync(t *testing.T) {
+	t.Parallel()
+	runQuick(t, func(s site) {
+		s.provision(nil)
+		grant := s.AWS.Inject(awssim.Fault{Action: "ModifyLoadBalancerAttributes", Fail: awssim.Denied})
+		s.Annotate("web", aws+"attributes", crossZone+"=true")
+		s.awaitNotReady("web", "iam-policy")
+		s.Sleep(5 * time.Second)
+		grant()
+		s.AwaitCondition(s.Config.ResyncPeriod+5*time.Second, "web", keys.LoadBalancerReady, metav1.ConditionTrue)
+	})
+}
