@@ -51,6 +51,7 @@ var rows = []row{
 	{"idle", []size{small, medium, large}, measureIdle},
 	{"failover", []size{small, medium, large}, measureFailover},
 	{"backlog", []size{small}, measureBacklog},
+	{"services", []size{small}, measureServices},
 	{"edit", []size{nlbs}, measureEdit},
 	{"drift", []size{nlbs}, measureDrift},
 }
