@@ -122,6 +122,9 @@ func describeListeners(route diagnosis.Route) string {
 	for _, l := range route.Listeners {
 		listeners = append(listeners, fmt.Sprintf("%s:%d", l.Protocol, l.Port))
 	}
+	if route.Listeners != nil && len(listeners) == 0 {
+		return fmt.Sprintf("listener rule for port %d", route.Port.Number)
+	}
 	if len(listeners) == 0 {
 		return fmt.Sprintf("listener for port %d (none found)", route.Port.Number)
 	}

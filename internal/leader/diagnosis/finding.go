@@ -104,7 +104,7 @@ type Counts struct {
 // Route is the way through one target group. What AWS has not shown is left empty.
 type Route struct {
 	LoadBalancer LoadBalancer `json:"loadBalancer,omitzero"`
-	// Listeners are known only if the diagnosis needed them, or the Path was Thorough.
+	// Listeners are known only if the diagnosis needed them, or the Path was Thorough. They are empty, not nil, if only a rule uses the group.
 	Listeners []Listener    `json:"listeners,omitempty"`
 	Group     string        `json:"group"`
 	ARN       string        `json:"arn"`
