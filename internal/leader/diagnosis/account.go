@@ -110,14 +110,18 @@ func accountFrom(balancers []elbtypes.LoadBalancer, groups []elbtypes.TargetGrou
 func loadBalancerFrom(in elbtypes.LoadBalancer) LoadBalancer {
 	lb := LoadBalancer{
 		ARN: aws.ToString(in.LoadBalancerArn), Name: aws.ToString(in.LoadBalancerName), DNSName: aws.ToString(in.DNSName),
-		Families:          []lbsync.Family{lbsync.IPv4},
 		Internal:          in.Scheme == elbtypes.LoadBalancerSchemeEnumInternal,
 		Provisioning:      in.State != nil && in.State.Code == elbtypes.LoadBalancerStateEnumProvisioning,
 		SecurityGroups:    slices.Sorted(slices.Values(in.SecurityGroups)),
 		PrivateLinkExempt: aws.ToString(in.EnforceSecurityGroupInboundRulesOnPrivateLinkTraffic) == "off",
 	}
-	if in.IpAddressType == elbtypes.IpAddressTypeDualstack {
-		lb.Families = append(lb.Families, lbsync.IPv6)
+	switch in.IpAddressType {
+	case elbtypes.IpAddressTypeDualstack:
+		lb.Families = []lbsync.Family{lbsync.IPv4, lbsync.IPv6}
+	case elbtypes.IpAddressTypeDualstackWithoutPublicIpv4: // only an ALB has this
+		lb.Families = []lbsync.Family{lbsync.IPv6}
+	default:
+		lb.Families = []lbsync.Family{lbsync.IPv4}
 	}
 	for _, zone := range in.AvailabilityZones {
 		lb.Zones = append(lb.Zones, aws.ToString(zone.ZoneName))
