@@ -50,6 +50,8 @@ type GroupHealth struct {
 	Err error
 	// InStep is true if nothing is waiting to be registered after a change of the binding.
 	InStep bool
+	// PodNodeJoining is true if a node with a ready pod is waiting to be registered.
+	PodNodeJoining bool
 	// Targets are sorted. Those that are draining are left out.
 	Targets []TargetHealth
 	// LeftOut is set if the group has no member. It counts the Nodes by the reason.
@@ -95,6 +97,8 @@ func (g *group) health() GroupHealth {
 	}
 	if g.planned {
 		h.LeftOut = maps.Clone(g.plan.leftOut)
+		hasPod := func(m *member) bool { return !g.service.pods[m.name].readySince.IsZero() }
+		h.PodNodeJoining = slices.ContainsFunc(g.plan.register, func(t Target) bool { return slices.ContainsFunc(g.nodes.index.claimants(t), hasPod) })
 	}
 	ours := g.planInput().ours
 	h.Targets = slices.Grow(h.Targets, len(g.view.have))

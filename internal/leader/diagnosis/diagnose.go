@@ -32,7 +32,7 @@ func Diagnose(p Path) Diagnosis {
 		e.add(Finding{Reason: NoReadyPod, Severity: Broken, Link: AtPods, Cause: "the Service has no ready pod", Fix: e.howToSeePods()})
 	}
 	for _, r := range routes {
-		r.siblings = slices.DeleteFunc(slices.Clone(routes), func(o *route) bool { return o == r || o.Port.Number != r.Port.Number })
+		r.siblings = slices.DeleteFunc(slices.Clone(routes), func(o *route) bool { return o == r || !r.sharesPort(o) })
 		r.examine()
 	}
 	for _, r := range routes {

@@ -68,6 +68,12 @@ func (r *Reader) Diagnose(ctx context.Context, p *Path, since time.Time) Diagnos
 	}
 }
 
+// Lists reports whether the last look at the account has all of groups.
+func (r *Reader) Lists(groups []lbsync.GroupHealth) bool {
+	listed := r.newest.Load().TargetGroups
+	return !slices.ContainsFunc(groups, func(g lbsync.GroupHealth) bool { _, has := listed[g.Group.ARN]; return !has })
+}
+
 // worthReading is false while nothing that AWS could say would settle the group's state, as when its NLB is being made.
 func (p *Path) worthReading(g lbsync.GroupHealth) bool {
 	checked := func(t lbsync.TargetHealth) bool { return t.State == lbsync.Healthy || t.State == lbsync.Unhealthy }

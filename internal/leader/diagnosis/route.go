@@ -80,6 +80,11 @@ func (r *route) count(t lbsync.TargetHealth) {
 	}
 }
 
+// sharesPort reports whether o can stand in for r. On the agent's own NLB a number has one listener, whose protocol can change.
+func (r *route) sharesPort(o *route) bool {
+	return o.Port.Number == r.Port.Number && (r.health.Provisioned || o.Port.Protocol == r.Port.Protocol)
+}
+
 // found adds a finding about this route.
 func (r *route) found(f Finding) {
 	f.Port, f.Group = r.Port.Number, r.Group
@@ -131,7 +136,8 @@ func (r *route) either(provisioned, bound string) string {
 // inUse reports whether a listener uses the group. Without the Account, only its targets can tell.
 func (r *route) inUse() bool {
 	if r.listed {
-		return r.group.LoadBalancer != ""
+		// After an error the Account can be of any age, and AWS finds no target healthy without a listener.
+		return r.group.LoadBalancer != "" || r.Err != nil && len(r.healthy) > 0
 	}
 	return len(r.ours) == 0 || r.Targets.Unused < len(r.ours)
 }
@@ -219,7 +225,7 @@ func (r *route) hasTargets() bool {
 			Cause: "AWS refuses the nodes for target group " + r.Group + ", likely because they have no primary IPv6 address",
 			Fix:   "give each one, or use a group of type ip; the condition TargetsSynced has AWS's answer",
 		})
-	case !r.health.InStep && !refused && r.Membership.State != lbsync.Failing:
+	case (!r.health.InStep || r.health.PodNodeJoining) && !refused && r.Membership.State != lbsync.Failing:
 		r.wait("the targets are being registered")
 	case len(r.ours) == 0 && r.health.LeftOut[lbsync.NoAddress] > 0:
 		r.found(Finding{

@@ -1,6 +1,7 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"net/netip"
 	"slices"
@@ -40,8 +41,8 @@ type healthInput struct {
 	// changes counts the syncs that acted on an edit or wrote to AWS, and changedAt is the time of the last write.
 	changes   int
 	changedAt time.Time
-	// actedAt is the end of the last of those syncs.
-	actedAt              time.Time
+	// actedAt is the end of the last of those syncs, and firstAt that of this leader's first.
+	actedAt, firstAt     time.Time
 	acceleratorUnhealthy bool
 }
 
@@ -91,7 +92,8 @@ func (c *Controller) pathOf(name types.NamespacedName, in healthInput) diagnosis
 		p.SourceRanges, p.HasPrefixLists = asked.Access.SourceRanges, len(asked.Access.PrefixLists) > 0
 		return p
 	}
-	for _, text := range in.service.Spec.LoadBalancerSourceRanges {
+	ranges := cmp.Or(strings.Join(in.service.Spec.LoadBalancerSourceRanges, ","), in.service.Annotations[v1.AnnotationLoadBalancerSourceRangesKey])
+	for text := range strings.SplitSeq(ranges, ",") {
 		if prefix, err := netip.ParsePrefix(strings.TrimSpace(text)); err == nil {
 			p.SourceRanges = append(p.SourceRanges, prefix)
 		}
@@ -121,6 +123,9 @@ func (c *Controller) diagnose(ctx context.Context, name types.NamespacedName) {
 		path.Details = h.details
 	}
 	since := in.actedAt
+	if since.IsZero() && !c.paths.Lists(path.Targets.Groups) {
+		since = in.firstAt // The groups of a new Service may be newer than the look that all Services share.
+	}
 	if recent := now.Add(-secondLook); h.retry.Failures == 1 {
 		since = now
 	} else if path.JustChanged && recent.After(since) {

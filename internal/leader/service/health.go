@@ -52,11 +52,15 @@ func (in *healthInput) update(s *serviceSync) {
 	if wrote || in.service != nil && edited(in.service, s.service.stored) {
 		in.actedAt = time.Now()
 	}
+	if in.service == nil {
+		in.firstAt = time.Now()
+	}
 	if wrote || in.service == nil || edited(in.service, s.service.stored) {
 		in.changes++
 	}
 	if in.service, in.nlb = s.service.stored, s.spec.NLB; s.scope == everything {
-		in.acceleratorUnhealthy = s.acceleratorUnhealthy
+		// A sync that failed may not have read the accelerator.
+		in.acceleratorUnhealthy = s.acceleratorUnhealthy || s.failed && in.acceleratorUnhealthy
 	}
 }
 
