@@ -1,6 +1,7 @@
 package virtual_test
 
 import (
+	"slices"
 	"testing"
 	"time"
 
@@ -11,6 +12,7 @@ import (
 
 	"github.com/dualstack-agent/node-agent/internal/keys"
 	"github.com/dualstack-agent/node-agent/internal/leader/diagnosis"
+	"github.com/dualstack-agent/node-agent/internal/leader/service"
 	"github.com/dualstack-agent/node-agent/test/awssim"
 	"github.com/dualstack-agent/node-agent/test/virtual"
 )
@@ -105,4 +107,26 @@ func TestHealthRecoversWhileTheAccountCannotBeRead(t *testing.T) {
 		p.must(nil, p.AWS.Reach(flow))
 		p.AwaitCondition(0, "web", keys.TargetsHealthy, metav1.ConditionTrue, string(diagnosis.PartlyChecked))
 	})
+}
+
+func TestHealthAfterASwitchToLocalWaitsForNodesWithoutAPodToFailTheirCheck(t *testing.T) {
+	t.Parallel()
+	onPath(t, func(p path) {
+		flow := provisioned(nil)(p)
+		p.settle()
+		p.edit(virtual.Local)
+		for range 180 {
+			p.pass(time.Second, "")
+			if err := p.AWS.Reach(flow); err != nil && p.green() {
+				t.Fatalf("all is green, and a client gets: %v", err)
+			}
+		}
+		p.equal("green", p.green(), true)
+	})
+}
+
+// green is what `node-agent wait` waits for.
+func (p path) green() bool {
+	web := p.Service("web")
+	return service.Observed(web) && !slices.ContainsFunc(web.Status.Conditions, func(c metav1.Condition) bool { return c.Status != metav1.ConditionTrue })
 }

@@ -125,7 +125,9 @@ func (r *route) misfitCheck() (_ Finding, found bool) {
 func (r *route) examineBlindCheck() {
 	blind := r.Check.Port == kubeProxyPort || r.checksKubeProxy() && r.Check.Protocol == elbtypes.ProtocolEnumTcp
 	withoutPod := func(t lbsync.TargetHealth) bool { return !r.podNodes.Has(t.Node) }
-	if r.listed && blind && r.onlyPodNodesServe() && slices.ContainsFunc(r.healthy, withoutPod) {
+	switch {
+	case !r.onlyPodNodesServe() || !slices.ContainsFunc(r.healthy, withoutPod):
+	case r.listed && blind:
 		fit := "TCP on the node port"
 		if port := r.Service.Spec.HealthCheckNodePort; port != 0 {
 			fit = fmt.Sprint("HTTP /healthz on port ", port)
@@ -135,5 +137,7 @@ func (r *route) examineBlindCheck() {
 			Cause: fmt.Sprintf("the health check (%s) passes on nodes without a pod, which drop the traffic under externalTrafficPolicy: Local", r.Check),
 			Fix:   r.howToChangeCheck() + " so that it is " + fit,
 		})
+	case r.JustChanged: // as after a switch to Local
+		r.wait("nodes without a pod drop the traffic, and have yet to fail their health check")
 	}
 }
