@@ -104,9 +104,9 @@ func TestStatusAndWaitFollowOneService(t *testing.T) {
 	b.Must(bed.Equal([]string{string(report.State), string(report.Findings[0].Reason), report.Routes[0].ARN}, []string{"broken", "NoReadyPod", group.ARN}))
 	b.AwaitCondition("shop", keys.TargetsHealthy, metav1.ConditionFalse)
 	b.AwaitCondition("shop", keys.TargetsSynced, metav1.ConditionTrue, "no record")
-	d := diagnose(t, b, 1, "")
+	d := diagnose(t, b, 0, "")
 	d.has("service-paths", doctor.LevelWarning, "default/shop", "deregister-targets")
-	d.has("service-paths", doctor.LevelProblem, "default/shop", "no ready pod")
+	d.has("service-paths", doctor.LevelWarning, "default/shop", "no ready pod")
 	for _, once := range []string{"no ready pod", "deregister-targets"} {
 		b.Must(bed.Equal(strings.Count(fmt.Sprint(d.Findings), once), 1))
 	}

@@ -1,6 +1,7 @@
 package virtual_test
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -140,5 +141,21 @@ func TestWhatCannotBeReadIsSaid(t *testing.T) {
 		p.AwaitCondition(2*time.Minute, "web", keys.TargetsHealthy, metav1.ConditionUnknown, "DescribeTargetHealth")
 		allow()
 		p.AwaitCondition(2*time.Minute, "web", keys.TargetsHealthy, metav1.ConditionTrue)
+	})
+}
+
+func TestAnEditThatKeepsFailingIsObservedOnceAConditionSaysSo(t *testing.T) {
+	t.Parallel()
+	runQuick(t, func(s site) {
+		s.provision(nil)
+		s.AWS.Inject(awssim.Fault{Action: "ModifyLoadBalancerAttributes", Fail: awssim.Internal})
+		s.Annotate("web", aws+"attributes", crossZone+"=true")
+		s.Await(3*time.Minute, func() error {
+			if !service.Observed(s.Service("web")) {
+				return errors.New("the edit is not observed")
+			}
+			return nil
+		})
+		s.AwaitCondition(0, "web", keys.LoadBalancerReady, metav1.ConditionFalse, "keeps trying")
 	})
 }

@@ -52,7 +52,8 @@ func (c *cluster) checkServices(ctx context.Context, _ *awsapi.Clients) (finding
 
 func findingOf(found diagnosis.Finding) Finding {
 	f := Finding{Level: LevelWarning, Fix: found.Fix}
-	if found.Severity == diagnosis.Broken {
+	// A Service may be scaled to zero on purpose, which must not fail a script that checks the set-up.
+	if found.Severity == diagnosis.Broken && found.Reason != diagnosis.NoReadyPod {
 		f.Level = LevelProblem
 	}
 	found.Fix = ""

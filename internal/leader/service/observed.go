@@ -54,10 +54,16 @@ func (s *serviceSync) reportOutcome() {
 		s.controller.signal(s.name, func(state *serviceState) { state.input.service = nil })
 		return
 	}
-	diagnosed := s.reportHealth()
-	// The first transient errors are shown in no condition, and a write that failed has lost what its sync found.
-	failing := s.failed || s.scope == statusOnly && s.state.awsRetry.Failures+s.state.writeRetry.Failures > 0
-	if diagnosed && !failing && s.cfg.Targets.Status(s.name).State != lbsync.Pending {
+	if s.reportHealth() && !s.hidesFailure() && s.cfg.Targets.Status(s.name).State != lbsync.Pending {
 		s.service.setCondition(keys.Observed, metav1.ConditionTrue, "Observed", observedMessage(s.service.stored), "")
 	}
+}
+
+// hidesFailure reports whether the last look at AWS went wrong in a way that no condition shows.
+func (s *serviceSync) hidesFailure() bool {
+	failures := s.state.awsRetry.Failures // This sync is not counted yet.
+	if s.scope != statusOnly {
+		return s.failed && failures < quietFailures
+	}
+	return s.failed || failures > 0 && failures <= quietFailures || s.state.writeRetry.Failures > 0
 }

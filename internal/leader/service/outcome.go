@@ -75,9 +75,12 @@ func (s *serviceSync) fail(ctx context.Context, condition string, err error) {
 	}
 }
 
-// showError turns a condition False. A transient error must first have outlasted two syncs.
+// quietFailures is how many syncs a transient error must outlast before a condition shows it.
+const quietFailures = 2
+
+// showError turns a condition False, unless err may yet pass unnoticed.
 func (s *serviceSync) showError(condition string, err error) {
-	if refusal, permanent := refusalOf(err); permanent || s.state.awsRetry.Failures >= 2 {
+	if refusal, permanent := refusalOf(err); permanent || s.state.awsRetry.Failures >= quietFailures {
 		s.service.setCondition(condition, metav1.ConditionFalse, refusal.Reason, refusal.Message, v1.EventTypeWarning)
 	}
 }
