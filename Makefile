@@ -16,7 +16,7 @@ build: ## Build bin/node-agent, static
 	go build -o bin/node-agent ./cmd/node-agent
 
 test: need-kube-apiserver need-etcd ## Run unit tests and scenarios, with the race detector
-	CGO_ENABLED=1 GOFLAGS='$(filter-out -trimpath,$(GOFLAGS))' go test -race -timeout 20m ./...
+	CGO_ENABLED=1 GOFLAGS='$(filter-out -trimpath,$(GOFLAGS))' go test -race -timeout 20m $$(go list ./... | grep -v /test/upgrade)
 
 test-slow: need-kube-apiserver need-etcd ## Run the scenarios that take minutes of real time
 	go test -tags slow -timeout 20m -run '^TestSlow' ./test/scenario

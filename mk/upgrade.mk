@@ -1,4 +1,10 @@
-.PHONY: record-release
+.PHONY: test-upgrade record-release
+
+# It is apart from `make test`, since the race detector makes it ten times as slow.
+test-upgrade: ## Take over what each release left behind, and keep its promises
+	go test ./test/upgrade
+
+check:: test-upgrade
 
 record-release: ## Record this checkout as RELEASE=<version>, for the upgrade test
 	$(if $(RELEASE),,$(error name the release: make record-release RELEASE=v1.2.3))

@@ -51,7 +51,7 @@ func TestBindingFollowsTheService(t *testing.T) {
 	s.bind(a, b)
 
 	// The API server leaks a new node port if its write loses to one of the status.
-	s.AwaitCondition("web", keys.Observed, metav1.ConditionTrue)
+	s.awaitHealthy("web")
 	s.AWS.ResetCalls()
 	s.nodePort = 30001 // below the range that Kubernetes allocates from first
 	s.UpdateService("web", func(service *corev1.Service) { service.Spec.Ports[0].NodePort = s.nodePort })

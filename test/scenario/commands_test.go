@@ -142,6 +142,9 @@ func TestReleaseChangesNothingInAWS(t *testing.T) {
 		s.AwaitCondition(name, keys.LoadBalancerReady, metav1.ConditionTrue)
 		s.AwaitCondition(name, keys.TargetsSynced, metav1.ConditionTrue)
 	}
+	for _, name := range []string{"web", "shop", "blog"} {
+		s.awaitHealthy(name)
+	}
 	s.CreateService(bed.Service("bystander", nil))
 	hostname := s.AwaitHostname("shop")
 	shop, _ := s.AWS.LoadBalancer(hostname)

@@ -8,7 +8,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/dualstack-agent/node-agent/internal/keys"
 	"github.com/dualstack-agent/node-agent/test/awssim"
 	"github.com/dualstack-agent/node-agent/test/bed"
 )
@@ -66,13 +65,16 @@ func TestNodeChangeCostsOneWritePerGroup(t *testing.T) {
 	s := newSite(t, bed.Options{Flags: []string{"--resync-period=24h"}})
 	a := s.AddNode("a")
 	s.bind(a)
+	s.awaitHealthy("web")
 	s.Eventually("the node's own calls are over", func() error { return bed.Equal(s.AWS.Instance(a.ID).ENIs[0].NoSourceDestCheck, true) })
 	cost := func(change func()) map[string]int {
 		s.Sleep(time.Second)
 		s.AWS.ResetCalls()
 		change()
 		s.Sleep(time.Second)
-		return s.AWS.Calls().Counts()
+		counts := s.AWS.Calls().Counts()
+		delete(counts, "DescribeTargetHealth") // The groups are new, and so are read at growing intervals, whatever the nodes do.
+		return counts
 	}
 
 	s.Must(bed.Equal(cost(func() { s.awaitMembers(a, s.AddPlainNode("b")) }), map[string]int{"DescribeInstances": 1, "RegisterTargets": 2}))
@@ -87,7 +89,7 @@ func TestIdleAgentsWriteNothingButTheLease(t *testing.T) {
 	s := newSite(t, quickResync())
 	a, b := s.AddNode("a"), s.AddNode("b")
 	s.bind(a, b)
-	s.AwaitCondition("web", keys.Observed, metav1.ConditionTrue)
+	s.awaitHealthy("web")
 	s.Sleep(resync) // for the last Events
 
 	start := time.Now()

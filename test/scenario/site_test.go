@@ -58,6 +58,13 @@ func (s *site) bind(nodes ...*bed.Node) {
 	s.AwaitCondition("web", keys.TargetsSynced, metav1.ConditionTrue)
 }
 
+// awaitHealthy waits until the leader has nothing more to say in a Service's status.
+func (s *site) awaitHealthy(name string) {
+	s.T.Helper()
+	s.AwaitCondition(name, keys.TargetsHealthy, metav1.ConditionTrue)
+	s.AwaitCondition(name, keys.Observed, metav1.ConditionTrue)
+}
+
 // hasMembers checks that both groups hold the nodes, and nothing else but the foreign target.
 func (s *site) hasMembers(nodes ...*bed.Node) error {
 	for _, group := range []bed.Group{s.instances, s.addresses} {
