@@ -87,6 +87,7 @@ func (m *Manager) converge(ctx context.Context, run *reconcile.Run, c *serviceCa
 		return Result{}, err
 	}
 	c.aimAt(&want)
+	run.MayLag = !c.lastAttempt.ShownBy(c.readAt)
 	k := &kind{writer: m.newWriter(c, have), want: want, have: have}
 	switch run.Apply(ctx, k); {
 	case len(run.Errors) > 0:
