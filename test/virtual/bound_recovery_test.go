@@ -38,3 +38,23 @@ func TestWhatWasDeniedIsTriedAgainAtTheNextResync(t *testing.T) {
 		s.AwaitCondition(s.Config.ResyncPeriod+5*time.Second, "web", keys.LoadBalancerReady, metav1.ConditionTrue)
 	})
 }
+
+func TestASlowSyncDoesNotBringBackANodePortFromTwoEditsAgo(t *testing.T) {
+	t.Parallel()
+	runQuick(t, func(s site) {
+		s.provision(nil, onPort(31001))
+		s.AWS.Inject(awssim.Fault{Action: "CreateTargetGroup", Delay: 5 * time.Second})
+		for _, edit := range []change{annotated(keys.TargetType, "node-ip"), onPort(31003)} {
+			s.UpdateService("web", edit)
+			s.Sleep(time.Second)
+		}
+		s.AWS.ResetCalls()
+		s.UpdateService("web", func(web *v1.Service) { web.Spec.Ports = []v1.ServicePort{{Name: "other", Port: 81, NodePort: 31005}} })
+		s.Sleep(time.Minute)
+		for _, call := range s.AWS.Calls().Action("RegisterTargets") {
+			if call.Targets()[0].Port == 31001 {
+				t.Errorf("a node port that any Service may have by now: %s", call)
+			}
+		}
+	})
+}

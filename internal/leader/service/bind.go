@@ -151,6 +151,7 @@ func (b binder) bind(ctx context.Context, groups []desiredGroup) error {
 	}
 	svc := lbsync.Service{Name: b.name, UID: b.service.UID, Policy: b.spec.Policy, Amend: b.controller.amend}
 	for _, g := range groups {
+		g.NodePort = cmp.Or(b.lastNodePortIfGone(g.Port), g.NodePort)
 		svc.Bindings = append(svc.Bindings, g.Binding)
 	}
 	var attributesErr error
@@ -181,6 +182,21 @@ func (b binder) bind(ctx context.Context, groups []desiredGroup) error {
 	}
 	err := b.record(ctx, svc)
 	return errors.Join(err, attributesErr)
+}
+
+// lastNodePortIfGone returns the recorded node port of a port that has been removed since this sync
+// began, or else 0. The one that the sync began with may be older, and so be another Service's by now.
+func (b binder) lastNodePortIfGone(port lbsync.Port) int32 {
+	if latest := b.controller.latest(b.name); b.cfg.Engine.DryRun || latest != nil && nodePortOf(latest, port) != 0 {
+		return 0
+	}
+	bound, _ := b.cfg.Targets.Bound(b.name)
+	for _, binding := range bound.Bindings {
+		if binding.Port == port {
+			return binding.NodePort
+		}
+	}
+	return 0
 }
 
 func (b binder) record(ctx context.Context, svc lbsync.Service) error {
