@@ -157,6 +157,7 @@ func measureBurst(f *fleet) {
 func measureBacklog(f *fleet) {
 	const servicesOfEachKind, nodeLabels = 30, keys.AWSPrefix + "target-node-labels"
 	awaitFullBuckets(f.Bed)
+	began := time.Now()
 	for i := range servicesOfEachKind {
 		// The node that leaves is in none of these groups, so that its writes are known.
 		name, others := fmt.Sprint("backlog-", i), candidateLabel+"=true"
@@ -165,6 +166,11 @@ func measureBacklog(f *fleet) {
 			nodeLabels: others, keys.TargetGroups: "http=" + f.CreateGroup(name+"-a").ARN + ",http=" + f.CreateGroup(name+"-b").ARN,
 		}))
 	}
+	// Reads slow the filling of the groups down to about the refill rate, so the writes that drain the bucket come from a new member.
+	f.Eventually("the first groups are filled", func() error {
+		return bed.Equal(len(since(began, f.AWS.Calls()).Action("RegisterTargets")) >= len(f.groups), true)
+	})
+	register(f.Bed, launch(f.Bed, "backlog", 1)...)
 	f.Eventually("the backlog has drained a bucket", func() error {
 		return bed.Equal(tokenWait(f.AWS.Calls(), time.Now(), len(f.groups)) > 1.5, true)
 	})
