@@ -76,6 +76,12 @@ func (w *world) instanceOnWire(i Instance) types.Instance {
 			eni.Ipv6Addresses = append(eni.Ipv6Addresses,
 				types.InstanceIpv6Address{Ipv6Address: addrOnWire(addr), IsPrimaryIpv6: new(n == 0 && e.PrimaryIPv6)})
 		}
+		for _, p := range e.PrefixesOf(IPv4) {
+			eni.Ipv4Prefixes = append(eni.Ipv4Prefixes, types.InstanceIpv4Prefix{Ipv4Prefix: new(p.String())})
+		}
+		for _, p := range e.PrefixesOf(IPv6) {
+			eni.Ipv6Prefixes = append(eni.Ipv6Prefixes, types.InstanceIpv6Prefix{Ipv6Prefix: new(p.String())})
+		}
 		out.NetworkInterfaces = append(out.NetworkInterfaces, eni)
 	}
 	primary := out.NetworkInterfaces[0]
@@ -111,7 +117,7 @@ func (w *world) eni(id *string) (Instance, *ENI, error) {
 		return i, nil, refuse("InvalidNetworkInterfaceID.NotFound", "The networkInterface ID '%s' does not exist", aws.ToString(id))
 	}
 	i = i.clone()
-	return i, &i.ENIs[slices.IndexFunc(i.ENIs, func(e ENI) bool { return e.ID == *id })], nil
+	return i, &i.ENIs[i.deviceIndex(*id)], nil
 }
 
 func (w *world) describeNetworkInterfaceAttribute(in *ec2.DescribeNetworkInterfaceAttributeInput) (*ec2.DescribeNetworkInterfaceAttributeOutput, error) {
@@ -145,4 +151,19 @@ func (w *world) modifyNetworkInterfaceAttribute(in *ec2.ModifyNetworkInterfaceAt
 	}
 	w.instances[i.ID] = i
 	return &ec2.ModifyNetworkInterfaceAttributeOutput{}, nil
+}
+
+// modifyInstanceAttribute is how the cloud controller manager turns off the source/destination check.
+func (w *world) modifyInstanceAttribute(in *ec2.ModifyInstanceAttributeInput) (*ec2.ModifyInstanceAttributeOutput, error) {
+	i, ok := w.instances[aws.ToString(in.InstanceId)]
+	switch {
+	case !ok || !w.known(i.launched):
+		return nil, refuse("InvalidInstanceID.NotFound", "The instance ID '%s' does not exist", aws.ToString(in.InstanceId))
+	case len(i.ENIs) > 1:
+		return nil, refuse("InvalidInstanceID", "There are multiple interfaces attached to instance '%s'.", i.ID)
+	}
+	_, err := w.modifyNetworkInterfaceAttribute(&ec2.ModifyNetworkInterfaceAttributeInput{
+		NetworkInterfaceId: &i.ENIs[0].ID, SourceDestCheck: in.SourceDestCheck, Groups: in.Groups,
+	})
+	return &ec2.ModifyInstanceAttributeOutput{}, err
 }

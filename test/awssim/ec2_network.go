@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"net/netip"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
@@ -69,46 +68,8 @@ func (w *world) describeVpcs(in *ec2.DescribeVpcsInput) (*ec2.DescribeVpcsOutput
 	})}, err
 }
 
-func (w *world) describeRouteTables(in *ec2.DescribeRouteTablesInput) (*ec2.DescribeRouteTablesOutput, error) {
-	tables := map[string]types.RouteTable{}
-	add := func(id, vpc string, association types.RouteTableAssociation, routes ...types.Route) {
-		for _, cidr := range w.vpcs[vpc].CIDRs {
-			routes = append(routes, route(cidr, types.Route{GatewayId: new("local")}))
-		}
-		association.RouteTableId = &id
-		tables[id] = types.RouteTable{RouteTableId: &id, VpcId: &vpc, Routes: routes, Associations: []types.RouteTableAssociation{association}}
-	}
-	for _, v := range w.vpcs {
-		add(idFor("rtb", v.ID), v.ID, types.RouteTableAssociation{Main: new(true)},
-			route(everywhere(IPv4), types.Route{NatGatewayId: new(idFor("nat", v.ID))}))
-	}
-	for _, s := range w.subnets {
-		if s.Public {
-			gateway := types.Route{GatewayId: new(idFor("igw", s.VPC))}
-			egressOnly := types.Route{EgressOnlyInternetGatewayId: new(idFor("eigw", s.VPC))}
-			add(idFor("rtb", s.ID), s.VPC, types.RouteTableAssociation{Main: new(false), SubnetId: &s.ID},
-				route(everywhere(IPv4), gateway), route(everywhere(IPv6), choose(s.EgressOnlyIPv6, egressOnly, gateway)))
-		}
-	}
-	list := ec2List{in.RouteTableIds, in.Filters, in.NextToken, in.MaxResults, "InvalidRouteTableID.NotFound"}
-	page, next, err := describe(w, list, tables, func(t types.RouteTable) facts {
-		f := facts{"vpc-id": {*t.VpcId}, "association.main": {strconv.FormatBool(*t.Associations[0].Main)}, "association.subnet-id": nil}
-		if subnet := t.Associations[0].SubnetId; subnet != nil {
-			f["association.subnet-id"] = []string{*subnet}
-		}
-		return f
-	})
-	return &ec2.DescribeRouteTablesOutput{NextToken: next, RouteTables: page}, err
-}
-
 func everywhere(family Family) netip.Prefix {
 	return netip.PrefixFrom(choose(family == IPv4, netip.IPv4Unspecified(), netip.IPv6Unspecified()), 0)
-}
-
-func route(to netip.Prefix, via types.Route) types.Route {
-	via.State = types.RouteStateActive
-	*choose(to.Addr().Is4(), &via.DestinationCidrBlock, &via.DestinationIpv6CidrBlock) = new(to.String())
-	return via
 }
 
 func (w *world) describeInternetGateways(in *ec2.DescribeInternetGatewaysInput) (*ec2.DescribeInternetGatewaysOutput, error) {

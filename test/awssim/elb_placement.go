@@ -122,7 +122,7 @@ func (w *world) checkAddresses(lb *loadBalancer, want placement, m types.SubnetM
 			continue
 		}
 		addr, _ := netip.ParseAddr(*text) // no prefix contains the zero address
-		if owner := w.addressOwners[addr]; !prefix.Contains(addr) || owner != "" && owner != lb.ARN {
+		if owner := w.ownerOf(addr); !prefix.Contains(addr) || owner != "" && owner != lb.ARN {
 			return refuse("InvalidConfigurationRequest", "The address '%s' is not available in subnet '%s'", *text, subnet.ID)
 		}
 	}

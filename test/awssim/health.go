@@ -131,22 +131,18 @@ func (w *world) healthProbe(g *targetGroup, t Target) (Probe, error) {
 // from source, and says what stops it on the way.
 func (w *world) probe(g *targetGroup, t Target, source netip.Addr, protocol string, port uint16) (Probe, error) {
 	lb := w.loadBalancers[g.LoadBalancer]
-	i, isInstance := w.instances[t.ID]
 	var addr netip.Addr
-	if isInstance {
+	if i, isInstance := w.instances[t.ID]; isInstance {
 		addr = i.address(g.Family)
 	} else {
 		addr, _ = netip.ParseAddr(t.ID) // none for an instance that AWS has forgotten
-		i = w.instances[w.addressOwners[addr]]
 	}
+	i, eni, err := w.nextHopOf(lb, addr)
 	p := Probe{TargetGroup: g.ARN, Target: t, Instance: i.ID, To: netip.AddrPortFrom(addr, port), UDP: protocol == "udp", ProxyProtocol: g.Attributes.on(proxyProtocol)}
-	var groups []string
-	for _, e := range i.ENIs {
-		if slices.Contains(e.IPv4, addr) || slices.Contains(e.IPv6, addr) {
-			groups = e.SecurityGroups
-		}
-	}
+	groups := eni.SecurityGroups
 	switch {
+	case err != nil:
+		return p, err
 	case i.State != ec2types.InstanceStateNameRunning && g.targets[t].zone != anyZone:
 		return p, fmt.Errorf("no running instance has the address of target %s", t)
 	case !w.allows(lb.SecurityGroups, true, peer{addr, groups}, protocol, port):

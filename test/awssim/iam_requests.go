@@ -188,6 +188,20 @@ func (q *questions) ofEC2() {
 		q.askToTag("CreateTags", q.arn("security-group-rule/*"))
 	case "ModifyNetworkInterfaceAttribute":
 		q.ask(action, q.arn("network-interface/"+p.Get("NetworkInterfaceId")), nil)
+	case "ModifyInstanceAttribute":
+		q.ask(action, q.arn("instance/"+p.Get("InstanceId")), nil)
+	case "AssignIpv6Addresses", "AssignPrivateIpAddresses":
+		if _, e, err := q.world.eni(new(p.Get("NetworkInterfaceId"))); err == nil {
+			q.ask(action, q.arn("network-interface/"+e.ID), map[string]string{"ec2:Vpc": q.arn("vpc/" + q.world.subnets[e.Subnet].VPC)})
+		} else {
+			q.askOfMissing(p.Get("NetworkInterfaceId"))
+		}
+	case "CreateRoute", "ReplaceRoute", "DeleteRoute":
+		if t, exists := q.world.allRouteTables()[p.Get("RouteTableId")]; exists {
+			q.askOfExisting(q.arn("route-table/"+t.ID), t.Tags, map[string]string{"ec2:Vpc": q.arn("vpc/" + t.VPC)})
+		} else {
+			q.askOfMissing(p.Get("RouteTableId"))
+		}
 	}
 }
 

@@ -134,6 +134,8 @@ func (w *world) metadata(i Instance) map[string]string {
 		items[dir+"local-hostname"] = i.Hostname
 		items[dir+"local-ipv4s"] = lines(e.IPv4...)
 		items[dir+"ipv6s"] = lines(e.IPv6...)
+		items[dir+"ipv4-prefix"] = lines(e.PrefixesOf(IPv4)...)
+		items[dir+"ipv6-prefix"] = lines(e.PrefixesOf(IPv6)...)
 		if e.PublicIPv4.IsValid() {
 			items[dir+"public-ipv4s"] = lines(e.PublicIPv4)
 			items[dir+"ipv4-associations/"+e.PublicIPv4.String()] = lines(first(e.IPv4))

@@ -42,6 +42,8 @@ type ENI struct {
 	// an address of each family that its subnet has.
 	IPv4, IPv6 []netip.Addr
 	PublicIPv4 netip.Addr
+	// Prefixes are the /28 and /80 delegated to it.
+	Prefixes []netip.Prefix
 	// PrimaryIPv6 makes the first IPv6 address the primary one, which an IPv6
 	// target group of instances needs.
 	PrimaryIPv6 bool
@@ -79,6 +81,7 @@ func (i Instance) clone() Instance {
 	for n := range i.ENIs {
 		e := &i.ENIs[n]
 		e.IPv4, e.IPv6, e.SecurityGroups = slices.Clone(e.IPv4), slices.Clone(e.IPv6), slices.Clone(e.SecurityGroups)
+		e.Prefixes = slices.Clone(e.Prefixes)
 	}
 	return i
 }
@@ -127,6 +130,11 @@ func (s *Sim) RemoveInstance(id string) {
 func (w *world) putInstance(i Instance) Instance {
 	for _, e := range w.instances[i.ID].ENIs {
 		delete(w.eniOwners, e.ID)
+		for _, p := range e.Prefixes {
+			if w.prefixOwners[p] == i.ID {
+				delete(w.prefixOwners, p)
+			}
+		}
 		for _, addr := range slices.Concat(e.IPv4, e.IPv6) {
 			if w.addressOwners[addr] == i.ID {
 				delete(w.addressOwners, addr)
@@ -172,6 +180,9 @@ func (w *world) attach(instance string, e *ENI) {
 		}
 	}
 	w.eniOwners[e.ID] = instance
+	for _, p := range e.Prefixes {
+		w.prefixOwners[p] = instance
+	}
 	for _, addr := range slices.Concat(e.IPv4, e.IPv6) {
 		w.addressOwners[addr] = instance
 	}

@@ -127,7 +127,7 @@ func (w *world) allocate(subnetID string, family Family, owner string) netip.Add
 	if !addr.IsValid() {
 		addr = prefix.Masked().Addr().Next().Next().Next() // AWS keeps the first four
 	}
-	for addr = addr.Next(); w.addressOwners[addr] != ""; {
+	for addr = addr.Next(); w.ownerOf(addr) != ""; {
 		addr = addr.Next()
 	}
 	if !prefix.Contains(addr) {

@@ -71,7 +71,7 @@ func assign(v reflect.Value, path []string, text string) bool {
 		if len(path) == 0 {
 			return false
 		}
-		for _, name := range []string{path[0], path[0] + "s", ec2Parameters[path[0]]} {
+		for _, name := range []string{path[0], path[0] + "s", path[0] + "es", ec2Parameters[path[0]]} {
 			if field := v.FieldByName(name); field.CanSet() {
 				return assign(field, path[1:], text)
 			}
@@ -115,6 +115,8 @@ func assign(v reflect.Value, path []string, text string) bool {
 var ec2Elements = map[string]string{
 	"Addresses":                 "addressesSet",
 	"Associations":              "associationSet",
+	"AssignedIpv4Prefixes":      "assignedIpv4PrefixSet",
+	"AssignedIpv6Prefixes":      "assignedIpv6PrefixSet",
 	"Attachments":               "attachmentSet",
 	"AvailabilityZone.State":    "zoneState",
 	"AvailabilityZones":         "availabilityZoneInfo",
@@ -122,9 +124,12 @@ var ec2Elements = map[string]string{
 	"Groups":                    "groupSet",
 	"Instance.SecurityGroups":   "groupSet",
 	"Instance.State":            "instanceState",
+	"InstanceTypes":             "instanceTypeSet",
 	"Instances":                 "instancesSet",
 	"InternetGateways":          "internetGatewaySet",
+	"Ipv4Prefixes":              "ipv4PrefixSet",
 	"Ipv6Addresses":             "ipv6AddressesSet",
+	"Ipv6Prefixes":              "ipv6PrefixSet",
 	"NetworkInterfaces":         "networkInterfaceSet",
 	"PrefixLists":               "prefixListSet",
 	"PrivateIpAddresses":        "privateIpAddressesSet",

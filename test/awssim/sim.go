@@ -95,6 +95,7 @@ type Quotas struct {
 	TargetsPerLoadBalancer int // 3,000
 	SecurityGroupRules     int // 60 a group, direction and family
 	Accelerators           int // 20
+	RoutesPerTable         int // 500 a family
 }
 
 func (q Quotas) withDefaults() Quotas {
@@ -108,6 +109,7 @@ func (q Quotas) withDefaults() Quotas {
 		TargetsPerLoadBalancer: cmp.Or(q.TargetsPerLoadBalancer, 3000),
 		SecurityGroupRules:     cmp.Or(q.SecurityGroupRules, 60),
 		Accelerators:           cmp.Or(q.Accelerators, 20),
+		RoutesPerTable:         cmp.Or(q.RoutesPerTable, 500),
 	}
 }
 
@@ -190,8 +192,10 @@ type world struct {
 	vpcs           map[string]VPC
 	subnets        map[string]Subnet
 	instances      map[string]Instance
-	eniOwners      map[string]string     // ENI ID to instance ID
-	addressOwners  map[netip.Addr]string // to instance ID or load balancer ARN
+	eniOwners      map[string]string       // ENI ID to instance ID
+	addressOwners  map[netip.Addr]string   // to instance ID or load balancer ARN
+	prefixOwners   map[netip.Prefix]string // to instance ID
+	routeTables    map[string]RouteTable   // those that were added or changed
 	elasticIPs     map[string]netip.Addr
 	prefixLists    map[string]PrefixList
 	certificates   map[string]bool
@@ -210,6 +214,8 @@ func newWorld(s *Sim) *world {
 		instances:      map[string]Instance{},
 		eniOwners:      map[string]string{},
 		addressOwners:  map[netip.Addr]string{},
+		prefixOwners:   map[netip.Prefix]string{},
+		routeTables:    map[string]RouteTable{},
 		elasticIPs:     map[string]netip.Addr{},
 		prefixLists:    map[string]PrefixList{},
 		certificates:   map[string]bool{},
@@ -229,6 +235,8 @@ func (w *world) clone() *world {
 		instances:      maps.Clone(w.instances),
 		eniOwners:      maps.Clone(w.eniOwners),
 		addressOwners:  maps.Clone(w.addressOwners),
+		prefixOwners:   maps.Clone(w.prefixOwners),
+		routeTables:    maps.Clone(w.routeTables),
 		elasticIPs:     maps.Clone(w.elasticIPs),
 		prefixLists:    maps.Clone(w.prefixLists),
 		certificates:   maps.Clone(w.certificates),
