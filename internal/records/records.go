@@ -129,7 +129,7 @@ func (t *Table[T]) write(ctx context.Context, changes map[string]*T, check func(
 	if err := check(changes, patch); err != nil {
 		return err
 	}
-	wasDeleted, err := t.send(ctx, patch)
+	wasDeleted, err := t.send(ctx, patch, t.formatWith(changes))
 	if wasDeleted {
 		t.warn(ctx, "deleted", slices.Sorted(maps.Keys(t.values)))
 	}
@@ -174,8 +174,9 @@ func (t *Table[T]) Repair(ctx context.Context) error {
 			patch[key] = &text
 		}
 	}
-	if stored != nil && stored[versionKey] != version {
-		patch[versionKey] = new(version)
+	format := t.formatWith(nil)
+	if stored != nil && stored[versionKey] != format {
+		patch[versionKey] = &format
 	}
 	changed := slices.DeleteFunc(slices.Sorted(maps.Keys(patch)), func(key string) bool { return t.inDoubt[key] })
 	if len(changed) > 0 {
@@ -185,7 +186,7 @@ func (t *Table[T]) Repair(ctx context.Context) error {
 	// clear it.
 	maps.DeleteFunc(t.inDoubt, func(key string, _ bool) bool { return stored[key] == "" && t.text[key] == "" })
 	t.warnIfNearlyFull(ctx)
-	_, err = t.send(ctx, patch)
+	_, err = t.send(ctx, patch, format)
 	return err
 }
 
@@ -199,12 +200,12 @@ func (t *Table[T]) Expect(ctx context.Context) {
 
 // send applies patch to the ConfigMap, or creates the ConfigMap with every record if it is
 // missing. It reports whether the ConfigMap was missing although it had been stored before.
-func (t *Table[T]) send(ctx context.Context, patch map[string]*string) (wasDeleted bool, err error) {
+func (t *Table[T]) send(ctx context.Context, patch map[string]*string, format string) (wasDeleted bool, err error) {
 	if len(patch) == 0 {
 		return false, nil
 	}
 	patch = maps.Clone(patch)
-	patch[versionKey] = new(version)
+	patch[versionKey] = &format
 	next := make(map[string]string, len(t.text)+len(patch))
 	maps.Copy(next, t.text)
 	for key, text := range patch {
