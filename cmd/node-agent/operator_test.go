@@ -32,6 +32,9 @@ func TestOperatorCommandsOffline(t *testing.T) {
 	}{
 		{offline + " --exit-code", annotated("…-ip-address-type: Dual-Stack"), 0, "default/web: it asks for an internal dualstack NLB"},
 		{offline + " --default-scheme internet-facing", annotated(""), 0, "an internet-facing ipv4 NLB"},
+		{offline + " --default-annotations ip-address-type=dualstack --default-annotations scheme=internet-facing", annotated(""), 0, "an internet-facing dualstack NLB"},
+		{offline + " --default-tags a=1 --default-tags b=2", annotated("…-additional-resource-tags: a=own"), 0, "NLB\n  from --default-tags: b=2\n"},
+		{offline + " --default-annotations name=web", annotated(""), 2, "names and addresses cannot be defaults"},
 		{offline, annotated("…-schem: internal"), 0, "did you mean"},
 		{offline + " --exit-code", annotated("…-schem: internal"), 3, "0 problems, 1 warning"},
 		{offline, annotated("…-scheme: public"), 1, "use internal or internet-facing"},

@@ -76,7 +76,10 @@ func addRunFlags(cmd *cobra.Command, o *agent.Options) {
 	parsedVar(cmd, &o.LeaderNodeSelector, "leader-node-selector", "selector", "label selector of the Nodes that may lead (default: every node)",
 		func(text string) (labels.Selector, error) { return labels.Parse(strings.TrimSuffix(text, ",")) })
 	flags.BoolVar(&o.Leader.ClaimUnclassed, "claim-unclassed", false, "also provision load balancers for Services with no loadBalancerClass")
-	choiceVar(cmd, &o.Leader.DefaultScheme, "default-scheme", "", "scheme of the load balancers of Services that name none", nlb.Internal, nlb.InternetFacing)
+	choiceVar(cmd, &o.Leader.DefaultScheme, "default-scheme", "", "scheme of the new load balancers of Services that name none", nlb.Internal, nlb.InternetFacing)
+	addDefaultFlags(cmd, &o.Leader.Options.Options,
+		"tags for all that the agent makes in AWS, unless a Service gives the key another value; may be repeated",
+		"annotations for the load balancers and accelerators of Services that have no value of their own; may be repeated")
 	flags.BoolVar(&o.Leader.GlobalAccelerator, "global-accelerator", false, "honour the Global Accelerator annotations")
 }
 

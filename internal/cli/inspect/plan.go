@@ -15,6 +15,7 @@ import (
 	"github.com/dualstack-agent/node-agent/internal/cli/manifest"
 	"github.com/dualstack-agent/node-agent/internal/cli/terminal"
 	"github.com/dualstack-agent/node-agent/internal/leader/controller"
+	"github.com/dualstack-agent/node-agent/internal/leader/spec"
 	"github.com/dualstack-agent/node-agent/internal/report"
 	"github.com/dualstack-agent/node-agent/pkg/lbsync"
 )
@@ -35,6 +36,8 @@ type ServicePlan struct {
 	Problems []report.Refusal `json:"problems,omitempty"`
 	Warnings []report.Warning `json:"warnings,omitempty"`
 	Changes  []report.Change  `json:"changes,omitempty"`
+	// Defaults are the values that come from the leader's flags. All others are the Service's own, or built in.
+	Defaults []spec.Default `json:"defaults,omitempty"`
 }
 
 const notOurs = "it asks the agent for nothing"
@@ -106,7 +109,7 @@ func (c *Cluster) families(ctx context.Context) (families []v1.IPFamily) {
 }
 
 func planOf(s controller.ServicePreview) ServicePlan {
-	p := ServicePlan{Service: s.Name.String(), Problems: s.Problems, Warnings: s.Warnings, Changes: s.Changes}
+	p := ServicePlan{Service: s.Name.String(), Problems: s.Problems, Warnings: s.Warnings, Changes: s.Changes, Defaults: s.Defaults}
 	switch {
 	case s.Object == nil:
 		p.Note = "it is gone, and only its records are left"

@@ -23,7 +23,7 @@ func CheckManifests(services []*v1.Service, options spec.Options) Plan {
 		service.Namespace = cmp.Or(service.Namespace, v1.NamespaceDefault)
 		manifest.Complete(service, nil, []v1.IPFamily{v1.IPv4Protocol, v1.IPv6Protocol})
 		s := spec.Parse(service, options)
-		p := ServicePlan{Service: Name(service), Warnings: s.Warnings, Note: describe(s)}
+		p := ServicePlan{Service: Name(service), Warnings: s.Warnings, Defaults: s.Defaults, Note: describe(s)}
 		if s.Refused != nil {
 			p.Problems = append(p.Problems, s.Refused.Refusal)
 		} else if refusal, refused := errors.AsType[*report.Refusal](checkAccelerator(s)); refused {

@@ -20,11 +20,14 @@ func (p Plan) Totals() (problems, warnings, changes int) {
 // Print adds the plan to a page, as a diff.
 func (p Plan) Print(page *terminal.Page) {
 	for _, s := range p.Services {
-		if s.Note == "" && len(s.Problems)+len(s.Warnings)+len(s.Changes) == 0 {
+		if s.Note == "" && len(s.Problems)+len(s.Warnings)+len(s.Changes)+len(s.Defaults) == 0 {
 			continue
 		}
 		page.Gap()
 		page.Line("Service %s", withDetail(s.Service, s.Note))
+		for _, d := range s.Defaults {
+			page.Line("  from %s: %s=%s", d.Flag, d.Setting, d.Value)
+		}
 		for _, problem := range s.Problems {
 			page.Line("  problem: %s", WithoutServiceName(s.Service, problem.Message))
 		}

@@ -45,7 +45,10 @@ func (d *desired) deleting() bool { return len(d.listeners) == 0 }
 func (d *desired) resolve(account *survey, have *observed) (err error) {
 	var live []subnetMapping
 	if lb := have.loadBalancer(); lb != nil {
-		if err := d.checkLive(lb); err != nil {
+		if d.SchemeIsDefault {
+			d.Scheme = lb.scheme
+		}
+		if err := cmp.Or(d.checkLive(lb), d.checkAddresses()); err != nil {
 			return err
 		}
 		d.name, live = lb.name, lb.subnets

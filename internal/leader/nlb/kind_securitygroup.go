@@ -43,7 +43,7 @@ func (k securityGroupKind) Plan(p *reconcile.Plan) {
 		p.Dropping(r.Setting(editor.Label))
 	}
 	if len(add)+len(revoke) > 0 {
-		p.Add(editor.EditRules(*g, add, revoke, d.ownerTags()))
+		p.Add(editor.EditRules(*g, add, revoke, d.tags()))
 	}
 }
 

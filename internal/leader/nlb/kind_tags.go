@@ -3,15 +3,9 @@ package nlb
 import (
 	"context"
 	"fmt"
-	"maps"
-	"slices"
-	"strings"
 
-	"github.com/aws/aws-sdk-go-v2/service/ec2"
-	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
 	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
 
-	"github.com/dualstack-agent/node-agent/internal/awsapi"
 	"github.com/dualstack-agent/node-agent/internal/drift"
 	"github.com/dualstack-agent/node-agent/internal/leader/reconcile"
 )
@@ -25,7 +19,11 @@ func (tagKind) PlanDelete(*reconcile.Plan) {}
 
 func (k tagKind) Plan(p *reconcile.Plan) {
 	if g := k.observed.securityGroup; g != nil {
-		k.planTags(p, SecurityGroup, g.Name, g.ID, &g.Tags)
+		if edit := k.edit(p, SecurityGroup.named(g.Name), g.Tags); !edit.Empty() {
+			editor := k.securityGroupEditor()
+			editor.Label = g.Name
+			p.Add(editor.EditTags(*g, edit))
+		}
 	}
 	if lb := k.observed.loadBalancer(); lb != nil {
 		k.planTags(p, LoadBalancer, lb.name, lb.arn, &lb.tags)
@@ -40,59 +38,27 @@ func (k tagKind) Plan(p *reconcile.Plan) {
 	}
 }
 
-func (k tagKind) planTags(p *reconcile.Plan, kind Kind, name, id string, have *map[string]string) {
-	setting := func(key string) drift.Setting {
-		return drift.Setting{Kind: drift.LoadBalancer, Resource: kind.named(name), Name: "the tag " + key}
-	}
-	set := maps.Clone(k.desired.Tags)
-	maps.DeleteFunc(set, func(key, want string) bool {
-		value, present := (*have)[key]
-		return !p.Differs(setting(key), want, present && value == want)
-	})
-	remove := slices.DeleteFunc(slices.Clone(k.desired.recorded.Tags), func(key string) bool {
-		_, present := (*have)[key]
-		_, still := k.desired.Tags[key]
-		return still || !p.Differs(setting(key), "absent", !present)
-	})
-	var parts []string
-	if len(set) > 0 {
-		parts = append(parts, "tag "+assignments(set))
-	}
-	if len(remove) > 0 {
-		parts = append(parts, "untag "+strings.Join(remove, ", "))
-	}
-	if len(parts) > 0 {
+func (k tagKind) edit(p *reconcile.Plan, resource string, have map[string]string) reconcile.TagEdit {
+	return p.EditTags(drift.LoadBalancer, resource, have, k.desired.Tags, k.desired.recorded.Tags)
+}
+
+func (k tagKind) planTags(p *reconcile.Plan, kind Kind, name, arn string, have *map[string]string) {
+	if edit := k.edit(p, kind.named(name), *have); !edit.Empty() {
 		p.Add(reconcile.Step{
-			Change: reconcile.Update(kind.named(name), strings.Join(parts, "; ")), Parallel: true,
-			Do: func(ctx context.Context) error { return k.editTags(ctx, kind, id, set, remove) },
-			Then: func() {
-				*have = merged(*have, set)
-				maps.DeleteFunc(*have, func(key, _ string) bool { return slices.Contains(remove, key) })
-			},
+			Change: reconcile.Update(kind.named(name), edit.String()), Parallel: true,
+			Do:   func(ctx context.Context) error { return k.editTags(ctx, arn, edit) },
+			Then: func() { *have = edit.Apply(*have) },
 		})
 	}
 }
 
 // editTags removes first, which makes room under the limit on tags.
-func (k tagKind) editTags(ctx context.Context, kind Kind, id string, set map[string]string, remove []string) (err error) {
-	ids := []string{id}
-	switch {
-	case len(remove) == 0:
-	case kind == SecurityGroup:
-		var list []ec2types.Tag
-		for _, key := range remove {
-			list = append(list, ec2types.Tag{Key: &key})
-		}
-		_, err = k.aws.EC2.DeleteTags(ctx, &ec2.DeleteTagsInput{Resources: ids, Tags: list})
-	default:
-		_, err = k.aws.ELB.RemoveTags(ctx, &elb.RemoveTagsInput{ResourceArns: ids, TagKeys: remove})
+func (k tagKind) editTags(ctx context.Context, arn string, edit reconcile.TagEdit) (err error) {
+	if len(edit.Remove) > 0 {
+		_, err = k.aws.ELB.RemoveTags(ctx, &elb.RemoveTagsInput{ResourceArns: []string{arn}, TagKeys: edit.Remove})
 	}
-	switch {
-	case err != nil || len(set) == 0:
-	case kind == SecurityGroup:
-		_, err = k.aws.EC2.CreateTags(ctx, &ec2.CreateTagsInput{Resources: ids, Tags: awsapi.EC2TagList(set)})
-	default:
-		_, err = k.aws.ELB.AddTags(ctx, &elb.AddTagsInput{ResourceArns: ids, Tags: elbTags(set)})
+	if err == nil && len(edit.Set) > 0 {
+		_, err = k.aws.ELB.AddTags(ctx, &elb.AddTagsInput{ResourceArns: []string{arn}, Tags: elbTags(edit.Set)})
 	}
 	return err
 }

@@ -102,7 +102,7 @@ func (s *stack) createRule(l *listener, group string) reconcile.Step {
 		Change: reconcile.Create(onPort("rule", l.port), "IPv6 clients to "+group), Parallel: true,
 		Do: func(ctx context.Context) error {
 			out, err := s.aws.ELB.CreateRule(ctx, &elb.CreateRuleInput{
-				ListenerArn: &l.arn, Priority: &priority, Conditions: []elbtypes.RuleCondition{ipv6Clients}, Actions: s.forwardTo(group), Tags: elbTags(s.desired.ownerTags()),
+				ListenerArn: &l.arn, Priority: &priority, Conditions: []elbtypes.RuleCondition{ipv6Clients}, Actions: s.forwardTo(group), Tags: elbTags(s.desired.tags()),
 			})
 			if err == nil {
 				made, err = only(out.Rules)

@@ -37,6 +37,8 @@ type Config struct {
 	Records      *Records
 	ResyncPeriod time.Duration
 	Metrics      prometheus.Registerer
+	// DefaultTags go on what all owners share. A [Spec] has them among its own.
+	DefaultTags map[string]string
 	// OnSurvey, if set, is shown each look at the account, so that nobody need repeat it. It must change nothing of it.
 	OnSurvey func(began time.Time, balancers []elbtypes.LoadBalancer, groups []elbtypes.TargetGroup, securityGroups securitygroup.Groups)
 }
@@ -93,7 +95,7 @@ type Manager struct {
 func New(cfg Config) *Manager {
 	m := &Manager{cfg: cfg, started: settle.Now(), surveyor: newSurveyor(cfg), orphans: newOrphanReport(cfg.Metrics), owners: map[Owner]*ownerCache{}}
 	m.nodeRules = nodesg.New(nodesg.Config{
-		EC2: cfg.AWS.EC2, Cluster: cfg.Cluster, SharedName: sharedGroupName(cfg.Cluster.Name),
+		EC2: cfg.AWS.EC2, Cluster: cfg.Cluster, SharedName: sharedGroupName(cfg.Cluster.Name), DefaultTags: cfg.DefaultTags,
 		Latest: func() *nodesg.Survey { return &m.surveyor.latest().Survey },
 	})
 	return m

@@ -18,6 +18,8 @@ type Record struct {
 	Groups       []string `json:"groups,omitempty"`
 	// Shared is true if the load balancer may have the shared security group.
 	Shared bool `json:"shared,omitempty"`
+	// SharedTags are the keys of the default tags that this owner may have put on that group.
+	SharedTags []string `json:"sharedTags,omitempty"`
 
 	// The rest is what the Service named, which may be undone once it no longer
 	// does. What others set is not listed, and so stays.
@@ -72,6 +74,7 @@ func (r Record) with(old Record) Record {
 		LoadBalancer:       r.LoadBalancer,
 		Groups:             union(r.Groups, old.Groups),
 		Shared:             r.Shared || old.Shared,
+		SharedTags:         union(r.SharedTags, old.SharedTags),
 		Tags:               union(r.Tags, old.Tags),
 		Attributes:         union(r.Attributes, old.Attributes),
 		ListenerAttributes: union(r.ListenerAttributes, old.ListenerAttributes),

@@ -47,6 +47,8 @@ type Spec struct {
 	Name string
 	// Scheme is required, since its default is a flag.
 	Scheme Scheme
+	// SchemeIsDefault is true if the Service names no scheme. A load balancer that exists then keeps its own.
+	SchemeIsDefault bool
 	// AddressType is required: the annotation's, else DualStack if Families has IPv6.
 	AddressType AddressType
 

@@ -4,10 +4,13 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 
+	"github.com/dualstack-agent/node-agent/internal/keys"
 	"github.com/dualstack-agent/node-agent/internal/leader/nodesg"
 	"github.com/dualstack-agent/node-agent/internal/leader/reconcile"
+	"github.com/dualstack-agent/node-agent/internal/report"
 )
 
 // Sync brings an owner's load balancer as close to spec as it can be now.
@@ -20,7 +23,7 @@ func (m *Manager) Sync(ctx context.Context, spec Spec, nodes nodesg.Nodes, bind 
 	case !s.observed.loadBalancer().active():
 		result.State = Provisioning
 	case result.Done():
-		result.State, result.Message = Ready, fmt.Sprintf("NLB %s is %s and %s.", result.Hostname, spec.AddressType, spec.Scheme)
+		result.State, result.Message = Ready, fmt.Sprintf("NLB %s is %s and %s.", result.Hostname, spec.AddressType, s.desired.Scheme)
 		if len(spec.Notes()) > 0 {
 			result.Message += " `node-agent status` has notes on it."
 		}
@@ -65,7 +68,8 @@ func (m *Manager) sync(ctx context.Context, run *reconcile.Run, s *stack, nodes 
 		run.Await(m.proofOf(s.cache, earlier))
 		return nil
 	}
-	if err := m.cfg.Records.Put(ctx, key, d.record(s.observed).with(d.recorded)); err != nil {
+	sharedTags := slices.Collect(maps.Keys(m.cfg.DefaultTags))
+	if err := m.cfg.Records.Put(ctx, key, d.record(s.observed).with(d.recorded).with(Record{SharedTags: sharedTags})); err != nil {
 		return err
 	}
 
@@ -74,6 +78,7 @@ func (m *Manager) sync(ctx context.Context, run *reconcile.Run, s *stack, nodes 
 	if d.usesShared() && !m.nodeRules.Open(ctx, run, key, d.nodePorts(), nodes) || !run.Apply(ctx, s.kinds()...) {
 		return nil
 	}
+	m.nodeRules.KeepTags(ctx, run, d.recorded.SharedTags)
 	if !s.observed.loadBalancer().active() {
 		run.Await(provisioned)
 	}
@@ -83,7 +88,7 @@ func (m *Manager) sync(ctx context.Context, run *reconcile.Run, s *stack, nodes 
 
 	// What the Spec no longer names has been undone, so the record can let go of it.
 	hidden := slices.DeleteFunc(slices.Clone(d.recorded.Groups), func(name string) bool { return !m.mayBeHidden(s.cache, name) })
-	return m.cfg.Records.Put(ctx, key, d.record(s.observed).with(Record{Groups: hidden}))
+	return m.cfg.Records.Put(ctx, key, d.record(s.observed).with(Record{Groups: hidden, SharedTags: sharedTags}))
 }
 
 // prepare observes, and refuses before any write whatever can be known to fail.
@@ -99,8 +104,13 @@ func (m *Manager) prepare(ctx context.Context, run *reconcile.Run, s *stack, nod
 		return err
 	}
 	d.recorded = m.record(d.owner)
+	asked := d.Scheme
 	if err := d.resolve(s.account, s.observed); err != nil {
 		return err
+	}
+	if d.Scheme != asked {
+		run.Warn(report.Warn("SchemeKept", "the Service names no scheme, and the default, %s, applies only to new NLBs, so this one stays %s; say so with %sscheme: %[2]s",
+			asked, d.Scheme, keys.AWSPrefix))
 	}
 	run.Warn(zoneWarnings(d.subnets, nodes.Instances)...)
 	if err := (listenerKind{s}).Observe(ctx); err != nil {

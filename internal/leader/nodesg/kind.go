@@ -30,7 +30,7 @@ func (k *rulesKind) Plan(p *reconcile.Plan) {
 	if k.view.Shared != nil {
 		source = k.view.Shared.ID
 	} else if len(k.ports) > 0 {
-		p.Add(k.editor(source).Create(cfg.Cluster.VPC, "Marks the load balancers that may reach the node ports of a cluster", cfg.Cluster.Tags("")))
+		p.Add(k.editor(source).Create(cfg.Cluster.VPC, "Marks the load balancers that may reach the node ports of a cluster", cfg.tags()))
 	}
 	for _, id := range k.groups {
 		if g := k.view.Groups[id]; g != nil { // otherwise it went with its instances, or is too new to be listed
@@ -99,7 +99,7 @@ func (k *rulesKind) editor(label string) securitygroup.Editor {
 // editRules returns a step that also drops our copy of g if AWS shows it to be wrong.
 func (k *rulesKind) editRules(g *securitygroup.Group, add []securitygroup.Permission, revoke []securitygroup.Rule) reconcile.Step {
 	m := k.manager
-	step := k.editor(g.ID).EditRules(*g, add, revoke, m.cfg.Cluster.Tags(""))
+	step := k.editor(g.ID).EditRules(*g, add, revoke, m.cfg.tags())
 	edit := step.Do
 	step.Do = func(ctx context.Context) error {
 		err := edit(ctx)

@@ -48,6 +48,8 @@ type Config struct {
 	Cluster keys.Cluster
 	// SharedName is the name of the shared group.
 	SharedName string
+	// DefaultTags go on the shared group, and on each rule when it is made.
+	DefaultTags map[string]string
 	// Latest returns the newest survey. There must be one before any method is called.
 	Latest func() *Survey
 }

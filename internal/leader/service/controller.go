@@ -218,6 +218,7 @@ type Preview struct {
 	// Problems are the refusals, and the reads that failed.
 	Problems []report.Refusal
 	Warnings []report.Warning
+	Defaults []spec.Default
 	// Changes are those to AWS, apart from the targets, which are in Groups.
 	Changes []report.Change
 	Groups  []lbsync.GroupPlan
@@ -231,7 +232,7 @@ func (c *Controller) Preview(ctx context.Context, name types.NamespacedName, ser
 	involved := s.involved()
 	s.run(klog.NewContext(ctx, logr.Discard()), everything)
 	return Preview{
-		Involved: involved, Problems: s.problems, Warnings: s.result.Warnings, Changes: s.result.Changes,
+		Involved: involved, Problems: s.problems, Warnings: s.result.Warnings, Defaults: s.spec.Defaults, Changes: s.result.Changes,
 		Groups: c.cfg.Targets.Preview(ctx, name), Targets: c.cfg.Targets.Status(name),
 	}
 }

@@ -39,7 +39,7 @@ func newLoadBalancers(ctx context.Context, cfg Config, paths *diagnosis.Reader) 
 	l.manager.cluster, l.manager.build = cfg.Cluster, func(cluster keys.Cluster) *nlb.Manager {
 		return nlb.New(nlb.Config{
 			AWS: cfg.AWS, Cluster: cluster, Engine: cfg.Engine, Records: l.records, ResyncPeriod: cfg.ResyncPeriod, Metrics: cfg.Metrics,
-			OnSurvey: paths.Offer,
+			DefaultTags: cfg.DefaultTags, OnSurvey: paths.Offer,
 		})
 	}
 	l.records, err = records.Open[nlb.Record](ctx, cfg.Records, keys.LoadBalancerRecords)

@@ -26,7 +26,7 @@ func Parse(service *v1.Service, options Options) Spec {
 		return Spec{Claim: Claim{Released: true}}
 	}
 	p.read(func(row Annotation) bool { return row.Scope == AnyService && row.Key != keys.Managed })
-	p.read(p.applies)
+	p.readWithDefaults()
 	p.checkKeys()
 	p.checkFields()
 	p.readSpecRanges()
@@ -34,7 +34,7 @@ func Parse(service *v1.Service, options Options) Spec {
 		p.completeLoadBalancer()
 	}
 
-	s := Spec{Claim: p.claim, Warnings: p.warnings, Refused: p.refusal()}
+	s := Spec{Claim: p.claim, Warnings: p.warnings, Defaults: p.defaults, Refused: p.refusal()}
 	if s.Refused != nil {
 		return s
 	}
@@ -71,7 +71,7 @@ func hasOurKeys(service *v1.Service) bool {
 // refusal puts the problems in one message, so that they cause one Event.
 func (p *parser) refusal() *Refusal {
 	refuse := func(condition, reason, message string) *Refusal {
-		return &Refusal{report.Refusal{Reason: reason, Message: "Service " + p.name() + ": " + message}, condition}
+		return &Refusal{report.Refusal{Reason: reason, Message: "Service " + p.name() + ": " + p.blameDefaults(message)}, condition}
 	}
 	if len(p.problems) == 0 {
 		if p.claim.Provisions {

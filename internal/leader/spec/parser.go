@@ -36,6 +36,7 @@ type parser struct {
 	lb         nlb.Spec
 	ga         accelerator.Spec
 
+	defaults []Default
 	problems []problem
 	warnings []report.Warning
 }
@@ -139,6 +140,7 @@ func (p *parser) completeLoadBalancer() {
 	service := p.service.Spec
 	p.lb.Owner = nlb.ServiceOwner(p.name())
 	p.checkDefaultScheme()
+	p.lb.SchemeIsDefault = p.lb.Scheme == ""
 	p.lb.Scheme = cmp.Or(p.lb.Scheme, p.options.DefaultScheme, nlb.Internal)
 	p.lb.Local, p.lb.HealthCheckNodePort = p.policy.Local, service.HealthCheckNodePort
 	p.lb.ClientIPAffinity = service.SessionAffinity == v1.ServiceAffinityClientIP

@@ -29,6 +29,8 @@ const (
 type Options struct {
 	ClaimUnclassed bool
 	DefaultScheme  nlb.Scheme
+	// These come from [AddDefaultTags] and [AddDefaultAnnotations].
+	DefaultTags, DefaultAnnotations map[string]string
 }
 
 // Spec is what a Service asks of the agent.
@@ -38,6 +40,8 @@ type Spec struct {
 	// Warnings are set even if the Service is refused. A Service that is not
 	// the agent's gets only those about the agent's own prefix and about why it is not claimed.
 	Warnings []report.Warning
+	// Defaults are the values that come from a flag and not from the Service.
+	Defaults []Default
 	// Refused is set if the Service's configuration is invalid. The agent then keeps the last valid
 	// one, and the fields below mean nothing.
 	Refused *Refusal
