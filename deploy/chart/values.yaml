@@ -24,8 +24,12 @@ apiServer:
 loadBalancers:
   # Also provision for Services that have no loadBalancerClass.
   claimUnclassed: false
-  # internal or internet-facing, for Services that name no scheme.
+  # internal or internet-facing, for the new NLBs of Services that name no scheme.
   defaultScheme: internal
+  # Tags for all that the agent makes in AWS, such as {cost-centre: platform}.
+  defaultTags: {}
+  # Annotations for Services that have no value of their own. Write them as on a Service.
+  defaultAnnotations: {}
   # Honour the accelerator annotations.
   globalAccelerator: false
 

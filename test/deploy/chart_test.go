@@ -61,7 +61,9 @@ func TestBadValuesAreRefused(t *testing.T) {
 
 func TestValuesBecomeFlags(t *testing.T) {
 	node := []string{"run", "--listen-address=:20270", "--node-addresses=observe", "--source-dest-check=unchanged", "--node-ip=::"}
-	leader := []string{"--cluster-name=prod: #1", "--claim-unclassed", "--default-scheme=internet-facing", "--global-accelerator"}
+	leader := []string{"--cluster-name=prod: #1", "--claim-unclassed", "--default-scheme=internet-facing",
+		"--default-tags=cost centre=0042", "--default-tags=team=network",
+		"--default-annotations=service.beta.kubernetes.io/aws-load-balancer-attributes=a.b=1,c.d=2", "--global-accelerator"}
 	extra := []string{"--resync-period=2m"}
 
 	for _, test := range []struct {

@@ -100,10 +100,13 @@ type plot struct {
 	scarceTargets bool
 	// wire has the SDK decode the answers to reads too, which is most of the cost of a history.
 	wire bool
+	// defaults gives each leader other default tags and annotations.
+	defaults bool
 }
 
 func plotOf(seed uint64) plot {
 	p := plot{services: 2, wide: seed%100 == 50, calm: seed%5 == 0, restore: seed%10 == 1, scarceTargets: seed%20 == 7, wire: seed%20 == 3}
+	p.defaults = seed%4 == 2
 	if p.wide {
 		p.services = 40
 	}
@@ -194,6 +197,7 @@ func (h *history) setUp() {
 	for range 3 {
 		h.do((*history).addNode)
 	}
+	h.do((*history).changeDefaults)
 	h.restart()
 	for range h.plot.services {
 		h.do((*history).addService)
@@ -263,6 +267,7 @@ func (h *history) pass(d time.Duration) {
 		if leading, _ := h.Leading(); !leading {
 			h.stale.holdUp(time.Now().Add(-slept))
 			if h.downtime -= slept; h.downtime <= 0 {
+				h.do((*history).changeDefaults)
 				h.do(func(*history) string { return "a new leader starts" })
 				h.restart()
 			}

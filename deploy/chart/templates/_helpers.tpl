@@ -27,6 +27,12 @@ node-agent{{ if .Values.leader.split }}-leader{{ end }}
 {{- if ne .defaultScheme "internal" }}
 - --default-scheme={{ .defaultScheme }}
 {{- end }}
+{{- range $key, $value := .defaultTags }}
+- {{ printf "--default-tags=%s=%s" $key $value | quote }}
+{{- end }}
+{{- range $key, $value := .defaultAnnotations }}
+- {{ printf "--default-annotations=%s=%s" $key $value | quote }}
+{{- end }}
 {{- if .globalAccelerator }}
 - --global-accelerator
 {{- end }}

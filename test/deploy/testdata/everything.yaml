@@ -5,7 +5,12 @@ nodeIP: "::"
 clusterName: "prod: #1"
 region: eu-west-1
 apiServer: {host: "2001:db8::1", port: 443}
-loadBalancers: {claimUnclassed: true, defaultScheme: internet-facing, globalAccelerator: true}
+loadBalancers:
+  claimUnclassed: true
+  defaultScheme: internet-facing
+  defaultTags: {cost centre: "0042", team: network}
+  defaultAnnotations: {service.beta.kubernetes.io/aws-load-balancer-attributes: "a.b=1,c.d=2"}
+  globalAccelerator: true
 image:
   repository: registry.example.com:5000/node-agent
   tag: v9
