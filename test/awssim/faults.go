@@ -186,7 +186,7 @@ type bucket struct {
 func bucketsOf(c Call) []bucket {
 	account := bucket{"ELB", 40, 10}
 	switch {
-	case c.Service == Accelerator:
+	case c.Service == Accelerator, c.Service == Shield:
 		return nil
 	case c.Service == EC2 && c.IsWrite():
 		return []bucket{{c.Action, 50, 5}}

@@ -25,10 +25,13 @@ func (s *Sim) AddSecurityGroup(g SecurityGroup) string {
 }
 
 // Allow adds an untagged rule to a security group.
-func (s *Sim) Allow(group string, p Permission) {
+func (s *Sim) Allow(group string, p Permission) { s.AddRule(group, SecurityRule{Permission: p}) }
+
+// AddRule adds a rule, with its description and tags, to a security group.
+func (s *Sim) AddRule(group string, r SecurityRule) {
 	w, done := s.write()
 	defer done()
-	must(0, w.addRules(get(w.securityGroups, group), []SecurityRule{{Permission: p}}))
+	must(0, w.addRules(get(w.securityGroups, group), []SecurityRule{r}))
 }
 
 // Revoke takes the rule with that ID from a security group.
@@ -186,14 +189,17 @@ func (w *world) setAttributes(arn string, a Attributes) {
 }
 
 // AddLoadBalancer makes a load balancer, active at once, from its Name, Internal,
-// DualStack, SourceNAT, the Subnet of its Zones, SecurityGroups, Attributes, Tags,
-// and the Protocol (default TCP), Port, TargetGroup and Certificate of its Listeners.
+// DualStack, SourceNAT, the Subnet and Mapping of its Zones, SecurityGroups, Attributes,
+// Tags, and its Listeners but for their Rules. A listener's Protocol is TCP by default.
 func (s *Sim) AddLoadBalancer(lb LoadBalancer) LoadBalancer {
 	w, done := s.write()
 	defer done()
 	arn := *must(w.createLoadBalancer(&elb.CreateLoadBalancerInput{
 		Name: &lb.Name, Type: types.LoadBalancerTypeEnumNetwork, SecurityGroups: lb.SecurityGroups, Tags: lb.Tags.forELB(),
-		Subnets:                      convert(lb.Zones, func(z Zone) string { return z.Subnet }),
+		SubnetMappings: convert(lb.Zones, func(z Zone) types.SubnetMapping {
+			z.Mapping.SubnetId = &z.Subnet
+			return z.Mapping
+		}),
 		Scheme:                       choose(lb.Internal, types.LoadBalancerSchemeEnumInternal, ""),
 		IpAddressType:                choose(lb.DualStack, types.IpAddressTypeDualstack, ""),
 		EnablePrefixForIpv6SourceNat: choose(lb.SourceNAT, types.EnablePrefixForIpv6SourceNatEnumOn, ""),
@@ -204,12 +210,19 @@ func (s *Sim) AddLoadBalancer(lb LoadBalancer) LoadBalancer {
 	for _, l := range lb.Listeners {
 		in := &elb.CreateListenerInput{
 			LoadBalancerArn: &arn, Protocol: cmp.Or(l.Protocol, types.ProtocolEnumTcp), Port: &l.Port,
-			DefaultActions: forwardTo(w.groupCalled(l.TargetGroup).ARN), Tags: l.Tags.forELB(),
+			DefaultActions: forwardTo(w.groupCalled(l.TargetGroup).ARN), Tags: l.Tags.forELB(), SslPolicy: optional(l.SSLPolicy),
 		}
 		if l.Certificate != "" {
 			in.Certificates = []types.Certificate{{CertificateArn: &l.Certificate}}
 		}
-		must(w.createListener(in))
+		if l.ALPNPolicy != "" {
+			in.AlpnPolicy = []string{l.ALPNPolicy}
+		}
+		listener := must(w.createListener(in)).Listeners[0].ListenerArn
+		w.setAttributes(*listener, l.Attributes)
+		for _, arn := range l.ExtraCertificates {
+			must(w.addListenerCertificates(&elb.AddListenerCertificatesInput{ListenerArn: listener, Certificates: []types.Certificate{{CertificateArn: &arn}}}))
+		}
 	}
 	return w.view(made)
 }

@@ -42,7 +42,7 @@ func (s *Sim) ServeHTTP(rw http.ResponseWriter, r *http.Request) {
 
 	rw.Header().Set("X-Amzn-Requestid", requestID)
 	rw.Header().Set("Content-Type", "text/xml")
-	if c.Service == Accelerator {
+	if c.Service.speaksJSON() {
 		rw.Header().Set("Content-Type", "application/x-amz-json-1.1")
 	}
 	if err != nil {
@@ -72,6 +72,8 @@ func (s *Sim) parse(r *http.Request) (Call, error) {
 			// That region is in the commercial partition, which does not know other partitions' credentials.
 			return c, refuse("UnrecognizedClientException", "The security token included in the request is invalid")
 		}
+	}
+	if c.Service.speaksJSON() {
 		_, c.Action, _ = strings.Cut(r.Header.Get("X-Amz-Target"), ".")
 		c.Body = body
 	} else if err := c.readForm(body); err != nil {
@@ -82,6 +84,8 @@ func (s *Sim) parse(r *http.Request) (Call, error) {
 	}
 	return c, nil
 }
+
+func (s Service) speaksJSON() bool { return s == Accelerator || s == Shield }
 
 // readForm takes in the body of a call to EC2 or ELB.
 func (c *Call) readForm(body []byte) (err error) {
@@ -170,7 +174,7 @@ func asError(err error) *Error {
 func errorBody(service Service, e *Error) []byte {
 	detail := fmt.Sprintf("<Code>%s</Code><Message>%s</Message>", e.Code, html.EscapeString(e.Message))
 	switch service {
-	case Accelerator:
+	case Accelerator, Shield:
 		return must(json.Marshal(map[string]string{"__type": e.Code, "Message": e.Message}))
 	case EC2:
 		return fmt.Appendf(nil, "<Response><Errors><Error>%s</Error></Errors><RequestID>%s</RequestID></Response>", detail, requestID)

@@ -52,6 +52,9 @@ type Options struct {
 	// OwnAPIServer is for a scenario that leaves an API server unfit for the
 	// next one, such as by changing roles. It costs seconds.
 	OwnAPIServer bool
+	// NoDataPlane has load balancers forward nothing, and every target pass the
+	// health checks that security groups let through. Pods then need no sockets.
+	NoDataPlane bool
 	// ExpectRefusals lets Kubernetes and the IAM policy refuse requests of the agent.
 	ExpectRefusals bool
 }
@@ -93,7 +96,9 @@ func New(t T, options Options) *Bed {
 	b.takeServer()
 	b.buildVPC()
 	b.buildRouter()
-	b.RunDataPlane(b.Router)
+	if !options.NoDataPlane {
+		b.RunDataPlane(b.Router)
+	}
 	b.awsURL = b.serve(nil, b.AWS, nil)
 	b.proxy = b.startKubeProxy()
 	return b

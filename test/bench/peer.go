@@ -2,9 +2,6 @@ package main
 
 import (
 	"fmt"
-	"os"
-	"os/exec"
-	"path/filepath"
 	"slices"
 	"time"
 
@@ -12,7 +9,6 @@ import (
 
 	"github.com/dualstack-agent/node-agent/internal/keys"
 	"github.com/dualstack-agent/node-agent/test/bed"
-	"github.com/dualstack-agent/node-agent/test/bed/process"
 )
 
 // peerSetting is one way to run the AWS cloud controller manager.
@@ -39,7 +35,7 @@ func measurePeer(t bed.T, binary string, setting peerSetting, results *table) {
 	t.Logf("%s", setting.column())
 	b := bed.New(t, bed.Options{AWS: quietAccount()})
 	register(b, launch(b, "node", small.nodes)...)
-	ccm := startPeer(b, binary, setting.workers)
+	ccm := b.StartCCM(binary, nil, fmt.Sprint("--concurrent-service-syncs=", setting.workers))
 	for i := range small.services {
 		b.CreateService(bed.Service(fmt.Sprint("service-", i), bed.Annotations{keys.AWSPrefix + "type": "nlb"},
 			bed.WithHTTPS, bed.IPv4Only, func(s *corev1.Service) { s.Spec.Type = corev1.ServiceTypeLoadBalancer }))
@@ -63,25 +59,6 @@ func measurePeer(t bed.T, binary string, setting peerSetting, results *table) {
 		line.size = setting.column()
 		results.add(line)
 	}
-}
-
-func startPeer(b *bed.Bed, binary string, workers int) *process.Process {
-	dir := b.T.TempDir()
-	config := filepath.Join(dir, "cloud.conf")
-	b.Must(os.WriteFile(config, fmt.Appendf(nil, "[Global]\nRegion=%s\nVPC=%s\nSubnetID=%s\nKubernetesClusterID=%s\n",
-		b.AWS.Region(), b.VPC.VPC, b.VPC.Private[0].ID, bed.ClusterName), 0o600))
-	cmd := exec.Command(binary, "--cloud-provider=aws", "--cloud-config="+config, "--kubeconfig="+b.Kubeconfig(),
-		"--leader-elect=false", "--configure-cloud-routes=false", "--secure-port=0", fmt.Sprint("--concurrent-service-syncs=", workers))
-	cmd.Env = b.OperatorEnv()
-	ccm, err := process.Start(cmd, filepath.Join(dir, "ccm.log"))
-	b.Must(err)
-	b.T.Cleanup(func() {
-		ccm.Kill()
-		if b.T.Failed() {
-			b.T.Logf("--- end of the CCM's log\n%s", ccm.Tail(30))
-		}
-	})
-	return ccm
 }
 
 // compareWithPeer adds the ratios of the medians, for a join and for a departure.
