@@ -20,6 +20,8 @@ var (
 	// perService are the annotations whose value no two Services can share.
 	perService = awsKeys("name", "eip-allocations", "private-ipv4-addresses", "ipv6-addresses", "source-nat-ipv6-prefixes")
 
+	// remark finds the lines of a pasted file that hold no setting.
+	remark = regexp.MustCompile(`(?m)^[\s\pC]*(#.*|---\s*)$`)
 	// spacedKey finds a key that only a space or a semicolon separates from the value before it.
 	spacedKey = regexp.MustCompile(`[\s;]+(service\.beta\.kubernetes\.io/|dualstack-agent\.io/)`)
 	// assignment splits "key=value", and "key: value" as it is copied from a manifest.
@@ -29,6 +31,7 @@ var (
 
 // AddDefaultTags returns have with the tags in text, which is one value of --default-tags.
 func AddDefaultTags(have map[string]string, text string) (map[string]string, error) {
+	text = remark.ReplaceAllString(text, "")
 	// An annotation may have a bare key. Here that is more likely "key: value", or a value with a comma.
 	if _, err := pairs(items(tidy(text)), func(key, value string) (string, string, error) { return key, value, nil }); err != nil {
 		return nil, err
@@ -38,6 +41,7 @@ func AddDefaultTags(have map[string]string, text string) (map[string]string, err
 
 // AddDefaultAnnotations returns have with the annotations in text, which is one value of --default-annotations.
 func AddDefaultAnnotations(have map[string]string, text string) (map[string]string, error) {
+	text = remark.ReplaceAllString(text, "")
 	all, err := pairs(append(splitAnnotations(JoinDefaults(have)), splitAnnotations(text)...), func(key, value string) (string, string, error) {
 		return key, value, checkDefault(key, value)
 	})

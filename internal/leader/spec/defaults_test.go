@@ -108,7 +108,7 @@ func TestDefaultAnnotationsAsTyped(t *testing.T) {
 	for _, values := range [][]string{
 		{want},
 		{"…-attributes=a.b=1,c.d=2", "target-node-labels=name=a,type=b", "", "attributes=a.b=1,c.d=2"},
-		{"\ufeff…-attributes: \"a.b=1,c.d=2\"\r\n\r\n…-target-node-labels: 'name=a,type=b'\r\n"},
+		{"\ufeff---\r\n# Für alle\r\n…-attributes: \"a.b=1,c.d=2\"\r\n\r\n…-target-node-labels: 'name=a,type=b'\r\n"},
 		{`"…-target-node-labels = name=a, type=b; …-attributes=a.b=1, c.d=2,"`},
 		{"aws-load-balancer-attributes=a.b=1\nc.d=2 …-target-node-labels=name=a,type=b"},
 	} {
