@@ -16,6 +16,7 @@ type iamPolicyOptions struct {
 	roles             agent.Roles
 	features          string
 	globalAccelerator bool
+	hook              string
 	split             bool
 }
 
@@ -27,8 +28,8 @@ func newIAMPolicyCommand() *cobra.Command {
 		Long: `Print the least IAM policy for the chosen roles and features.
 
 The node role has the feature source-dest-check. The leader role has
-bound-groups, load-balancers and accelerators. Writes are confined by tags, and
-each name that you give narrows them further. The command calls nothing.`,
+bound-groups, load-balancers, accelerators and lifecycle-hook. Writes are confined
+by tags, and each name that you give narrows them further. The command calls nothing.`,
 		Example: `  # One DaemonSet that does everything but accelerators
   node-agent iam-policy --cluster-name prod --vpc vpc-0123456789abcdef0
 
@@ -62,8 +63,9 @@ each name that you give narrows them further. The command calls nothing.`,
 	}
 	flags := cmd.Flags()
 	rolesVar(cmd, &o.roles, "whose policy: node, leader or both")
-	flags.StringVar(&o.features, "features", "", "list of source-dest-check, bound-groups, load-balancers, accelerators (default: those of the roles, but for accelerators)")
+	flags.StringVar(&o.features, "features", "", "list of source-dest-check, bound-groups, load-balancers, accelerators, lifecycle-hook (default: those of the roles, but for accelerators and lifecycle-hook)")
 	flags.BoolVar(&o.globalAccelerator, "global-accelerator", false, "add the feature accelerators")
+	hookNameVar(cmd, &o.hook, "add the feature lifecycle-hook")
 	flags.BoolVar(&o.split, "split", false, "print an object with one policy for each feature, each small enough to be a managed policy")
 	flags.StringVar(&o.Cluster, "cluster-name", "", "confine writes to resources that are tagged for this cluster")
 	flags.StringVar(&o.VPC, "vpc", "", "confine security groups to this VPC")
@@ -73,7 +75,7 @@ each name that you give narrows them further. The command calls nothing.`,
 	output := "json"
 	choiceVar(cmd, &output, "output", "o", "form of the result", "json")
 	completeWith(cmd, "roles", "node", "leader", "node,leader")
-	completeWith(cmd, "features", string(iam.SourceDestCheck), string(iam.BoundGroups), string(iam.LoadBalancers), string(iam.Accelerators))
+	completeWith(cmd, "features", string(iam.SourceDestCheck), string(iam.BoundGroups), string(iam.LoadBalancers), string(iam.Accelerators), string(iam.LifecycleHook))
 	completeWith(cmd, "partition", awsapi.Partitions()...)
 	return cmd
 }
@@ -93,5 +95,12 @@ func (o *iamPolicyOptions) complete() error {
 		}
 		o.Features = append(o.Features, feature)
 	}
-	return o.CompleteFeatures(o.roles, o.globalAccelerator)
+	var added []iam.Feature
+	if o.globalAccelerator {
+		added = append(added, iam.Accelerators)
+	}
+	if o.hook != "" {
+		added = append(added, iam.LifecycleHook)
+	}
+	return o.CompleteFeatures(o.roles, added...)
 }

@@ -71,6 +71,8 @@ func addRunFlags(cmd *cobra.Command, o *agent.Options) {
 		srcdst.Unchanged, srcdst.Disabled, srcdst.Enabled)
 	flags.DurationVar(&o.ENICheckPeriod, "eni-check-period", 30*time.Minute, "how often the source/destination check is read again, with jitter")
 	flags.BoolVar(&o.DrainOnRebalance, "drain-on-rebalance", false, "also leave the load balancers on a Spot rebalance recommendation")
+	flags.DurationVar(&o.DrainBeforeStop, "drain-before-scheduled-stop", 10*time.Minute,
+		"how long before a stop or retirement that EC2 has scheduled to leave the load balancers; 0 means never")
 
 	flags.StringVar(&o.Leader.ClusterName, "cluster-name", "", "name of the cluster in AWS tags (default: the recorded one, else the instance's only kubernetes.io/cluster/<name> tag)")
 	parsedVar(cmd, &o.LeaderNodeSelector, "leader-node-selector", "selector", "label selector of the Nodes that may lead (default: every node)",
@@ -81,6 +83,8 @@ func addRunFlags(cmd *cobra.Command, o *agent.Options) {
 		"tags for all that the agent makes in AWS, unless a Service gives the key another value; may be repeated",
 		"annotations for the load balancers and accelerators of Services that have no value of their own; may be repeated")
 	flags.BoolVar(&o.Leader.GlobalAccelerator, "global-accelerator", false, "honour the Global Accelerator annotations")
+	addHookFlags(cmd, &o.Leader.Hook, "Auto Scaling termination hook to complete once a node has drained from every target group; no other tool may use it",
+		"how long an instance may wait for that hook")
 }
 
 // completeRunFlags fills in the defaults that come from the environment, and refuses bad values.
@@ -107,6 +111,9 @@ func completeRunFlags(o *agent.Options) error {
 	}
 	if o.ENICheckPeriod < minPeriod {
 		return usagef("--eni-check-period %s is too short; use %s or more", o.ENICheckPeriod, minPeriod)
+	}
+	if o.DrainBeforeStop < 0 {
+		return usagef("--drain-before-scheduled-stop %s is negative; say how long before, such as 10m, or 0 for never", o.DrainBeforeStop)
 	}
 	if o.Pair.Cloud == resolve.NoCloud && o.SourceDestCheck != srcdst.Unchanged {
 		return usagef("--source-dest-check %s needs an ENI, and --cloud none knows of none; use --source-dest-check unchanged", o.SourceDestCheck)

@@ -33,6 +33,13 @@ loadBalancers:
   # Honour the accelerator annotations.
   globalAccelerator: false
 
+# An Auto Scaling termination hook to complete once a node has drained from every target group.
+# It must be the agent's alone. The leader needs the IAM feature lifecycle-hook.
+lifecycleHook:
+  name: ""
+  # How long an instance may wait. Empty means 15m.
+  timeout: ""
+
 image:
   repository: ghcr.io/dualstack-agent/node-agent
   # Empty means the chart's appVersion.

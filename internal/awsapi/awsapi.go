@@ -14,6 +14,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws/retry"
 	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
 	"github.com/aws/aws-sdk-go-v2/config"
+	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
 	"github.com/aws/aws-sdk-go-v2/service/globalaccelerator"
@@ -46,6 +47,7 @@ type Clients struct {
 	EC2         *ec2.Client
 	ELB         *elb.Client
 	Accelerator *globalaccelerator.Client
+	AutoScaling *autoscaling.Client
 	Pacer       *Pacer
 
 	calls *calls
@@ -88,6 +90,7 @@ func FromConfig(cfg aws.Config, o Options) *Clients {
 	cfg.Retryer = newRetryer
 	c.EC2 = ec2.NewFromConfig(cfg)
 	c.ELB = elb.NewFromConfig(cfg)
+	c.AutoScaling = autoscaling.NewFromConfig(cfg)
 	c.Accelerator = globalaccelerator.NewFromConfig(cfg, func(o *globalaccelerator.Options) { o.Region = acceleratorRegion })
 	return c
 }

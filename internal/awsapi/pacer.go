@@ -59,7 +59,7 @@ func (p *Pacer) bucketsFor(service, action string) []*bucket {
 	case service == ec2.ServiceID:
 		return []*bucket{get(action, 50, 5)}
 	case service != elb.ServiceID:
-		return []*bucket{get(service, 10, 5)} // AWS documents no rate for Global Accelerator
+		return []*bucket{get(service, 10, 5)} // AWS documents no rate for Global Accelerator or Auto Scaling
 	}
 	all := get("elb", 40, 10)
 	all.reserved = targetBurst

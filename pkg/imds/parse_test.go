@@ -14,6 +14,7 @@ func FuzzBodies(f *testing.F) {
 		"", "\n", "i-0123456789abcdef0", "Warmed:Stopped", "7", "-1", "host.first.example second.example",
 		"10.0.1.4\n10.0.1.8\n", "2001:db8::4\r\n", "fe80::1%eth0", "::ffff:10.0.1.4", "02:00:00:00:00:01/\n02:00:00:00:00:02/",
 		`{"action": "terminate", "time": "2030-01-02T03:04:05Z"}`, `{"action": "\u001b[2J"}`, `{"noticeTime": "2030-01-02T03:02:05Z"}`,
+		`[{"Code": "instance-stop", "State": "active", "NotBefore": "21 Jan 2030 09:00:43 GMT"}]`,
 		"null", "[]", "<html><title>404</title></html>",
 	} {
 		f.Add(body)
@@ -27,6 +28,10 @@ func FuzzBodies(f *testing.F) {
 				t.Errorf("got %+v, %v", notice, err)
 			}
 			texts = append(texts, notice.Action)
+		}
+		events, _ := parseScheduledEvents(body)
+		for _, e := range events {
+			texts = append(texts, e.Code)
 		}
 		for _, text := range texts {
 			if len(text) > 255 || strings.ContainsFunc(text, func(r rune) bool { return r <= ' ' || r >= unicode.MaxASCII }) {

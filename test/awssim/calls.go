@@ -18,6 +18,7 @@ const (
 	EC2         Service = "ec2"
 	ELB         Service = "elasticloadbalancing"
 	Accelerator Service = "globalaccelerator"
+	AutoScaling Service = "autoscaling"
 )
 
 // Call is one request. A retry by the SDK is another Call.

@@ -42,7 +42,7 @@ func throttled(service Service) *Error {
 	switch service {
 	case EC2:
 		return &Error{http.StatusServiceUnavailable, "RequestLimitExceeded", "Request limit exceeded."}
-	case ELB:
+	case ELB, AutoScaling:
 		return refuse("Throttling", "Rate exceeded")
 	default:
 		return refuse("ThrottlingException", "Rate exceeded")
@@ -53,7 +53,7 @@ func throttled(service Service) *Error {
 func Denied(c Call) *Error { return notAuthorized(c.Service, string(c.Service)+":"+c.Action) }
 
 func notAuthorized(service Service, what string) *Error {
-	code := map[Service]string{EC2: "UnauthorizedOperation", ELB: "AccessDenied", Accelerator: "AccessDeniedException"}
+	code := map[Service]string{EC2: "UnauthorizedOperation", ELB: "AccessDenied", AutoScaling: "AccessDenied", Accelerator: "AccessDeniedException"}
 	return &Error{http.StatusForbidden, code[service], fmt.Sprintf(
 		"User: arn:aws:sts::%s:assumed-role/%s is not authorized to perform: %s", Account, roleName, what)}
 }
@@ -64,7 +64,7 @@ func Expired(c Call) *Error {
 	switch c.Service {
 	case EC2:
 		return refuse("RequestExpired", "Request has expired.")
-	case ELB:
+	case ELB, AutoScaling:
 		return &Error{http.StatusForbidden, "ExpiredToken", message}
 	default:
 		return refuse("ExpiredTokenException", message)
@@ -73,7 +73,7 @@ func Expired(c Call) *Error {
 
 // Internal fails a call with status 500.
 func Internal(c Call) *Error {
-	code := map[Service]string{EC2: "InternalError", ELB: "InternalFailure", Accelerator: "InternalServiceErrorException"}
+	code := map[Service]string{EC2: "InternalError", ELB: "InternalFailure", AutoScaling: "InternalFailure", Accelerator: "InternalServiceErrorException"}
 	return &Error{http.StatusInternalServerError, code[c.Service], "An internal error has occurred"}
 }
 
@@ -182,11 +182,11 @@ type bucket struct {
 }
 
 // bucketsOf follows "Request throttling for the Elastic Load Balancing API" and
-// its counterpart for EC2. Global Accelerator documents no rate.
+// its counterpart for EC2. Global Accelerator and Auto Scaling document no rate.
 func bucketsOf(c Call) []bucket {
 	account := bucket{"ELB", 40, 10}
 	switch {
-	case c.Service == Accelerator, c.Service == Shield:
+	case c.Service == Accelerator, c.Service == Shield, c.Service == AutoScaling:
 		return nil
 	case c.Service == EC2 && c.IsWrite():
 		return []bucket{{c.Action, 50, 5}}

@@ -50,6 +50,8 @@ func (w *world) requests(c Call) []Request {
 		q.ofELB()
 	case c.Service == EC2:
 		q.ofEC2()
+	case c.Service == AutoScaling:
+		q.ofAutoScaling()
 	default:
 		q.ofAccelerator()
 	}

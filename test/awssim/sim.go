@@ -1,5 +1,5 @@
 // Package awssim simulates, at the wire, the parts of AWS that node-agent uses:
-// instance metadata, EC2, Network Load Balancers and Global Accelerator.
+// instance metadata, EC2, Network Load Balancers, Global Accelerator and Auto Scaling's lifecycle hooks.
 //
 // It is as strict as AWS is documented to be. The client stays real: point the
 // SDK at a server of [Sim.ServeHTTP], or use [Sim.Config], which needs no socket.
@@ -147,6 +147,7 @@ func New(opts Options) *Sim {
 			EC2:         ec2Operations(),
 			ELB:         elbOperations(),
 			Accelerator: acceleratorOperations(),
+			AutoScaling: autoScalingOperations(),
 		},
 		opts:     opts,
 		random:   rand.New(rand.NewPCG(opts.Seed, 0)),
@@ -204,6 +205,7 @@ type world struct {
 	loadBalancers  map[string]*loadBalancer
 	listeners      map[string]*listener
 	accelerators   acceleratorState
+	scalingMembers map[string]scalingMember // by instance ID
 }
 
 func newWorld(s *Sim) *world {
@@ -223,6 +225,7 @@ func newWorld(s *Sim) *world {
 		targetGroups:   map[string]*targetGroup{},
 		loadBalancers:  map[string]*loadBalancer{},
 		listeners:      map[string]*listener{},
+		scalingMembers: map[string]scalingMember{},
 	}
 }
 
@@ -245,6 +248,7 @@ func (w *world) clone() *world {
 		loadBalancers:  cloneAll(w.loadBalancers),
 		listeners:      cloneAll(w.listeners),
 		accelerators:   w.accelerators.clone(),
+		scalingMembers: maps.Clone(w.scalingMembers),
 	}
 }
 

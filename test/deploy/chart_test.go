@@ -63,7 +63,8 @@ func TestValuesBecomeFlags(t *testing.T) {
 	node := []string{"run", "--listen-address=:20270", "--node-addresses=observe", "--source-dest-check=unchanged", "--node-ip=::"}
 	leader := []string{"--cluster-name=prod: #1", "--claim-unclassed", "--default-scheme=internet-facing",
 		"--default-tags=cost centre=0042", "--default-tags=team=network",
-		"--default-annotations=service.beta.kubernetes.io/aws-load-balancer-attributes=a.b=1,c.d=2", "--global-accelerator"}
+		"--default-annotations=service.beta.kubernetes.io/aws-load-balancer-attributes=a.b=1,c.d=2", "--global-accelerator",
+		"--complete-lifecycle-hook=drain", "--lifecycle-hook-timeout=1h"}
 	extra := []string{"--resync-period=2m"}
 
 	for _, test := range []struct {

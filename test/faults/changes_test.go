@@ -26,6 +26,7 @@ var nodeSteps = []step{
 		h.UpdateNode(n.name, func(object *v1.Node) { object.Spec.Unschedulable = true })
 		return "is cordoned"
 	}),
+	onNode((*history).scaleIn),
 	onNode((*history).toggleLeaving),
 	onNode((*history).toggleLeaving),
 	onNode(func(h *history, n *node) string {
@@ -89,6 +90,9 @@ func (h *history) launch(name string, ready bool) string {
 }
 
 func (h *history) toggleLeaving(n *node) string {
+	if !n.hookOpens.IsZero() {
+		return h.scaleIn(n) // which cannot be undone
+	}
 	n.leaving, n.leavesBy = !n.leaving, h.random.IntN(3)
 	h.UpdateNode(n.name, n.render)
 	return fmt.Sprint("is leaving: ", n.leaving)

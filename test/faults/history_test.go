@@ -188,7 +188,7 @@ func (h *history) run() {
 }
 
 func (h *history) setUp() {
-	h.Config.GlobalAccelerator = true
+	h.Config.GlobalAccelerator, h.Config.Hook.Name = true, hookName
 	h.nodeByID = map[string]*node{}
 	h.setUpForeign()
 	h.AWS.Before(h.lookBefore)

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	v1 "k8s.io/api/core/v1"
 
@@ -40,6 +41,8 @@ type node struct {
 	standings past[standing]
 	// leavesBy chooses among the ways to say that the node is leaving.
 	leavesBy int
+	// hookOpens is when its lifecycle hook opens, once it is being scaled in.
+	hookOpens time.Time
 	// registered is proof that a leader saw it Ready. Without that, a node that
 	// was Ready only for a while may or may not have become a member.
 	registered, wasReady bool

@@ -136,6 +136,8 @@ func (h *history) judge(c awssim.Call) error {
 		return h.judgeRegistration(c)
 	case c.Action == "DeregisterTargets":
 		return h.judgeDeregistration(c)
+	case c.Action == "CompleteLifecycleAction":
+		return h.judgeCompletion(c)
 	case c.Action == "CreateLoadBalancer":
 		return h.findBalancers()
 	case c.Service == awssim.Accelerator:

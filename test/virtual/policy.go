@@ -14,6 +14,9 @@ func (c *Cluster) PolicyOptions() iam.Options {
 	if c.Config.GlobalAccelerator {
 		features = append(features, iam.Accelerators)
 	}
+	if c.Config.Hook.Name != "" {
+		features = append(features, iam.LifecycleHook)
+	}
 	return iam.Options{Leader: true, Features: features, Cluster: ClusterName, VPC: c.VPC.VPC, Region: c.AWS.Region(), Account: awssim.Account}
 }
 

@@ -37,6 +37,12 @@ node-agent{{ if .Values.leader.split }}-leader{{ end }}
 - --global-accelerator
 {{- end }}
 {{- end }}
+{{- with .Values.lifecycleHook.name }}
+- --complete-lifecycle-hook={{ . }}
+{{- end }}
+{{- with .Values.lifecycleHook.timeout }}
+- --lifecycle-hook-timeout={{ . }}
+{{- end }}
 {{- end }}
 
 {{/* What the two pod specs share. Takes root, and pod: .Values.node or .Values.leader. */}}

@@ -41,6 +41,7 @@ type Options struct {
 	SourceDestCheck  srcdst.State
 	ENICheckPeriod   time.Duration
 	DrainOnRebalance bool
+	DrainBeforeStop  time.Duration
 
 	// Leader has the leader's flags. Its clients are added when the agent is elected.
 	Leader             controller.Config

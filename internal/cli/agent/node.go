@@ -62,6 +62,7 @@ func (p *process) runNode(ctx context.Context, r *runner) error {
 			Self:        p.self,
 			Notices:     source.Metadata,
 			OnRebalance: p.DrainOnRebalance,
+			BeforeStop:  p.DrainBeforeStop,
 			Events:      node.NewReporter(p.self, recorder),
 			Metrics:     metrics,
 		})

@@ -44,6 +44,7 @@ func ClusterChecks(in *inspect.Cluster, agents []Agent) []Check {
 		{"ipv6-subnets", c.withAWS(c.checkIPv6Subnets)},
 		{"ipv6-routes", c.withAWS(c.checkIPv6Routes)},
 		{"orphans", c.withAWS(c.checkOrphans)},
+		{"lifecycle-hook", c.withAWS(c.checkLifecycleHook)},
 		{"service-paths", c.withAWS(c.checkServices)},
 	}
 }

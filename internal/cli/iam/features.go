@@ -38,6 +38,10 @@ func (o Options) grants(feature Feature) (reads []string, writes []Statement) {
 			accelerator("DescribeAccelerator", "ListAccelerators", "ListEndpointGroups", "ListListeners", "ListTagsForResource"),
 			elb("DescribeListeners"), ec2("DescribeInternetGateways"))
 		writes = o.accelerators()
+	case LifecycleHook:
+		reads = scaling("DescribeAutoScalingInstances", "DescribeLifecycleHooks")
+		writes = []Statement{allow("CompleteHooks", scaling("CompleteLifecycleAction", "RecordLifecycleActionHeartbeat"),
+			o.arns(scalingService, "autoScalingGroup:*:autoScalingGroupName/*"), o.taggedForKubernetes())}
 	case anyLeader: // It has only [leaderReads].
 	}
 	return reads, writes
@@ -53,6 +57,14 @@ func (o Options) tagged(source string) clause {
 
 func (o Options) resourceHasTag() clause { return o.tagged("aws:ResourceTag") }
 func (o Options) requestHasTag() clause  { return o.tagged("aws:RequestTag") }
+
+// taggedForKubernetes requires the tag by which the cluster's owner marks its resources.
+func (o Options) taggedForKubernetes() clause {
+	if o.Cluster == "" {
+		return clause{}
+	}
+	return present("aws:ResourceTag/" + keys.KubernetesClusterTagPrefix + o.Cluster)
+}
 
 // vpcARNs names no account, because a shared VPC belongs to another one.
 // https://docs.aws.amazon.com/vpc/latest/userguide/vpc-sharing.html
@@ -74,10 +86,7 @@ func (o Options) inVPC() clause {
 // boundGroups allows writes only to the target groups that the operator has tagged for
 // the cluster and a namespace, or that the cloud controller manager made for the cluster.
 func (o Options) boundGroups() []Statement {
-	var cluster clause
-	if o.Cluster != "" {
-		cluster = present("aws:ResourceTag/" + keys.KubernetesClusterTagPrefix + o.Cluster)
-	}
+	cluster := o.taggedForKubernetes()
 	fill := elb("RegisterTargets", "DeregisterTargets", "ModifyTargetGroupAttributes")
 	groups := o.arns(elbService, "targetgroup/*")
 	return []Statement{

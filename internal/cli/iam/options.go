@@ -43,16 +43,14 @@ func (o *Options) CompleteNames() error {
 	return nil
 }
 
-// CompleteFeatures gives the roles their default features if none was chosen, and
-// refuses a feature that the roles or the partition cannot have.
-func (o *Options) CompleteFeatures(roles agent.Roles, addAccelerators bool) error {
+// CompleteFeatures gives the roles their default features if none was chosen, adds
+// others, and refuses a feature that the roles or the partition cannot have.
+func (o *Options) CompleteFeatures(roles agent.Roles, added ...Feature) error {
 	o.Leader = roles.Has(agent.LeaderRole)
 	if len(o.Features) == 0 {
-		o.Features = slices.DeleteFunc(Features(), func(f Feature) bool { return f == Accelerators || !roles.Has(f.role()) })
+		o.Features = slices.DeleteFunc(Features(), func(f Feature) bool { return f == Accelerators || f == LifecycleHook || !roles.Has(f.role()) })
 	}
-	if addAccelerators {
-		o.Features = append(o.Features, Accelerators)
-	}
+	o.Features = append(o.Features, added...)
 	for _, feature := range o.Features {
 		if !roles.Has(feature.role()) {
 			return fmt.Errorf("the feature %s is the %s role's, and --roles is %s: add the role, or leave out the feature", feature, feature.role(), roles)

@@ -21,11 +21,12 @@ const (
 	BoundGroups     Feature = "bound-groups"
 	LoadBalancers   Feature = "load-balancers"
 	Accelerators    Feature = "accelerators"
+	LifecycleHook   Feature = "lifecycle-hook"
 )
 
 // Features returns all of them, in the order of their statements in a policy.
 func Features() []Feature {
-	return []Feature{SourceDestCheck, BoundGroups, LoadBalancers, Accelerators}
+	return []Feature{SourceDestCheck, BoundGroups, LoadBalancers, Accelerators, LifecycleHook}
 }
 
 func (f Feature) role() agent.Role {
@@ -145,9 +146,11 @@ const (
 	ec2Service         = "ec2"
 	elbService         = "elasticloadbalancing"
 	acceleratorService = "globalaccelerator"
+	scalingService     = "autoscaling"
 )
 
 func ec2(names ...string) []string         { return actions(ec2Service, names) }
+func scaling(names ...string) []string     { return actions(scalingService, names) }
 func elb(names ...string) []string         { return actions(elbService, names) }
 func accelerator(names ...string) []string { return actions(acceleratorService, names) }
 

@@ -20,6 +20,7 @@ import (
 	"github.com/dualstack-agent/node-agent/internal/keys"
 	"github.com/dualstack-agent/node-agent/internal/leader/controller"
 	"github.com/dualstack-agent/node-agent/internal/leader/diagnosis"
+	"github.com/dualstack-agent/node-agent/internal/leader/hook"
 	"github.com/dualstack-agent/node-agent/internal/leader/nlb"
 	"github.com/dualstack-agent/node-agent/internal/leader/service"
 	"github.com/dualstack-agent/node-agent/internal/leader/spec"
@@ -30,6 +31,7 @@ import (
 type Settings struct {
 	service.Options
 	ClusterName string
+	Hook        hook.Options
 }
 
 // Cluster is a cluster as one command sees it.
@@ -95,7 +97,7 @@ func withAWS[T any](c *Cluster, read func(*awsapi.Clients) (T, error)) func() (T
 }
 
 func (c *Cluster) leaderConfig(aws *awsapi.Clients) controller.Config {
-	cfg := controller.Config{Options: c.Settings.Options, Kube: c.Kube, AWS: aws, Namespace: c.Namespace, ClusterName: c.Settings.ClusterName}
+	cfg := controller.Config{Options: c.Settings.Options, Kube: c.Kube, AWS: aws, Namespace: c.Namespace, ClusterName: c.Settings.ClusterName, Hook: c.Settings.Hook}
 	cfg.ResyncPeriod = time.Minute // A preview plans only once, so the value does not matter.
 	return cfg
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/dualstack-agent/node-agent/internal/cli/manifest"
 	"github.com/dualstack-agent/node-agent/internal/cli/terminal"
 	"github.com/dualstack-agent/node-agent/internal/leader/controller"
+	"github.com/dualstack-agent/node-agent/internal/leader/hook"
 	"github.com/dualstack-agent/node-agent/internal/leader/spec"
 	"github.com/dualstack-agent/node-agent/internal/report"
 	"github.com/dualstack-agent/node-agent/pkg/lbsync"
@@ -25,6 +26,8 @@ type Plan struct {
 	// Offline is set if only the annotations were checked.
 	Offline  bool          `json:"offline"`
 	Services []ServicePlan `json:"services"`
+	// Hooks holds the Nodes whose instances wait for the lifecycle hook.
+	Hooks []hook.Wait `json:"lifecycleHooks,omitempty"`
 }
 
 // ServicePlan is the part of a [Plan] for one Service.
@@ -45,11 +48,11 @@ const notOurs = "it asks the agent for nothing"
 // Plan previews the whole cluster.
 func (c *Cluster) Plan(ctx context.Context) (Plan, error) {
 	overview, err := c.preview(ctx, nil)
-	plan := Plan{Services: []ServicePlan{}}
+	plan := Plan{Services: []ServicePlan{}, Hooks: overview.Hooks}
 	for _, s := range overview.Services {
 		plan.Services = append(plan.Services, planOf(s))
 	}
-	return plan, cmp.Or(err, overview.CloudErr)
+	return plan, cmp.Or(err, overview.CloudErr, overview.HookErr)
 }
 
 // PlanManifests previews Services from files as if they had been applied.

@@ -14,6 +14,11 @@ func (p Plan) Totals() (problems, warnings, changes int) {
 	for _, s := range p.Services {
 		problems, warnings, changes = problems+len(s.Problems), warnings+len(s.Warnings), changes+len(s.Changes)
 	}
+	for _, w := range p.Hooks {
+		if w.Obstacle == "" {
+			changes++
+		}
+	}
 	return problems, warnings, changes
 }
 
@@ -36,6 +41,12 @@ func (p Plan) Print(page *terminal.Page) {
 		}
 		for _, change := range s.Changes {
 			page.Line("  %s %s", marks[change.Op], withDetail(change.Resource, change.Detail))
+		}
+	}
+	for _, w := range p.Hooks {
+		page.Gap()
+		if page.Line("Node %s: %s", w.Node, w); w.Obstacle == "" {
+			page.Line("  %s lifecycle hook %s: complete it for %s", marks[report.Update], w.Hook, w.Instance)
 		}
 	}
 	problems, warnings, changes := p.Totals()

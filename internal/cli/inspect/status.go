@@ -14,6 +14,7 @@ import (
 	"github.com/dualstack-agent/node-agent/internal/awsapi"
 	"github.com/dualstack-agent/node-agent/internal/keys"
 	"github.com/dualstack-agent/node-agent/internal/leader/controller"
+	"github.com/dualstack-agent/node-agent/internal/leader/hook"
 	"github.com/dualstack-agent/node-agent/internal/leader/nlb"
 	"github.com/dualstack-agent/node-agent/pkg/lbsync"
 )
@@ -46,6 +47,8 @@ type NodeStatus struct {
 	Member          *bool  `json:"member,omitempty"`
 	// Reason says why the Node is not a member.
 	Reason string `json:"reason,omitempty"`
+	// Hook is set while its instance waits for the lifecycle hook.
+	Hook *hook.Wait `json:"lifecycleHook,omitempty"`
 }
 
 // ServiceStatus is one of the agent's Services.
@@ -77,6 +80,9 @@ func (c *Cluster) Status(ctx context.Context) Status {
 	if err != nil {
 		s.problem("AWS", "%s", awsapi.Message(err))
 	}
+	if overview.HookErr != nil {
+		s.problem("Auto Scaling", "%s", awsapi.Message(overview.HookErr))
+	}
 	s.Cluster = overview.Cluster
 
 	previews := map[string]controller.ServicePreview{}
@@ -99,7 +105,7 @@ func (c *Cluster) Status(ctx context.Context) Status {
 	}
 	instances, _ := c.Instances() // The preview has reported any error.
 	for i, node := range c.Nodes {
-		s.addNode(&c.Nodes[i], states[node.Name], instances[node.Name])
+		s.addNode(&c.Nodes[i], states[node.Name], instances[node.Name], overview.Hooks)
 	}
 	return s
 }

@@ -12,10 +12,11 @@ import (
 	cloudproviderapi "k8s.io/cloud-provider/api"
 
 	"github.com/dualstack-agent/node-agent/internal/keys"
+	"github.com/dualstack-agent/node-agent/internal/leader/hook"
 	"github.com/dualstack-agent/node-agent/pkg/lbsync"
 )
 
-func (s *Status) addNode(node *v1.Node, state lbsync.NodeState, instance *ec2types.Instance) {
+func (s *Status) addNode(node *v1.Node, state lbsync.NodeState, instance *ec2types.Instance, waits []hook.Wait) {
 	status := NodeStatus{Name: node.Name, Instance: cmp.Or(append([]string{state.Instance}, lbsync.ClaimedInstances(node)...)...)}
 	if pair := node.Annotations[keys.NodeIPs]; pair != "" {
 		status.NodeIPs, status.Mode = strings.Split(pair, ","), "observe"
@@ -35,6 +36,9 @@ func (s *Status) addNode(node *v1.Node, state lbsync.NodeState, instance *ec2typ
 	case lbsync.Draining:
 		status.Reason = withDetail(status.Reason, node.Annotations[keys.Draining])
 	default: // The other reasons are intended or temporary, so they are no problem.
+	}
+	if i := slices.IndexFunc(waits, func(w hook.Wait) bool { return w.Node == node.Name }); i >= 0 {
+		status.Hook, status.Reason = &waits[i], status.Reason+"; "+waits[i].String()
 	}
 	if slices.ContainsFunc(node.Spec.Taints, func(t v1.Taint) bool { return t.Key == cloudproviderapi.TaintExternalCloudProvider }) {
 		s.problem("Node "+node.Name, "it is not initialized, so it runs no ordinary pod; `kubectl describe node %s` shows the agent's Events", node.Name)

@@ -20,11 +20,15 @@ import (
 // https://docs.aws.amazon.com/AWSEC2/latest/UserGuide/spot-instance-termination-notices.html
 const noticePeriod = 4 * time.Second
 
+// eventPeriod is how often scheduled events are read. They are announced days ahead, but can be moved or canceled.
+const eventPeriod = time.Minute
+
 // Notices is the part of [imds.Client] that a [Drainer] uses.
 type Notices interface {
 	SpotInterruption(context.Context) (*imds.SpotInterruption, error)
 	TargetLifecycleState(context.Context) (imds.LifecycleState, error)
 	Rebalance(context.Context) (*imds.Rebalance, error)
+	ScheduledEvents(context.Context) ([]imds.ScheduledEvent, error)
 }
 
 // DrainerConfig configures a [Drainer].
@@ -33,8 +37,10 @@ type DrainerConfig struct {
 	Notices Notices
 	// OnRebalance makes a rebalance recommendation count as a notice.
 	OnRebalance bool
-	Events      *Reporter
-	Metrics     prometheus.Registerer
+	// BeforeStop is how long before a scheduled stop or retirement the notice begins. Zero means never.
+	BeforeStop time.Duration
+	Events     *Reporter
+	Metrics    prometheus.Registerer
 }
 
 // Drainer keeps the draining annotation on the Node for as long as IMDS has a notice that the
@@ -42,13 +48,16 @@ type DrainerConfig struct {
 type Drainer struct {
 	DrainerConfig
 	draining prometheus.Gauge
+	// scheduled is as read at scheduledAt.
+	scheduled   []imds.ScheduledEvent
+	scheduledAt time.Time
 }
 
 // NewDrainer returns a Drainer that has not started.
 func NewDrainer(c DrainerConfig) *Drainer {
-	return &Drainer{c, promauto.With(c.Metrics).NewGauge(prometheus.GaugeOpts{
+	return &Drainer{DrainerConfig: c, draining: promauto.With(c.Metrics).NewGauge(prometheus.GaugeOpts{
 		Name: "node_agent_node_draining",
-		Help: "1 while the instance has notice of a Spot interruption or of leaving its Auto Scaling group.",
+		Help: "1 while the instance has notice of a Spot interruption or of leaving its Auto Scaling group, or a scheduled stop is near.",
 	})}
 }
 
@@ -113,7 +122,11 @@ func (d *Drainer) reason(ctx context.Context) (string, error) {
 	if state != "" && state != imds.InService {
 		return "Auto Scaling target state: " + string(state), err
 	}
-	if !d.OnRebalance {
+	stop, stopErr := d.nearStop(ctx)
+	if stop != "" {
+		return stop, err
+	}
+	if err = errors.Join(err, stopErr); !d.OnRebalance {
 		return "", err
 	}
 	rebalance, rebalanceErr := d.Notices.Rebalance(ctx)
@@ -121,4 +134,24 @@ func (d *Drainer) reason(ctx context.Context) (string, error) {
 		return "rebalance recommendation", err
 	}
 	return "", errors.Join(err, rebalanceErr)
+}
+
+// nearStop returns the notice of a scheduled stop or retirement that is near. EC2 may act at any time
+// after the event's start, so the notice lasts until the event has ended.
+func (d *Drainer) nearStop(ctx context.Context) (notice string, err error) {
+	if d.BeforeStop == 0 {
+		return "", nil
+	}
+	if time.Since(d.scheduledAt) >= eventPeriod {
+		var events []imds.ScheduledEvent
+		if events, err = d.Notices.ScheduledEvents(ctx); err == nil {
+			d.scheduled, d.scheduledAt = events, time.Now()
+		}
+	}
+	for _, e := range d.scheduled {
+		if e.Stops() && time.Until(e.NotBefore) <= d.BeforeStop && (e.NotAfter.IsZero() || time.Now().Before(e.NotAfter)) {
+			return fmt.Sprintf("scheduled event: %s at %s", e.Code, e.NotBefore.UTC().Format(time.RFC3339)), nil
+		}
+	}
+	return "", err
 }

@@ -18,18 +18,20 @@ import (
 	"github.com/dualstack-agent/node-agent/test/awssim"
 )
 
-func TestDrainingFollowsTheNotices(t *testing.T) {
+// withDrainer runs a Drainer in virtual time, on a Node that has these annotations.
+func withDrainer(t *testing.T, annotations map[string]string, test func(t *testing.T, sim *awssim.Sim, id string, kube *fake.Clientset, self *Watcher)) {
 	// The fake client cannot stream a list.
 	featurestesting.SetFeatureDuringTest(t, features.WatchListClient, false)
 	synctest.Test(t, func(t *testing.T) {
 		sim := awssim.New(awssim.Options{})
 		id := sim.AddCluster("example").AddNode(0).ID
-		kube := fake.NewClientset(nodeWith(false, map[string]string{keys.Draining: "left from before a stop"}))
+		kube := fake.NewClientset(nodeWith(false, annotations))
 		self := NewWatcher(kube.CoreV1().Nodes(), "a")
 		drainer := NewDrainer(DrainerConfig{
-			Self:    self,
-			Notices: imds.New(aws.Config{}, imds.WithTransport(awssim.HTTPClient(sim.IMDS(id)).Transport)),
-			Events:  NewReporter(self, &record.FakeRecorder{}),
+			Self:       self,
+			Notices:    imds.New(aws.Config{}, imds.WithTransport(awssim.HTTPClient(sim.IMDS(id)).Transport)),
+			BeforeStop: 10 * time.Minute,
+			Events:     NewReporter(self, &record.FakeRecorder{}),
 		})
 		for _, run := range []func(context.Context) error{self.Run, drainer.Run} {
 			go func() {
@@ -38,6 +40,48 @@ func TestDrainingFollowsTheNotices(t *testing.T) {
 				}
 			}()
 		}
+		test(t, sim, id, kube, self)
+	})
+}
+
+func TestDrainingBeginsShortlyBeforeAScheduledStop(t *testing.T) {
+	withDrainer(t, map[string]string{}, func(t *testing.T, sim *awssim.Sim, id string, _ *fake.Clientset, self *Watcher) {
+		// A bubble's clock starts at midnight on 1 January 2000.
+		at := func(hour int) time.Time { return time.Date(2000, 1, 1, hour, 0, 0, 0, time.UTC) }
+		expect := func(when time.Time, want string) {
+			t.Helper()
+			time.Sleep(time.Until(when))
+			if got := self.Node().Annotations[keys.Draining]; got != want {
+				t.Fatalf("at %s the annotation is %q, want %q", when.Format(time.TimeOnly), got, want)
+			}
+		}
+		const stop = "scheduled event: instance-stop at 2000-01-01T01:00:00Z"
+		sim.ScheduleEvent(id, "instance-stop", "active", at(1))
+		expect(at(1).Add(-10*time.Minute-time.Second), "")
+		expect(at(1).Add(-10*time.Minute+5*time.Second), stop)
+		expect(at(1).Add(5*time.Minute), stop) // EC2 is late
+
+		sim.SetMetadata(id, "events/maintenance/scheduled", `[{"Code": "instance-stop", "State": "active", "NotBefore": "soon"}]`)
+		expect(at(1).Add(10*time.Minute), stop)
+
+		sim.ScheduleEvent(id, "instance-retirement", "active", at(2)) // moved
+		expect(at(1).Add(12*time.Minute), "")
+		expect(at(2).Add(-5*time.Minute), "scheduled event: instance-retirement at 2000-01-01T02:00:00Z")
+		sim.ScheduleEvent(id, "instance-retirement", "canceled", at(2))
+		expect(at(2), "")
+
+		sim.ScheduleEvent(id, "system-maintenance", "active", at(2))
+		expect(at(2).Add(5*time.Minute), "")
+
+		sim.SetMetadata(id, "events/maintenance/scheduled", `[{"Code": "instance-stop", "State": "completed"},
+			{"Code": "instance-stop", "State": "active", "NotBefore": "01 Jan 2000 01:00:00 GMT", "NotAfter": "1 Jan 2000 03:00:00 GMT"}]`)
+		expect(at(2).Add(10*time.Minute), stop)
+		expect(at(3).Add(5*time.Second), "")
+	})
+}
+
+func TestDrainingFollowsTheNotices(t *testing.T) {
+	withDrainer(t, map[string]string{keys.Draining: "left from before a stop"}, func(t *testing.T, sim *awssim.Sim, id string, kube *fake.Clientset, self *Watcher) {
 		const spot = "spot/instance-action"
 		imdsStatus := func(status int) { sim.UpdateInstance(id, func(i *awssim.Instance) { i.IMDSStatus = status }) }
 

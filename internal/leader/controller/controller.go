@@ -19,6 +19,7 @@ import (
 	"github.com/dualstack-agent/node-agent/internal/awsapi"
 	"github.com/dualstack-agent/node-agent/internal/drift"
 	"github.com/dualstack-agent/node-agent/internal/leader/election"
+	"github.com/dualstack-agent/node-agent/internal/leader/hook"
 	"github.com/dualstack-agent/node-agent/internal/leader/lifecycle"
 	"github.com/dualstack-agent/node-agent/internal/leader/reconcile"
 	"github.com/dualstack-agent/node-agent/internal/leader/service"
@@ -44,6 +45,8 @@ type Config struct {
 	InstanceID string
 	// Candidates matches the Nodes whose agents may lead; it is nil if the leader runs apart from them.
 	Candidates labels.Selector
+	// Hook names the Auto Scaling lifecycle hook to complete, if any.
+	Hook hook.Options
 	// Metrics and Drift may be nil.
 	Metrics prometheus.Registerer
 	Drift   *drift.Guard
@@ -55,6 +58,7 @@ type parts struct {
 	identity  *identity
 	targets   *lbsync.Syncer
 	services  *service.Controller
+	hooks     *hook.Completer
 }
 
 func assemble(ctx context.Context, cfg Config, caches informers, events record.EventRecorder, readOnly bool) (*parts, error) {
@@ -81,6 +85,7 @@ func assemble(ctx context.Context, cfg Config, caches informers, events record.E
 	if err != nil {
 		return nil, err
 	}
+	p.hooks = hook.New(hook.Config{Options: cfg.Hook, AWS: cfg.AWS, Departures: p.targets.Departures, Events: events, Metrics: cfg.Metrics})
 	p.services, err = service.New(ctx, service.Config{
 		Options: cfg.Options,
 		Kube:    cfg.Kube.CoreV1(), Services: p.informers.services, Events: events, Records: store,
@@ -114,6 +119,7 @@ func Run(ctx context.Context, cfg Config) error {
 		group.Go(func() error { return p.targets.Run(ctx) })
 		group.Go(func() error { return p.services.Run(ctx) })
 		group.Go(func() error { return nodes.Run(idle) })
+		group.Go(func() error { return p.hooks.Run(ctx) })
 		group.Go(func() error { p.identity.keep(ctx, cfg.ResyncPeriod); return nil })
 		group.Go(func() error { warnOfCandidates(ctx, cfg, p.informers.nodes, events); return nil })
 	}

@@ -15,6 +15,7 @@ import (
 
 	"github.com/dualstack-agent/node-agent/internal/keys"
 	"github.com/dualstack-agent/node-agent/internal/leader/diagnosis"
+	"github.com/dualstack-agent/node-agent/internal/leader/hook"
 	"github.com/dualstack-agent/node-agent/internal/leader/service"
 	"github.com/dualstack-agent/node-agent/pkg/lbsync"
 )
@@ -28,6 +29,9 @@ type Overview struct {
 	Instances []lbsync.Instance
 	// Services holds, by name, those that are the agent's or have a Warning.
 	Services []ServicePreview
+	// Hooks holds the Nodes whose instances wait for the lifecycle hook, and HookErr why they are not known.
+	Hooks   []hook.Wait
+	HookErr error
 }
 
 // ServicePreview is the part of an [Overview] for one Service.
@@ -42,7 +46,11 @@ type ServicePreview struct {
 // agent is installed. If services is not nil, they are planned in place of the
 // cluster's, and need node ports.
 func Preview(ctx context.Context, cfg Config, services []*v1.Service) (Overview, error) {
-	return dryRun(ctx, cfg, func(ctx context.Context, p *parts, o *Overview) { o.Services = p.preview(ctx, services) })
+	return dryRun(ctx, cfg, func(ctx context.Context, p *parts, o *Overview) {
+		if o.Services = p.preview(ctx, services); services == nil {
+			o.Hooks, o.HookErr = p.hooks.Preview(ctx)
+		}
+	})
 }
 
 // Diagnose says, by "namespace/name", whether clients can reach each of services

@@ -11,6 +11,7 @@ loadBalancers:
   defaultTags: {cost centre: "0042", team: network}
   defaultAnnotations: {service.beta.kubernetes.io/aws-load-balancer-attributes: "a.b=1,c.d=2"}
   globalAccelerator: true
+lifecycleHook: {name: drain, timeout: 1h}
 image:
   repository: registry.example.com:5000/node-agent
   tag: v9
