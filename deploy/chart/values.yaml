@@ -104,6 +104,13 @@ leader:
 admissionPolicy:
   enabled: true
 
+# A MutatingAdmissionPolicy that adds the readiness gate to each new pod that one of the agent's Services selects.
+# It needs Kubernetes 1.36, or 1.34 with that API turned on. Such pods turn Ready only while an agent leads.
+readinessGatePolicy:
+  enabled: false
+  # A label selector, with matchLabels or matchExpressions. Empty means all namespaces.
+  namespaceSelector: {}
+
 monitoring:
   # These two need the Prometheus Operator's CRDs. The labels are those that your Prometheus selects.
   podMonitor:

@@ -32,10 +32,12 @@ const planeTick = 20 * time.Millisecond
 
 type dataPlane struct {
 	Network
-	sim  *Sim
-	tls  *tls.Config
-	wg   sync.WaitGroup
-	turn int // for round robin; guarded by the Sim's lock
+	sim *Sim
+	tls *tls.Config
+	wg  sync.WaitGroup
+	// The Sim's lock guards these.
+	turn  int // for round robin
+	flows map[*openFlow]bool
 }
 
 // front is one address and port of one load balancer.
@@ -47,7 +49,7 @@ type front struct {
 // RunDataPlane makes load balancers check their targets and forward TCP and TLS,
 // until ctx ends or a listener cannot be opened. UDP is answered by [Sim.Reach] only.
 func (s *Sim) RunDataPlane(ctx context.Context, network Network) error {
-	d := &dataPlane{Network: network, sim: s, tls: selfSigned()}
+	d := &dataPlane{Network: network, sim: s, tls: selfSigned(), flows: map[*openFlow]bool{}}
 	s.setPlane(d)
 	defer s.setPlane(nil)
 	defer d.wg.Wait()
@@ -73,6 +75,7 @@ func (s *Sim) RunDataPlane(ctx context.Context, network Network) error {
 			d.wg.Go(func() { d.accept(ctx, f, l) })
 		}
 		d.startChecks(ctx)
+		d.terminateFlows()
 		select {
 		case <-ctx.Done():
 			return nil
@@ -172,6 +175,7 @@ func (d *dataPlane) forward(ctx context.Context, f front, client net.Conn) error
 		return err
 	}
 	defer closeWith(ctx, target)()
+	defer d.track(h.Probe, client, target)()
 	if h.ProxyProtocol {
 		if _, err := proxyproto.HeaderProxyFromAddrs(2, client.RemoteAddr(), net.TCPAddrFromAddrPort(f.addr)).WriteTo(target); err != nil {
 			return err

@@ -38,7 +38,8 @@ func runWithCluster(m *testing.M) error {
 		return err
 	}
 	defer os.RemoveAll(dir)
-	if cluster, err = controlplane.Start(context.Background(), dir); err != nil {
+	if cluster, err = controlplane.Start(context.Background(), dir,
+		"--feature-gates=MutatingAdmissionPolicy=true", "--runtime-config=admissionregistration.k8s.io/v1beta1=true"); err != nil {
 		return err
 	}
 	defer cluster.Stop()

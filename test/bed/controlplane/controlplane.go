@@ -43,9 +43,9 @@ type ControlPlane struct {
 
 // Start starts a control plane that keeps its files in dir, and waits until it
 // is ready. The programs come from $KUBEBUILDER_ASSETS, else from $PATH.
-func Start(ctx context.Context, dir string) (*ControlPlane, error) {
+func Start(ctx context.Context, dir string, apiServerFlags ...string) (*ControlPlane, error) {
 	c := &ControlPlane{dir: dir}
-	if err := c.start(ctx); err != nil {
+	if err := c.start(ctx, apiServerFlags); err != nil {
 		c.Stop()
 		return nil, err
 	}
@@ -59,7 +59,7 @@ func (c *ControlPlane) Stop() {
 	}
 }
 
-func (c *ControlPlane) start(ctx context.Context) error {
+func (c *ControlPlane) start(ctx context.Context, apiServerFlags []string) error {
 	// A loopback address of its own spares the race for free ports.
 	var random [3]byte
 	rand.Read(random[:])
@@ -75,7 +75,7 @@ func (c *ControlPlane) start(ctx context.Context) error {
 	); err != nil {
 		return err
 	}
-	if err := c.run("kube-apiserver", "--etcd-servers="+etcd,
+	if err := c.run("kube-apiserver", append(apiServerFlags, "--etcd-servers="+etcd,
 		"--bind-address="+host, "--secure-port=16443", "--tls-cert-file=server.crt", "--tls-private-key-file=server.key",
 		"--advertise-address=192.0.2.1", "--endpoint-reconciler-type=none",
 		"--authorization-mode=RBAC", "--token-auth-file=tokens.csv",
@@ -84,7 +84,7 @@ func (c *ControlPlane) start(ctx context.Context) error {
 		"--service-cluster-ip-range=10.96.0.0/16,fd00:96::/112",
 		// These two leave work for controllers that do not run here.
 		"--disable-admission-plugins=TaintNodesByCondition,ServiceAccount",
-	); err != nil {
+	)...); err != nil {
 		return err
 	}
 	return c.awaitReady(ctx)

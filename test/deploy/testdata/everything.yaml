@@ -1,4 +1,4 @@
-# Sets every value to something other than its default.
+# Sets every value to something other than its default, but for readinessGatePolicy, which `helm lint` has no API for.
 nodeAddresses: observe
 sourceDestCheck: unchanged
 nodeIP: "::"
