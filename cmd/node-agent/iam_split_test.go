@@ -38,6 +38,7 @@ func TestSplitPoliciesFitAndGrantTheSame(t *testing.T) {
 	for flags, want := range map[string][]iam.Feature{
 		"--global-accelerator":         {"accelerators", "bound-groups", "load-balancers", "source-dest-check"},
 		"--roles leader":               {"bound-groups", "load-balancers"},
+		"--roles leader --adoption":    {"adoption", "bound-groups", "load-balancers"},
 		"--roles node":                 {"source-dest-check"},
 		"--features source-dest-check": {"leader", "source-dest-check"},
 	} {

@@ -15,6 +15,7 @@ type iamPolicyOptions struct {
 	iam.Options
 	roles             agent.Roles
 	features          string
+	adoption          bool
 	globalAccelerator bool
 	hook              string
 	split             bool
@@ -28,8 +29,9 @@ func newIAMPolicyCommand() *cobra.Command {
 		Long: `Print the least IAM policy for the chosen roles and features.
 
 The node role has the feature source-dest-check. The leader role has
-bound-groups, load-balancers, accelerators and lifecycle-hook. Writes are confined
-by tags, and each name that you give narrows them further. The command calls nothing.`,
+bound-groups, load-balancers, adoption, accelerators and lifecycle-hook. Writes are
+confined by tags, and each name that you give narrows them further. The command
+calls nothing.`,
 		Example: `  # One DaemonSet that does everything but accelerators
   node-agent iam-policy --cluster-name prod --vpc vpc-0123456789abcdef0
 
@@ -63,7 +65,8 @@ by tags, and each name that you give narrows them further. The command calls not
 	}
 	flags := cmd.Flags()
 	rolesVar(cmd, &o.roles, "whose policy: node, leader or both")
-	flags.StringVar(&o.features, "features", "", "list of source-dest-check, bound-groups, load-balancers, accelerators, lifecycle-hook (default: those of the roles, but for accelerators and lifecycle-hook)")
+	flags.StringVar(&o.features, "features", "", "list of source-dest-check, bound-groups, load-balancers, adoption, accelerators, lifecycle-hook (default: those of the roles, but for the last three)")
+	flags.BoolVar(&o.adoption, "adoption", false, "add the feature adoption, for the NLBs that other controllers made")
 	flags.BoolVar(&o.globalAccelerator, "global-accelerator", false, "add the feature accelerators")
 	hookNameVar(cmd, &o.hook, "add the feature lifecycle-hook")
 	flags.BoolVar(&o.split, "split", false, "print an object with one policy for each feature, each small enough to be a managed policy")
@@ -75,7 +78,7 @@ by tags, and each name that you give narrows them further. The command calls not
 	output := "json"
 	choiceVar(cmd, &output, "output", "o", "form of the result", "json")
 	completeWith(cmd, "roles", "node", "leader", "node,leader")
-	completeWith(cmd, "features", string(iam.SourceDestCheck), string(iam.BoundGroups), string(iam.LoadBalancers), string(iam.Accelerators), string(iam.LifecycleHook))
+	completeWith(cmd, "features", string(iam.SourceDestCheck), string(iam.BoundGroups), string(iam.LoadBalancers), string(iam.Adoption), string(iam.Accelerators), string(iam.LifecycleHook))
 	completeWith(cmd, "partition", awsapi.Partitions()...)
 	return cmd
 }
@@ -96,6 +99,9 @@ func (o *iamPolicyOptions) complete() error {
 		o.Features = append(o.Features, feature)
 	}
 	var added []iam.Feature
+	if o.adoption {
+		added = append(added, iam.Adoption)
+	}
 	if o.globalAccelerator {
 		added = append(added, iam.Accelerators)
 	}

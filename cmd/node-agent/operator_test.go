@@ -57,6 +57,8 @@ func TestOperatorCommandsOffline(t *testing.T) {
 		{"iam-policy --partition aws --region us-gov-west-1", "", 2, "is in the partition aws-us-gov"},
 		{"iam-policy --partition aws-cn --global-accelerator", "", 2, "has no Global Accelerator"},
 		{"iam-policy --roles node --features load-balancers", "", 2, "is the leader role's"},
+		{"iam-policy --adoption", "", 2, "needs --cluster-name"},
+		{"iam-policy --features adoption --cluster-name prod", "", 2, "adds to load-balancers"},
 		{"iam-policy --features nlb", "", 2, "use one of"},
 		{"iam-policy --cluster-name ${aws:username}", "", 2, "use the name in the tag"},
 		{"__complete iam-policy --features b", "", 0, "bound-groups"},
@@ -71,6 +73,7 @@ func TestOperatorCommandsOffline(t *testing.T) {
 func TestRolesGetOnlyTheirOwnPermissions(t *testing.T) {
 	for command, unwanted := range map[string]string{
 		"iam-policy":                         "globalaccelerator",
+		"iam-policy --cluster-name prod":     "Claim",
 		"iam-policy --roles node":            "elasticloadbalancing",
 		"iam-policy --roles leader":          "NetworkInterface",
 		"iam-policy --features bound-groups": "Create",

@@ -25,6 +25,9 @@ func (b *Bed) policyFor(args []string) awssim.Policy {
 	if slices.Contains(args, "--global-accelerator") && strings.Contains(roles, "leader") {
 		command = append(command, "--global-accelerator")
 	}
+	if strings.Contains(roles, "leader") {
+		command = append(command, "--adoption")
+	}
 	key := strings.Join(command, " ")
 	if policy, ok := printedPolicies.Load(key); ok {
 		return policy.(awssim.Policy)

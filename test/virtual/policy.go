@@ -8,9 +8,9 @@ import (
 )
 
 // PolicyOptions returns those of the narrowest policy that `node-agent iam-policy`
-// prints for a leader with the flags in [Cluster.Config].
+// prints for a leader that may adopt, with the flags in [Cluster.Config].
 func (c *Cluster) PolicyOptions() iam.Options {
-	features := []iam.Feature{iam.BoundGroups, iam.LoadBalancers}
+	features := []iam.Feature{iam.BoundGroups, iam.LoadBalancers, iam.Adoption}
 	if c.Config.GlobalAccelerator {
 		features = append(features, iam.Accelerators)
 	}

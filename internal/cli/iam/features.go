@@ -33,6 +33,8 @@ func (o Options) grants(feature Feature) (reads []string, writes []Statement) {
 		reads = slices.Concat(groups, usedByCreateLoadBalancer,
 			elb("DescribeListenerAttributes", "DescribeListenerCertificates", "DescribeRules"), ec2("DescribeSecurityGroupRules"))
 		writes = slices.Concat(o.loadBalancers(), o.securityGroups())
+	case Adoption:
+		writes = o.adoption()
 	case Accelerators:
 		reads = slices.Concat(
 			accelerator("DescribeAccelerator", "ListAccelerators", "ListEndpointGroups", "ListListeners", "ListTagsForResource"),
@@ -123,6 +125,24 @@ func (o Options) securityGroups() []Statement {
 		// If a node has just one security group, the agent adds its rule there whatever the
 		// group's tags are. So no tag can confine this statement.
 		allow("OpenNodePorts", ec2("AuthorizeSecurityGroupIngress", "RevokeSecurityGroupIngress"), slices.Concat(groups, rules), o.inVPC()),
+	}
+}
+
+// adoption lets the agent put its tags on what the cloud controller manager (CCM) or the AWS Load Balancer
+// Controller (LBC) made for a Service of the cluster. From then on the statements of [LoadBalancers] apply.
+func (o Options) adoption() []Statement {
+	const tag = "aws:ResourceTag/"
+	groups := o.arns(ec2Service, "security-group/*")
+	// Classic and Application load balancers have the same tags, and are never adopted.
+	balancers := o.arns(elbService, "loadbalancer/net/*", "listener/net/*", "targetgroup/*")
+	unclaimed, ofLBC := absent(tag+keys.ClusterTag), equals(tag+"elbv2.k8s.aws/cluster", o.Cluster)
+	return []Statement{
+		allow("ClaimFromCCM", elb("AddTags"), balancers, o.requestHasTag(), unclaimed, o.taggedForKubernetes(), present(tag+keys.CCMServiceTag)),
+		// The security group that the CCM makes for an NLB has no tag but the cluster's.
+		allow("ClaimGroupFromCCM", ec2("CreateTags"), groups, o.requestHasTag(), unclaimed, equals(tag+keys.KubernetesClusterTagPrefix+o.Cluster, "owned")),
+		allow("ClaimFromLBC", slices.Concat(elb("AddTags"), ec2("CreateTags")), slices.Concat(balancers, groups),
+			o.requestHasTag(), unclaimed, ofLBC, present(tag+"service.k8s.aws/stack")),
+		allow("DeleteBackendGroupOfLBC", ec2("DeleteSecurityGroup"), groups, ofLBC, equals(tag+"elbv2.k8s.aws/resource", "backend-sg")),
 	}
 }
 

@@ -48,7 +48,9 @@ func (o *Options) CompleteNames() error {
 func (o *Options) CompleteFeatures(roles agent.Roles, added ...Feature) error {
 	o.Leader = roles.Has(agent.LeaderRole)
 	if len(o.Features) == 0 {
-		o.Features = slices.DeleteFunc(Features(), func(f Feature) bool { return f == Accelerators || f == LifecycleHook || !roles.Has(f.role()) })
+		o.Features = slices.DeleteFunc(Features(), func(f Feature) bool {
+			return f == Adoption || f == Accelerators || f == LifecycleHook || !roles.Has(f.role())
+		})
 	}
 	o.Features = append(o.Features, added...)
 	for _, feature := range o.Features {
@@ -58,6 +60,12 @@ func (o *Options) CompleteFeatures(roles agent.Roles, added ...Feature) error {
 		if feature == Accelerators && o.Partition != awsapi.Commercial {
 			return fmt.Errorf("the partition %s has no Global Accelerator: leave out that feature", o.Partition)
 		}
+	}
+	switch adopts := slices.Contains(o.Features, Adoption); {
+	case adopts && o.Cluster == "":
+		return fmt.Errorf("the feature %s needs --cluster-name, since only that name confines it to what was made for your cluster", Adoption)
+	case adopts && !slices.Contains(o.Features, LoadBalancers):
+		return fmt.Errorf("the feature %s adds to %s: list that too in --features", Adoption, LoadBalancers)
 	}
 	return nil
 }

@@ -20,13 +20,14 @@ const (
 	SourceDestCheck Feature = "source-dest-check"
 	BoundGroups     Feature = "bound-groups"
 	LoadBalancers   Feature = "load-balancers"
+	Adoption        Feature = "adoption"
 	Accelerators    Feature = "accelerators"
 	LifecycleHook   Feature = "lifecycle-hook"
 )
 
 // Features returns all of them, in the order of their statements in a policy.
 func Features() []Feature {
-	return []Feature{SourceDestCheck, BoundGroups, LoadBalancers, Accelerators, LifecycleHook}
+	return []Feature{SourceDestCheck, BoundGroups, LoadBalancers, Adoption, Accelerators, LifecycleHook}
 }
 
 func (f Feature) role() agent.Role {
@@ -62,6 +63,7 @@ type clause struct {
 
 func equals(key string, values ...string) clause { return clause{"StringEquals", key, values} }
 func present(key string) clause                  { return clause{"Null", key, []string{"false"}} }
+func absent(key string) clause                   { return clause{"Null", key, []string{"true"}} }
 
 func allow(sid string, actions, resources []string, clauses ...clause) Statement {
 	s := Statement{Sid: sid, Effect: "Allow", Action: slices.Compact(slices.Sorted(slices.Values(actions))), Resource: resources}
@@ -101,8 +103,8 @@ func New(o Options) Policy {
 // anyLeader names the policy of a leader that has none of the leader's features.
 const anyLeader Feature = "leader"
 
-// Split returns one policy for each feature. Each is enough for its feature
-// alone, and together they allow what [New] does.
+// Split returns one policy for each feature. Each is enough for its feature alone, except
+// that [Adoption] adds to [LoadBalancers]. Together they allow what [New] does.
 func Split(o Options) map[Feature]Policy {
 	policies := map[Feature]Policy{}
 	leaderServed := false
