@@ -56,6 +56,13 @@ rules:
   - apiGroups: [discovery.k8s.io]
     resources: [endpointslices]
     verbs: [list, watch]
+  # For pod targets and readiness gates.
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [get, list, watch]
+  - apiGroups: [""]
+    resources: [pods/status]
+    verbs: [patch]
   # Its UID tells this cluster's AWS resources from those of a namesake.
   - apiGroups: [""]
     resources: [namespaces]
@@ -129,7 +136,7 @@ rules:
     verbs: [create]
   - apiGroups: [""]
     resources: [configmaps]
-    resourceNames: ["node-agent-cluster", "node-agent-nodes", "node-agent-bindings", "node-agent-load-balancers", "node-agent-accelerators"]
+    resourceNames: ["node-agent-cluster", "node-agent-nodes", "node-agent-bindings", "node-agent-pods", "node-agent-load-balancers", "node-agent-accelerators"]
     verbs: [get, patch]
 ---
 # Source: node-agent/templates/rbac-leader.yaml
@@ -468,6 +475,53 @@ spec:
       message: node-agent may not delete a Node that is Ready
 
 ---
+# Source: node-agent/templates/policy-pods.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: node-agent-pods
+  labels:
+    app.kubernetes.io/name: node-agent
+spec:
+  failurePolicy: Fail
+  matchConditions:
+    - name: from-the-agent
+      expression: >-
+        request.userInfo.username == 'system:serviceaccount:kube-system:node-agent' ||
+        request.userInfo.username == 'system:serviceaccount:kube-system:node-agent-leader'
+  matchConstraints:
+    resourceRules:
+      - {apiGroups: [""], apiVersions: [v1], operations: [UPDATE], resources: [pods/status]}
+  variables:
+    - name: oldConditions
+      expression: oldObject.status.?conditions.orValue([])
+    - name: conditions
+      expression: object.status.?conditions.orValue([])
+    - name: opened # the types of the conditions that the request sets to True
+      expression: variables.conditions.filter(c, !(c in variables.oldConditions) && c.status == 'True').map(c, c.type)
+    # The keys that the request changes in each of these.
+    - name: metadata
+      expression: >-
+        [dyn(oldObject).?metadata.orValue({})].map(was, [dyn(object).?metadata.orValue({})].map(now,
+        now.filter(k, !(k in was) || now[k] != was[k]) + was.filter(k, !(k in now))))[0][0]
+    - name: status
+      expression: >-
+        [dyn(oldObject).?status.orValue({})].map(was, [dyn(object).?status.orValue({})].map(now,
+        now.filter(k, !(k in was) || now[k] != was[k]) + was.filter(k, !(k in now))))[0][0]
+  validations:
+    # A pod's labels and addresses decide which Services send to it, and where.
+    - expression: >-
+        variables.metadata.all(k, k in ['resourceVersion', 'generation', 'managedFields']) && variables.status.all(k, k == 'conditions')
+      reason: Forbidden
+      message: node-agent may change nothing of a Pod but its conditions
+    - expression: >-
+        variables.opened.all(t, t == 'dualstack-agent.io/target-healthy' || t.startsWith('target-health.elbv2.k8s.aws/')) &&
+        variables.conditions.all(c, c in variables.oldConditions || c.status == 'True') &&
+        variables.oldConditions.all(c, c in variables.conditions || c.type in variables.opened)
+      reason: Forbidden
+      message: node-agent may only open its own readiness gate, and those of the AWS Load Balancer Controller
+
+---
 # Source: node-agent/templates/policy-records.yaml
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
@@ -489,7 +543,7 @@ spec:
   validations:
     - expression: >-
         object.metadata.name in (request.resource.resource == 'leases' ? ["node-agent"] :
-        ["node-agent-cluster", "node-agent-nodes", "node-agent-bindings", "node-agent-load-balancers", "node-agent-accelerators"])
+        ["node-agent-cluster", "node-agent-nodes", "node-agent-bindings", "node-agent-pods", "node-agent-load-balancers", "node-agent-accelerators"])
       reason: Forbidden
       message: node-agent may create only its own Lease and records
 
@@ -579,6 +633,17 @@ metadata:
     app.kubernetes.io/name: node-agent
 spec:
   policyName: node-agent-node-deletion
+  validationActions: [Deny]
+---
+# Source: node-agent/templates/policy-pods.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: node-agent-pods
+  labels:
+    app.kubernetes.io/name: node-agent
+spec:
+  policyName: node-agent-pods
   validationActions: [Deny]
 ---
 # Source: node-agent/templates/policy-records.yaml

@@ -28,6 +28,8 @@ const (
 	TargetType     = Prefix + "target-type"
 	TargetIPFamily = Prefix + "target-ip-family"
 	TargetNodes    = Prefix + "target-nodes"
+	ManageTargets  = Prefix + "manage-targets"
+	RegisterPods   = Prefix + "register-pods"
 
 	Accelerator             = Prefix + "global-accelerator"
 	AcceleratorAddressType  = Accelerator + "-ip-address-type"
@@ -51,11 +53,15 @@ const (
 	AcceleratorReady  = Prefix + "AcceleratorReady"
 )
 
+// TargetHealthyGate is the readiness gate of a Pod that waits for the load balancers.
+const TargetHealthyGate = Prefix + "target-healthy"
+
 // The ConfigMaps that hold the leader's records.
 const (
 	ClusterRecords      = Component + "-cluster"
 	NodeRecords         = Component + "-nodes"
 	BindingRecords      = Component + "-bindings"
+	PodRecords          = Component + "-pods"
 	LoadBalancerRecords = Component + "-load-balancers"
 	AcceleratorRecords  = Component + "-accelerators"
 )

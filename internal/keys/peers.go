@@ -21,3 +21,6 @@ func (c Cluster) PeerService(tags map[string]string) string {
 
 // MadeByLBC reports whether the AWS Load Balancer Controller of any cluster made a resource with these tags.
 func MadeByLBC(tags map[string]string) bool { return tags[lbcClusterTag] != "" }
+
+// LBCGatePrefix starts the readiness gates of the AWS Load Balancer Controller. For a Service, the target group's name follows.
+const LBCGatePrefix = "target-health.elbv2.k8s.aws/"

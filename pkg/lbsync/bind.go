@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/dualstack-agent/node-agent/internal/settle"
 )
 
 // ConflictError says that another Service has bound a group.
@@ -31,7 +33,9 @@ func (e *ConflictError) Error() string {
 // A group that is left out loses our targets, unless it is provisioned or held
 // our nodes before it was bound.
 func (s *Syncer) Bind(ctx context.Context, svc Service) error {
-	keepsTargets := func(r bindingRecord) bool { return !r.Unbound && !r.Provisioned && r.Prefilled && r.UID == svc.UID }
+	keepsTargets := func(r bindingRecord) bool {
+		return r.Unmanaged || !r.Unbound && !r.Provisioned && r.Prefilled && r.UID == svc.UID
+	}
 	return s.bindings.rebind(ctx, svc, keepsTargets)
 }
 
@@ -51,7 +55,7 @@ func (s *Syncer) Amend(ctx context.Context, name types.NamespacedName, amend fun
 
 // Unbind takes our targets out of the bound groups of a Service that is being deleted.
 func (s *Syncer) Unbind(ctx context.Context, name types.NamespacedName) error {
-	return s.bindings.rebind(ctx, Service{Name: name}, func(r bindingRecord) bool { return r.Provisioned })
+	return s.bindings.rebind(ctx, Service{Name: name}, func(r bindingRecord) bool { return r.Provisioned || r.Unmanaged })
 }
 
 // Evict takes our targets out of one group, whatever it held before, and unbinds it.
@@ -108,8 +112,14 @@ func (reg *registry) rebind(ctx context.Context, svc Service, forget func(bindin
 				return nil, err
 			}
 			r := g.rebound(svc, b)
+			if g.service == nil && b.HoldsPods() {
+				// The controller that filled the group may have written until now, as a last leader may have.
+				if r.Inheriting, r.Prefilled = b.Inherits, b.Inherits && len(g.view.have) > 0; b.Inherits {
+					g.view.takeover = settle.Now()
+				}
+			}
 			if !r.Valid(recordKey(b.Group.ARN)) {
-				return nil, fmt.Errorf("binding of %q: it needs a target group's ARN, a type, a family and a node port", b.Group.ARN)
+				return nil, fmt.Errorf("binding of %q: it needs a target group's ARN, a type, a family and, for nodes, a node port", b.Group.ARN)
 			}
 			changes[b.Group.ARN] = &r
 		}

@@ -39,7 +39,7 @@ func (s *Syncer) targetsOf(node string) map[string][]Target {
 	ids, targets := e.targets(), map[string][]Target{}
 	for arn, g := range s.bindings.groups {
 		for _, id := range ids {
-			if g.Retired || !g.takes(id) {
+			if g.Retired || !g.Group.takes(id) {
 				continue
 			}
 			for _, port := range g.ownPorts() {

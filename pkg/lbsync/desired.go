@@ -40,6 +40,9 @@ type planInput struct {
 	have map[Target]holding
 	// inDoubt holds the targets whose last write failed but may have taken effect.
 	inDoubt []Target
+	// supply is nil until the caller has given one.
+	supply *supply
+	claims claimSet
 }
 
 // candidate is a target that belongs in the group, quota permitting.
@@ -70,6 +73,12 @@ type membership struct {
 	// awaitsInitial is true if a Node keeps its target only until a new member's has left the state
 	// "initial".
 	awaitsInitial bool
+	// incomplete is true while it is too soon to say who the members are.
+	incomplete bool
+	// turning is true if nodes stay in a group that has turned to pods.
+	turning bool
+	// fault says what keeps pods out of the group. Its message follows the group's name.
+	fault Status
 	// foreign counts the group's targets that are not ours.
 	foreign int
 	// strays are the foreign targets that look left over, sorted. In a provisioned group that is all
@@ -85,7 +94,8 @@ func (d *desiredTargets) outOfDate() bool {
 
 // ours reports whether the records show that t is a target of ours.
 func (in *planInput) ours(t Target) bool {
-	return in.index.recorded(t) && slices.Contains(in.ports, t.Port)
+	isPod := in.claims.has(t) || in.binding.Provisioned && in.binding.HoldsPods() && in.claims.hasAddr(t.Addr)
+	return !in.binding.Unmanaged && (isPod || in.index.recorded(t) && slices.Contains(in.ports, t.Port))
 }
 
 func (in *planInput) runsPod(m *member) bool {
@@ -144,9 +154,24 @@ func (r *replacements) add(since, readySince time.Time) {
 	}
 }
 
-// desired returns a target for each member, and for each Node that is retained. Under
-// EndpointsOnly its work does not grow with the number of Nodes.
+// desired returns the targets of ours that the group should hold.
 func (in *planInput) desired() desiredTargets {
+	switch {
+	case in.binding.Unmanaged:
+		return desiredTargets{membership: membership{foreign: len(in.have)}}
+	case in.binding.HoldsPods():
+		return in.desiredPods()
+	}
+	desired := in.desiredNodes()
+	if in.claims.any() && !in.unbound {
+		in.retainFormerPods(&desired)
+	}
+	return desired
+}
+
+// desiredNodes returns a target for each member, and for each Node that is retained. Under
+// EndpointsOnly its work does not grow with the number of Nodes.
+func (in *planInput) desiredNodes() desiredTargets {
 	desired := desiredTargets{targets: map[Target]candidate{}}
 	add := func(t Target, m *member, retained bool) {
 		_, registered := in.have[t]
@@ -169,6 +194,7 @@ func (in *planInput) desired() desiredTargets {
 		}
 	}
 	desired.members = len(desired.targets)
+	desired.incomplete = desired.members == 0 && in.index.waiting()
 
 	for present, held := range in.mayHave {
 		if !in.ours(present) {

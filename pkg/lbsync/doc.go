@@ -11,5 +11,9 @@
 // It writes a record before the call that needs it, and deletes the record only
 // when no group holds its targets, so the process may be killed at any point.
 //
+// A group of [PodIPs] has the same reader, writer and share of the quota. The
+// Syncer watches no Pod: the caller gives it a Service's with [Syncer.Supply],
+// and a third record says which of their addresses and ports are its own.
+//
 // Only one Syncer may run in a cluster at a time; electing it is the caller's job.
 package lbsync

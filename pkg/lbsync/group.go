@@ -2,8 +2,11 @@ package lbsync
 
 import (
 	"context"
+	"net/netip"
 	"slices"
 	"time"
+
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/dualstack-agent/node-agent/internal/settle"
 	"github.com/dualstack-agent/node-agent/internal/wake"
@@ -71,7 +74,7 @@ type group struct {
 // provisioned group that is any port: after a restore of etcd, the record lacks
 // the node ports that the Service has had since the snapshot.
 func (g *group) ownPorts() []int32 {
-	if g.Provisioned {
+	if g.Provisioned && !g.Unmanaged {
 		return append(g.ports(), g.view.ports...)
 	}
 	return g.ports()
@@ -80,7 +83,7 @@ func (g *group) ownPorts() []int32 {
 func (reg *registry) newGroup(arn string) *group {
 	return &group{
 		common: reg.common, registry: reg, nodes: reg.nodes, arn: arn,
-		view:       view{writes: map[Target]write{}},
+		view:       view{writes: map[Target]write{}, routed: sets.New[netip.Addr]()},
 		writes:     [2]writeState{{refused: map[Target]*wake.Backoff{}}, {refused: map[Target]*wake.Backoff{}}},
 		wakeReader: wake.NewSignal(), wakeWriter: wake.NewSignal(),
 		hurryRead: func() {},
@@ -93,6 +96,7 @@ func (g *group) planInput() *planInput {
 		now: time.Now(), index: &g.nodes.index,
 		policy: g.service.policy, pods: g.service.pods, lingerUntil: g.service.lingerUntil,
 		binding: g.Binding, ports: g.ownPorts(), unbound: g.Unbound, have: g.view.have, inDoubt: g.view.inDoubt(),
+		supply: g.service.supply, claims: g.registry.claims.of(g.service.name),
 	}
 }
 
@@ -124,7 +128,11 @@ func (g *group) replan() {
 // unaffectedBy reports whether a change of these Nodes cannot alter g's targets. That is so if g
 // holds exactly the nodes that run its Service's pods, and these are not among them. It spares a
 // large cluster from planning every group for every Node that joins.
+// To a group of pods only their own nodes matter.
 func (g *group) unaffectedBy(nodes []string) bool {
+	if !g.HoldsNodes() {
+		return len(g.FormerPorts) == 0 && g.desired != nil && (g.service.supply == nil || !g.service.supply.nodes.HasAny(nodes...))
+	}
 	p := g.plan
 	atRest := g.inStep && p.done() && !g.Unbound && len(g.FormerPorts) == 0
 	onlyMembers := p.members > 0 && p.wanted == p.members && len(g.view.have) == p.members && !p.capped
@@ -132,8 +140,8 @@ func (g *group) unaffectedBy(nodes []string) bool {
 		!slices.ContainsFunc(nodes, func(name string) bool { _, hasPods := g.service.pods[name]; return hasPods })
 }
 
-// raisePriority moves g ahead in the rate limiter's queue if it now has a node to deregister. A
-// departed node loses traffic for as long as it is registered, so departures go first.
+// raisePriority moves g ahead in the rate limiter's queue if it now has a target to deregister. A
+// departed one loses traffic for as long as it is registered, so departures go first.
 func (g *group) raisePriority() {
 	if g.requeueRead != nil && g.view.have == nil && g.lostPodNode() {
 		g.requeueRead()

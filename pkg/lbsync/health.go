@@ -37,6 +37,8 @@ type TargetHealth struct {
 	Zone string
 	// SecurityGroups are those of the interface that takes the traffic, or nil if they are unknown.
 	SecurityGroups []string
+	// Routed is as in [Location].
+	Routed bool
 	// Stranger is true if no record explains the target.
 	Stranger bool
 }
@@ -50,7 +52,7 @@ type GroupHealth struct {
 	Err error
 	// InStep is true if nothing is waiting to be registered after a change of the binding.
 	InStep bool
-	// PodNodeJoining is true if a node with a ready pod is waiting to be registered.
+	// PodNodeJoining is true if a ready pod, or a node with one, is waiting to be registered.
 	PodNodeJoining bool
 	// Targets are sorted. Those that are draining are left out.
 	Targets []TargetHealth
@@ -66,7 +68,7 @@ type Health struct {
 	PodsKnown bool
 	// PodNodes are the nodes with a ready pod, sorted.
 	PodNodes []string
-	// ReadyPods is true if any endpoint is ready, even one that names no node.
+	// ReadyPods is true if any endpoint is ready, even one that names no node, or any pod that was supplied is [Serving].
 	ReadyPods bool
 }
 
@@ -76,7 +78,7 @@ func (s *Syncer) Health(name types.NamespacedName) Health {
 	var h Health
 	s.mu.Lock()
 	if svc := s.bindings.services[name]; svc != nil {
-		h = Health{PodsKnown: svc.podsKnown, PodNodes: svc.podNodes(), ReadyPods: svc.readyPods}
+		h = Health{PodsKnown: svc.podsKnown, PodNodes: svc.podNodes(), ReadyPods: svc.hasReadyPods()}
 		for _, g := range svc.groups {
 			if !g.Unbound {
 				h.Groups = append(h.Groups, g.health())
@@ -99,6 +101,9 @@ func (g *group) health() GroupHealth {
 		h.LeftOut = maps.Clone(g.plan.leftOut)
 		hasPod := func(m *member) bool { return !g.service.pods[m.name].readySince.IsZero() }
 		h.PodNodeJoining = slices.ContainsFunc(g.plan.register, func(t Target) bool { return slices.ContainsFunc(g.nodes.index.claimants(t), hasPod) })
+		if g.HoldsPods() {
+			h.PodNodeJoining = len(g.plan.register) > 0 || g.plan.incomplete
+		}
 	}
 	ours := g.planInput().ours
 	h.Targets = slices.Grow(h.Targets, len(g.view.have))
@@ -107,6 +112,11 @@ func (g *group) health() GroupHealth {
 		if claimants := g.nodes.index.claimants(t); len(claimants) > 0 {
 			m := claimants[0]
 			target.Node, target.Zone, target.SecurityGroups = m.name, m.zone, g.nodes.instances[m.instance].groupsFor(t)
+		} else if e := g.service.supply.at(t.Addr); e != nil {
+			target.Node, target.SecurityGroups, target.Routed = e.Node, e.SecurityGroups, e.Routed
+			if m := g.nodes.index.byName[e.Node]; m != nil && !e.Routed {
+				target.Zone = m.zone
+			}
 		}
 		h.Targets = append(h.Targets, target)
 	}

@@ -69,13 +69,13 @@ func randomInput(r *rand.Rand, nodes int) *planInput {
 func TestAReadThatBeganBeforeAWriteEndedDoesNotUndoIt(t *testing.T) {
 	a, b, start := Target{Instance: "i-a"}, Target{Instance: "i-b"}, time.Now()
 	v := view{writes: map[Target]write{}}
-	v.observe([]registration{{a, justRegistered}}, start)
+	v.observe([]registration{{Target: a, verdict: justRegistered}}, start)
 	v.end([]Target{a}, removed)
 	v.end([]Target{b}, added)
-	if drifted, again := v.observe([]registration{{a, justRegistered}}, start); len(drifted) > 0 || again.IsZero() || !v.surelyLacks(a) || v.surelyLacks(b) {
+	if drifted, again := v.observe([]registration{{Target: a, verdict: justRegistered}}, start); len(drifted) > 0 || again.IsZero() || !v.surelyLacks(a) || v.surelyLacks(b) {
 		t.Errorf("the stale read was believed: %v", v.have)
 	}
-	drifted, _ := v.observe([]registration{{a, justRegistered}}, start.Add(time.Hour))
+	drifted, _ := v.observe([]registration{{Target: a, verdict: justRegistered}}, start.Add(time.Hour))
 	if diff := cmp.Diff([]string{"i-a:0", "i-b:0"}, ids(drifted)); diff != "" {
 		t.Errorf("a later read was not believed: %s", diff)
 	}

@@ -1,6 +1,7 @@
 package lbsync
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -58,8 +59,13 @@ func (s *Syncer) Preview(ctx context.Context, name types.NamespacedName) []Group
 			plans[i].Err = unlocked(func() error { return g.read(ctx) })
 		}
 	}
+	s.bindings.claims.reviewIfLacking(svc)
+	claimsErr := unlocked(func() error { _, err := s.bindings.claims.flush(ctx); return err })
 	for i, g := range groups {
 		p := &plans[i]
+		if g.HoldsPods() {
+			p.Err = cmp.Or(p.Err, claimsErr)
+		}
 		if p.Binding = g.Binding; p.Err != nil {
 			continue
 		}

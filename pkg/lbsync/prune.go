@@ -8,13 +8,16 @@ import (
 )
 
 // canPruneRecord reports whether g's record holds something that is no longer needed: a former
-// node port, or the whole of an unbound binding, once our targets there are gone.
+// node port, or the whole of an unbound binding, once our targets there are gone; or Inheriting.
 func (g *group) canPruneRecord() bool {
-	if !g.Unbound && len(g.FormerPorts) == 0 {
+	if !g.Unbound && len(g.FormerPorts) == 0 && !g.Inheriting {
 		return false
 	}
 	if g.gone || g.Retired {
 		return g.gone && g.Unbound
+	}
+	if g.HoldsPods() && (g.registry.claims.table == nil || g.registry.claims.lacks(g.service) || g.plan.turning || g.service.supply == nil && !g.Unbound) {
+		return false
 	}
 	if !g.planned || g.plan.moving || slices.ContainsFunc(g.plan.deregister, func(t Target) bool { return g.Unbound || t.Port != g.NodePort }) {
 		return false
@@ -37,7 +40,7 @@ func (g *group) pruneRecord(ctx context.Context) error {
 		case r.Unbound:
 			changes[r.Group.ARN] = nil
 		default:
-			r.FormerPorts = nil
+			r.FormerPorts, r.Inheriting = nil, false
 			changes[r.Group.ARN] = &r
 		}
 		return changes, nil

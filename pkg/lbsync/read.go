@@ -31,7 +31,7 @@ func readTargets(ctx context.Context, api ELB, arn string) ([]registration, erro
 		h := d.TargetHealth
 		absent := h != nil && (h.State == elbtypes.TargetHealthStateEnumDraining || h.Reason == elbtypes.TargetHealthReasonEnumNotRegistered)
 		if d.Target != nil && !absent {
-			targets = append(targets, registration{targetOf(aws.ToString(d.Target.Id), aws.ToInt32(d.Target.Port)), verdictOf(h)})
+			targets = append(targets, registration{targetOf(aws.ToString(d.Target.Id), aws.ToInt32(d.Target.Port)), verdictOf(h), aws.ToString(d.Target.AvailabilityZone) == anyZone})
 		}
 	}
 	return targets, nil
@@ -61,12 +61,15 @@ func (g *group) keepReading(ctx context.Context) {
 		g.mu.Lock()
 		now, due := time.Now(), earliest(g.readDue, g.urgentDue)
 		urgent := g.view.have == nil || !g.urgentDue.IsZero() && !g.urgentDue.After(now)
-		early := false
-		if !urgent && !g.earlyDue.IsZero() && !now.Before(earliest(due, g.earlyDue)) {
+		poll, early := g.nextPoll(), false
+		if !poll.IsZero() {
+			due = earliest(due, poll)
+			early = !urgent && !now.Before(due)
+		} else if !urgent && !g.earlyDue.IsZero() && !now.Before(earliest(due, g.earlyDue)) {
 			early, g.earlyDue = g.registry.earlyReads.Allow(), g.nextEarlyRead()
 		}
 		if now.Before(due) && !early {
-			if !urgent { // A first read that has failed waits out its back-off, and takes no early read.
+			if !urgent && poll.IsZero() { // A first read that has failed waits out its back-off, and takes no early read.
 				due = earliest(due, g.earlyDue)
 			}
 			g.mu.Unlock()
@@ -96,7 +99,7 @@ func (g *group) keepReading(ctx context.Context) {
 // lostPodNode reports whether a node that runs the Service's pods has gone or is leaving. A new
 // leader has every group to read, and begins with those for which this is true.
 func (g *group) lostPodNode() bool {
-	if !g.service.policy.EndpointsOnly {
+	if !g.HoldsNodes() || !g.service.policy.EndpointsOnly {
 		return false // Every such group holds every node, and reading them all first would delay the writes.
 	}
 	for name := range g.service.pods {
@@ -161,6 +164,9 @@ func (g *group) read(ctx context.Context) error {
 	}
 	if learntMore {
 		g.nodes.wakeIfPrunable()
+	}
+	if g.Inheriting {
+		g.registry.claims.reviewIfLacking(g.service)
 	}
 	return nil
 }

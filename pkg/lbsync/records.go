@@ -24,11 +24,14 @@ type bindingRecord struct {
 	Local         bool   `json:"local,omitempty"`
 	EndpointsOnly bool   `json:"endpointsOnly,omitempty"`
 	NodeLabels    string `json:"nodeLabels,omitempty"`
+	StartedPods   bool   `json:"startedPods,omitempty"`
 
 	// FormerPorts are earlier node ports on which the group may still hold our nodes.
 	FormerPorts []int32 `json:"formerPorts,omitempty"`
 	// Prefilled is set if the group held our nodes before it was bound.
 	Prefilled bool `json:"prefilled,omitempty"`
+	// Inheriting is set until the targets of a group that [Binding.Inherits] them are surely all on record.
+	Inheriting bool `json:"inheriting,omitempty"`
 	// Unbound is set while our targets are being taken out.
 	Unbound bool `json:"unbound,omitempty"`
 	// Retired is set, with Unbound, on a provisioned group that awaits its deletion. Its targets stay,
@@ -49,8 +52,16 @@ func recordKey(arn string) string {
 func (r bindingRecord) Valid(key string) bool {
 	_, err := labels.Parse(r.NodeLabels)
 	return err == nil && r.Namespace != "" && r.Service != "" && recordKey(r.Group.ARN) == key &&
-		(r.Group.Type == Instances || r.Group.Type == NodeIPs) && (r.Group.Family == IPv4 || r.Group.Family == IPv6) &&
-		r.NodePort > 0 && r.NodePort <= 65535
+		slices.Contains([]TargetType{Instances, NodeIPs, PodIPs}, r.Group.Type) && (r.Group.Family == IPv4 || r.Group.Family == IPv6) &&
+		(r.NodePort > 0) == r.HoldsNodes() && r.NodePort <= 65535
+}
+
+// Format implements records.Versioned. A release that knows only of nodes would register them in any group.
+func (r bindingRecord) Format() int {
+	if r.HoldsNodes() {
+		return 1
+	}
+	return 2
 }
 
 // Owner implements records.Owned.
@@ -61,26 +72,30 @@ func (r bindingRecord) serviceName() types.NamespacedName {
 }
 
 func (r bindingRecord) policy() Policy {
-	p := Policy{Local: r.Local, EndpointsOnly: r.EndpointsOnly}
+	p := Policy{Local: r.Local, EndpointsOnly: r.EndpointsOnly, StartedPods: r.StartedPods}
 	if r.NodeLabels != "" {
 		p.NodeLabels, _ = labels.Parse(r.NodeLabels) // Valid has checked it
 	}
 	return p
 }
 
-func (r bindingRecord) ports() []int32 { return append([]int32{r.NodePort}, r.FormerPorts...) }
-
-// takes reports whether t is of the group's type and family.
-func (r bindingRecord) takes(t Target) bool {
-	if r.Group.Type == Instances {
-		return !t.Addr.IsValid()
+// ports returns the node ports on which the group may hold our nodes.
+func (r bindingRecord) ports() []int32 {
+	if r.NodePort == 0 {
+		return slices.Clone(r.FormerPorts)
 	}
-	return t.Addr.IsValid() && t.Addr.Is6() == (r.Group.Family == IPv6)
+	return append([]int32{r.NodePort}, r.FormerPorts...)
 }
 
 // rebound returns r with svc's binding b.
 func (r bindingRecord) rebound(svc Service, b Binding) bindingRecord {
-	r.FormerPorts = slices.DeleteFunc(r.ports(), func(port int32) bool { return port == 0 || port == b.NodePort })
+	if !b.HoldsNodes() {
+		b.NodePort = 0
+	}
+	r.FormerPorts = slices.DeleteFunc(r.ports(), func(port int32) bool { return b.Unmanaged || port == b.NodePort })
+	// Pods must never be left behind for what the group once held: their addresses pass to others.
+	r.Prefilled = r.Prefilled && (r.HoldsPods() || !b.HoldsPods())
+	r.Inheriting, r.StartedPods = r.Inheriting && b.HoldsPods(), svc.Policy.StartedPods
 	r.Namespace, r.Service, r.UID = svc.Name.Namespace, svc.Name.Name, svc.UID
 	r.Binding, r.Unbound, r.Retired = b, false, false
 	r.Local, r.EndpointsOnly, r.NodeLabels = svc.Policy.Local, svc.Policy.EndpointsOnly, ""

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/time/rate"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/klog/v2"
 
 	"github.com/dualstack-agent/node-agent/internal/records"
@@ -23,14 +24,17 @@ import (
 // registry owns the bindings: their records, and the Services and groups that follow those records.
 type registry struct {
 	*common
-	nodes *nodeTracker
-	table *records.Table[bindingRecord]
+	nodes  *nodeTracker
+	claims *claims
+	table  *records.Table[bindingRecord]
 	// turn guards the table. It is held from working out a change of the records
 	// until the groups follow it, and is taken before mu.
 	turn      *semaphore.Weighted
 	wakeStart wake.Signal
 	// earlyReads limits the early reads of all groups together.
 	earlyReads *rate.Limiter
+	// polled holds the ARNs that were last given to [Syncer.Poll].
+	polled sets.Set[string]
 
 	services  map[types.NamespacedName]*service
 	groups    map[string]*group // by ARN
@@ -38,12 +42,13 @@ type registry struct {
 }
 
 // newRegistry takes over the records that an earlier leader left in table.
-func newRegistry(c *common, table *records.Table[bindingRecord], nodes *nodeTracker) *registry {
+func newRegistry(c *common, table *records.Table[bindingRecord], nodes *nodeTracker, claims *claims) *registry {
 	reg := &registry{
-		common: c, nodes: nodes, table: table, turn: semaphore.NewWeighted(1), wakeStart: wake.NewSignal(),
+		common: c, nodes: nodes, claims: claims, table: table, turn: semaphore.NewWeighted(1), wakeStart: wake.NewSignal(),
 		services: map[types.NamespacedName]*service{}, groups: map[string]*group{}, balancers: balancers{},
 		earlyReads: rate.NewLimiter(earlyReadRate, earlyReadBurst),
 	}
+	claims.registry = reg
 	now := time.Now()
 	for _, r := range table.All() {
 		g := reg.newGroup(r.Group.ARN)
@@ -110,7 +115,13 @@ func (reg *registry) changeRecords(ctx context.Context, fresh map[string]*group,
 		if len(svc.groups) == 0 {
 			delete(reg.services, svc.name)
 		}
+		if len(svc.groups) == 0 && reg.claims.of(svc.name).any() || reg.claims.lacks(svc) {
+			reg.claims.review(svc.name)
+		}
 		svc.refreshStatus()
+		if reg.cfg.OnBindings != nil {
+			reg.cfg.OnBindings(svc.name)
+		}
 	}
 	return nil
 }
@@ -147,7 +158,7 @@ func (reg *registry) setGroup(g *group, r bindingRecord) {
 	}
 	old := g.bindingRecord
 	changed := g.service == nil || old.Binding != r.Binding || old.Unbound != r.Unbound ||
-		old.Local != r.Local || old.EndpointsOnly != r.EndpointsOnly || old.NodeLabels != r.NodeLabels
+		old.Local != r.Local || old.EndpointsOnly != r.EndpointsOnly || old.NodeLabels != r.NodeLabels || old.StartedPods != r.StartedPods
 	g.bindingRecord = r
 	if !r.Unbound || svc.uid == "" {
 		svc.uid = r.UID
@@ -216,7 +227,7 @@ func (reg *registry) membersChanged(nodes []string, all bool) {
 func (reg *registry) mayHold(t Target) bool {
 	for _, g := range reg.groups {
 		mayBeOn := func(port int32) bool { return !g.view.surelyLacks(t.onPort(port)) }
-		if !g.surelyGone && g.takes(t) && slices.ContainsFunc(g.ownPorts(), mayBeOn) {
+		if !g.surelyGone && g.Group.takes(t) && slices.ContainsFunc(g.ownPorts(), mayBeOn) {
 			return true
 		}
 	}

@@ -25,6 +25,8 @@ type service struct {
 	awaitsBind  bool
 	pods        map[string]pods // by Node name
 	lingerUntil time.Time
+	// supply is nil unless [Syncer.Supply] has been called.
+	supply *supply
 	// podsKnown and readyPods are as in [Health].
 	podsKnown, readyPods bool
 	// reported is the status of which [Config.OnStatus] was last told.
@@ -90,7 +92,8 @@ func (svc *service) podsChanged() {
 	if svc.refreshPods() && svc.followsPods() {
 		svc.replan()
 	}
-	if known != svc.podsKnown || ready != svc.readyPods || svc.policy.Local && !slices.Equal(nodes, svc.podNodes()) {
+	nodesMatter := svc.policy.Local && slices.ContainsFunc(svc.groups, (*group).HoldsNodes)
+	if known != svc.podsKnown || ready != svc.readyPods || nodesMatter && !slices.Equal(nodes, svc.podNodes()) {
 		svc.reportHealth()
 		for _, g := range svc.groups {
 			g.readEarly()

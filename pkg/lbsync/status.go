@@ -28,14 +28,18 @@ const (
 	// OverQuota: every group serves, with a subset of the members.
 	OverQuota State = "OverQuota"
 	// Pending: a new or changed binding has yet to be carried out.
-	Pending        State = "Pending"
-	NoMembers      State = "NoMembers"
-	TargetsRefused State = "TargetsRefused"
-	Failing        State = "SyncFailed"
-	GroupGone      State = "TargetGroupGone"
+	Pending   State = "Pending"
+	NoMembers State = "NoMembers"
+	// TargetPortMissing: the pods lack the target port, so their targets stay as they were.
+	TargetPortMissing State = "TargetPortMissing"
+	// PodsUnreachable: a pod has an address that no load balancer can reach.
+	PodsUnreachable State = "PodsUnreachable"
+	TargetsRefused  State = "TargetsRefused"
+	Failing         State = "SyncFailed"
+	GroupGone       State = "TargetGroupGone"
 )
 
-var worstLast = []State{Unbound, Synced, StrayTargets, OverQuota, Pending, NoMembers, TargetsRefused, Failing, GroupGone}
+var worstLast = []State{Unbound, Synced, StrayTargets, OverQuota, Pending, NoMembers, TargetPortMissing, PodsUnreachable, TargetsRefused, Failing, GroupGone}
 
 // Status is the state of a Service's groups. It stays the same while nodes come and go, so that a
 // node change need not write to every Service.
@@ -65,20 +69,29 @@ func (svc *service) refreshStatus() {
 
 func (svc *service) status() Status {
 	var worst Status
+	if svc.supply != nil && svc.supply.Err != nil {
+		worst = Status{Failing, svc.supply.Err.Error()}
+	}
 	var names []string
+	synced := "These target groups follow the nodes: "
 	inUse := slices.ContainsFunc(svc.groups, func(g *group) bool { return !g.Retired })
 	for _, g := range svc.groups {
 		if g.Retired && inUse {
 			continue
 		}
 		names = append(names, g.Group.Name())
+		if g.Unmanaged {
+			synced = "These target groups keep their attributes, and their targets are left to others: "
+		} else if g.HoldsPods() {
+			synced = "These target groups follow the pods: "
+		}
 		if status := g.status(); slices.Index(worstLast, status.State) > slices.Index(worstLast, worst.State) {
 			worst = status
 		}
 	}
 	if worst.State == Synced {
 		const shown = 3 // keeps the message to one line
-		worst.Message = "These target groups follow the nodes: " + strings.Join(names[:min(shown, len(names))], ", ")
+		worst.Message = synced + strings.Join(names[:min(shown, len(names))], ", ")
 		if len(names) > shown {
 			worst.Message += fmt.Sprintf(" and %d more", len(names)-shown)
 		}
@@ -93,8 +106,14 @@ func (g *group) status() Status {
 	if g.gone && !g.Unbound && g.reads.Lasting() != nil {
 		return status(GroupGone, " no longer exists; make it again, or bind another")
 	}
-	if err := cmp.Or(g.writes[deregister].retry.Lasting(), g.writes[register].retry.Lasting(), g.reads.Lasting(), g.pruning.Lasting(), g.nodes.index.err); err != nil {
-		return status(Failing, " cannot follow the nodes, and the agent keeps trying: %s", awsapi.Message(err))
+	cannot, recordsErr := "follow the nodes", g.nodes.index.err
+	if g.Unmanaged {
+		cannot, recordsErr = "be read", nil
+	} else if g.HoldsPods() {
+		cannot, recordsErr = "follow the pods", g.registry.claims.lastingErr(g.service.name)
+	}
+	if err := cmp.Or(g.writes[deregister].retry.Lasting(), g.writes[register].retry.Lasting(), g.reads.Lasting(), g.pruning.Lasting(), recordsErr); err != nil {
+		return status(Failing, " cannot %s, and the agent keeps trying: %s", cannot, awsapi.Message(err))
 	}
 	for d, w := range g.writes {
 		for _, t := range slices.SortedFunc(maps.Keys(w.refused), compareTargets) {
@@ -106,9 +125,15 @@ func (g *group) status() Status {
 	switch p := g.plan; {
 	case !g.inStep || g.Unbound:
 		return status(Pending, " is being brought in step")
-	case p.members == 0 && p.wanted > 0:
+	case p.fault.State != "":
+		return status(p.fault.State, "%s", p.fault.Message)
+	case g.HoldsPods() && p.capped:
+		return status(OverQuota, " holds a subset of the pods, since all of them would pass AWS's quota of targets. Have the quota raised, or set %s to %s", keys.TargetType, NodeIPs)
+	case !g.HoldsNodes() && (len(p.strays) == 0 || p.incomplete || g.Inheriting):
+		return Status{State: Synced}
+	case g.HoldsNodes() && p.members == 0 && p.wanted > 0:
 		return status(NoMembers, " has no member, so the nodes that are registered stay, though they are leaving or not selected. %s", countLeftOut(p.leftOut))
-	case p.members == 0:
+	case g.HoldsNodes() && p.members == 0:
 		return status(NoMembers, " has no member. %s", countLeftOut(p.leftOut))
 	case p.capped:
 		return status(OverQuota, " holds a subset of the nodes, since all of them would pass AWS's quota of targets. To choose them, set %s: endpoints or %starget-node-labels",

@@ -76,8 +76,10 @@ type Config struct {
 	// OnHealth is called when a Service's [Syncer.Health] may have changed in a way that matters.
 	// The pods' nodes matter only under [Policy.Local], and OnInstances tells of security groups.
 	OnHealth func(types.NamespacedName)
-	// OnInstances is called when [Syncer.Instances] has other zones or security groups.
+	// OnInstances is called when [Syncer.Instances] has other zones or security groups, or [Syncer.PodPorts] other ports.
 	OnInstances func()
+	// OnBindings is called when a Service's records have changed.
+	OnBindings func(types.NamespacedName)
 	// OnRepair is told how many targets were put right after a change by someone else.
 	OnRepair func(targets int)
 }
@@ -123,8 +125,12 @@ func New(ctx context.Context, cfg Config) (*Syncer, error) {
 		return nil, err
 	}
 	s := &Syncer{common: &common{cfg: cfg}}
+	claims, err := newClaims(ctx, s.common, store)
+	if err != nil {
+		return nil, err
+	}
 	s.nodes = newNodeTracker(s.common, ledger)
-	s.bindings = newRegistry(s.common, bindings, s.nodes)
+	s.bindings = newRegistry(s.common, bindings, s.nodes, claims)
 	s.nodes.groups, s.metrics = s.bindings, newMetrics(s.bindings)
 	if len(s.bindings.groups) > 0 {
 		ledger.Expect(ctx)
@@ -148,6 +154,7 @@ func (s *Syncer) Run(ctx context.Context) error {
 	wg.Go(func() { s.nodes.keepLedger(ctx) })
 	wg.Go(func() { s.nodes.keepConfirming(ctx) })
 	wg.Go(func() { s.bindings.runGroups(ctx) })
+	wg.Go(func() { s.bindings.claims.keep(ctx) })
 	wg.Go(func() { s.keepRecords(ctx) })
 	wg.Wait()
 	return nil
@@ -169,7 +176,7 @@ func (c *common) awaitCaches(ctx context.Context) error {
 // keepRecords puts back records that someone deleted or changed.
 func (s *Syncer) keepRecords(ctx context.Context) {
 	for wake.After(ctx, s.cfg.ResyncPeriod) {
-		if err := errors.Join(s.nodes.ledger.Repair(ctx), s.bindings.table.Repair(ctx)); err != nil && ctx.Err() == nil {
+		if err := errors.Join(s.nodes.ledger.Repair(ctx), s.bindings.table.Repair(ctx), s.bindings.claims.repair(ctx)); err != nil && ctx.Err() == nil {
 			klog.FromContext(ctx).Error(err, "Could not check the records")
 		}
 	}

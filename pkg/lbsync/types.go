@@ -11,13 +11,14 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
-// TargetType says how a target group names a node.
+// TargetType says what a target group holds.
 type TargetType string
 
 // The target types.
 const (
 	Instances TargetType = "instance"
 	NodeIPs   TargetType = "node-ip"
+	PodIPs    TargetType = "pod-ip"
 )
 
 // Family is a target group's address family.
@@ -47,6 +48,14 @@ func (g Group) Name() string {
 	return g.ARN
 }
 
+// takes reports whether t is of the group's type and family.
+func (g Group) takes(t Target) bool {
+	if g.Type == Instances {
+		return !t.Addr.IsValid()
+	}
+	return t.Addr.IsValid() && t.Addr.Is6() == (g.Family == IPv6)
+}
+
 // Port identifies a port of a Service.
 type Port struct {
 	Name     string      `json:"name,omitempty"`
@@ -59,18 +68,32 @@ func PortOf(p v1.ServicePort) Port {
 	return Port{Name: p.Name, Number: p.Port, Protocol: p.Protocol}
 }
 
-// Binding asks for a Service's nodes in one target group.
+// Binding asks for a Service's nodes or pods in one target group.
 type Binding struct {
 	Group Group `json:"group"`
 	// Port is stored for the caller, which needs it to follow a new node port.
-	Port     Port  `json:"port"`
+	Port Port `json:"port"`
+	// NodePort is zero unless the group is to hold nodes.
 	NodePort int32 `json:"nodePort"`
 	// Provisioned marks a group that the caller made and will delete. In such a group the cluster's
 	// nodes are deregistered from every other port. Unbinding it leaves its targets in place.
 	Provisioned bool `json:"provisioned,omitempty"`
 	// HandOver is stored for the caller.
 	HandOver HandOver `json:"handOver,omitzero"`
+	// Unmanaged leaves the group's targets to others. They are read, and never written.
+	Unmanaged bool `json:"unmanaged,omitempty"`
+	// Inherits makes ours the targets that a group of [PodIPs] has when it is first bound. It is for
+	// a group that another controller filled for the same Service.
+	Inherits bool `json:"inherits,omitempty"`
+	// OpensPorts is stored for the caller, which lets the load balancer reach such a group's pods.
+	OpensPorts bool `json:"opensPorts,omitempty"`
 }
+
+// HoldsNodes reports whether the binding asks for nodes, and so needs a node port.
+func (b Binding) HoldsNodes() bool { return !b.Unmanaged && b.Group.Type != PodIPs }
+
+// HoldsPods reports whether the binding asks for pods.
+func (b Binding) HoldsPods() bool { return !b.Unmanaged && b.Group.Type == PodIPs }
 
 // HandOver is what a caller must remember of a group that another controller
 // kept before, so that binding it changes nothing for clients.
@@ -91,6 +114,8 @@ type Policy struct {
 	EndpointsOnly bool
 	// NodeLabels admits only the Nodes that it matches; nil admits all.
 	NodeLabels labels.Selector
+	// StartedPods is stored for the caller, which then supplies pods as [Serving] before they are ready.
+	StartedPods bool
 }
 
 // Service is all that one Service asks of the [Syncer].
@@ -110,7 +135,7 @@ type Service struct {
 
 // Target is an instance or an address, on a port.
 type Target struct {
-	// Instance is set in a group of [Instances], and Addr in one of [NodeIPs].
+	// Instance is set in a group of [Instances], and Addr in any other.
 	Instance string
 	Addr     netip.Addr
 	Port     int32

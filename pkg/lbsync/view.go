@@ -2,6 +2,7 @@ package lbsync
 
 import (
 	"maps"
+	"net/netip"
 	"time"
 	"unique"
 
@@ -29,6 +30,7 @@ type write struct {
 type registration struct {
 	Target
 	verdict unique.Handle[verdict]
+	routed  bool
 }
 
 // holding is what we know of a registered target.
@@ -52,6 +54,8 @@ type view struct {
 	// ports are those on which the last read left a target in have.
 	ports  []int32
 	writes map[Target]write
+	// routed holds the addresses of have and writes that are in no subnet of the VPC.
+	routed sets.Set[netip.Addr]
 	readAt time.Time
 	// takeover stands for the last leader's writes, which may have gone on until this one started.
 	takeover settle.Write
@@ -106,7 +110,23 @@ func (v *view) observe(found []registration, start time.Time) (drifted []Target,
 		ports.Insert(t.Port)
 	}
 	v.have, v.ports, v.readAt = have, sets.List(ports), start
+	v.observeRouted(found)
 	return drifted, again
+}
+
+func (v *view) observeRouted(found []registration) {
+	routed := sets.New[netip.Addr]()
+	for _, r := range found {
+		if r.routed {
+			routed.Insert(r.Addr)
+		}
+	}
+	for t := range v.writes {
+		if v.routed.Has(t.Addr) {
+			routed.Insert(t.Addr)
+		}
+	}
+	v.routed = routed
 }
 
 // set makes v agree with other about t.

@@ -16,6 +16,8 @@ import (
 // initialPoll is how often a group is read while old nodes wait for new targets to take traffic.
 const initialPoll = 3 * time.Second
 
+const anyZone = "all"
+
 // step is what a group's writer does next.
 type step struct {
 	direction direction
@@ -52,10 +54,11 @@ func (g *group) nextStep() step {
 			next.priority = awsapi.Departure
 		}
 		next.idleUntil = g.plan.recheck
-		for d, todo := range [][]Target{register: g.plan.register, deregister: g.plan.deregister} {
-			batch, due := g.writes[d].batch(todo, now)
+		todo := [...][]Target{register: g.plan.register, deregister: g.plan.deregister}
+		for _, d := range g.writeOrder() {
+			batch, due := g.writes[d].batch(todo[d], now)
 			if len(batch) > 0 {
-				next.direction, next.batch = direction(d), batch
+				next.direction, next.batch = d, batch
 				return next
 			}
 			next.idleUntil = earliest(next.idleUntil, due)
@@ -65,6 +68,15 @@ func (g *group) nextStep() step {
 		next.pruneRecord, next.idleUntil = !g.pruning.Waiting(now), earliest(next.idleUntil, g.pruning.Due)
 	}
 	return next
+}
+
+// writeOrder adds before it removes, except for pods. One that must wait for its successor is retained
+// by the plan, and any other has only seconds left to answer.
+func (g *group) writeOrder() [2]direction {
+	if g.HoldsPods() {
+		return [2]direction{deregister, register}
+	}
+	return [2]direction{register, deregister}
 }
 
 // noteProgress measures how long g takes to get in step.
@@ -80,7 +92,7 @@ func (g *group) noteProgress() {
 		}
 	}
 	g.behindSince, g.drifted = time.Time{}, 0
-	g.inStep = g.inStep || !g.nodes.index.waiting() || g.plan.members > 0
+	g.inStep = g.inStep || !g.plan.incomplete
 }
 
 // keepWriting carries out g's plan, one call at a time.
@@ -135,13 +147,13 @@ func (g *group) writeInTurn(ctx context.Context, priority awsapi.Priority) error
 		g.mu.Unlock()
 		return next.readQuota.refreshQuota(ctx)
 	}
-	undo := g.view.begin(next.batch)
+	undo, targets := g.view.begin(next.batch), g.describe(next)
 	g.mu.Unlock()
 	if len(next.batch) == 0 {
 		return nil
 	}
 	ctx, sent := awsapi.Trace(ctx)
-	err := g.send(ctx, next)
+	err := g.send(ctx, next.direction, targets)
 
 	g.mu.Lock()
 	defer g.mu.Unlock()
@@ -158,13 +170,24 @@ func (g *group) writeInTurn(ctx context.Context, priority awsapi.Priority) error
 	return err
 }
 
-func (g *group) send(ctx context.Context, next step) error {
+// describe puts a batch in AWS's form. An address that is in no subnet of the VPC needs the zone "all".
+// https://docs.aws.amazon.com/elasticloadbalancing/latest/APIReference/API_TargetDescription.html
+func (g *group) describe(next step) []elbtypes.TargetDescription {
 	targets := make([]elbtypes.TargetDescription, len(next.batch))
 	for i, t := range next.batch {
 		targets[i] = elbtypes.TargetDescription{Id: aws.String(t.ID()), Port: aws.Int32(t.Port)}
+		if e := g.service.supply.at(t.Addr); e != nil && e.Routed {
+			g.view.routed.Insert(t.Addr)
+		}
+		if g.view.routed.Has(t.Addr) {
+			targets[i].AvailabilityZone = aws.String(anyZone)
+		}
 	}
-	var err error
-	if next.direction == register {
+	return targets
+}
+
+func (g *group) send(ctx context.Context, d direction, targets []elbtypes.TargetDescription) (err error) {
+	if d == register {
 		_, err = g.cfg.ELB.RegisterTargets(ctx, &elb.RegisterTargetsInput{TargetGroupArn: &g.arn, Targets: targets})
 	} else {
 		_, err = g.cfg.ELB.DeregisterTargets(ctx, &elb.DeregisterTargetsInput{TargetGroupArn: &g.arn, Targets: targets})

@@ -4,6 +4,7 @@ package deploy
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -20,6 +21,7 @@ import (
 // TestTokens installs the chart in each way, and makes every request with the token of every kind of pod.
 func TestTokens(t *testing.T) {
 	run(t, "", "kubectl", "create", "--filename", "testdata/objects.yaml")
+	run(t, "", "kubectl", "patch", "pod", "gated", "--subresource=status", "--type=merge", "--patch", fmt.Sprintf(setConditions, gatedPodConditions))
 
 	for _, install := range []struct {
 		namespace, values string
@@ -34,7 +36,7 @@ func TestTokens(t *testing.T) {
 			run(t, "", "helm", "install", "node-agent", chart, "--create-namespace", "--namespace", install.namespace, "--set", install.values)
 			defer run(t, "", "helm", "uninstall", "node-agent", "--namespace", install.namespace)
 
-			requests := slices.Concat(ownNodeRequests(), otherNodeRequests(), serviceRequests(), namespaceRequests(install.namespace), eventRequests())
+			requests := slices.Concat(ownNodeRequests(), otherNodeRequests(), serviceRequests(), podRequests(), namespaceRequests(install.namespace), eventRequests())
 			for account, roles := range install.accounts {
 				t.Run(account, func(t *testing.T) {
 					checkToken(t, podToken(t, install.namespace, account), roles, requests)

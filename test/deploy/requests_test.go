@@ -141,6 +141,31 @@ func serviceRequests() []request {
 	}
 }
 
+// gatedPodConditions are those that the Pod "gated" has. A merge patch replaces the whole list.
+const (
+	notReady           = `{"type":"Ready","status":"False"}`
+	gatedPodConditions = notReady + `,{"type":"target-health.elbv2.k8s.aws/web","status":"False"}`
+	setConditions      = `{"status":{"conditions":[%s]}}`
+)
+
+func podRequests() []request {
+	const pod, status = "/api/v1/namespaces/default/pods/gated", "/api/v1/namespaces/default/pods/gated/status"
+	with := func(kind, value string) string { return fmt.Sprintf(`,{"type":%q,"status":%q}`, kind, value) }
+	return []request{
+		{"list Pods", leader, "GET", "/api/v1/pods", ""},
+		patch("open the gate", leader, status, setConditions, gatedPodConditions+with(keys.TargetHealthyGate, "True")),
+		patch("open the LBC's gate", leader, status, setConditions, notReady+with(keys.LBCGatePrefix+"web", "True")),
+
+		patch("shut the gate", nobody, status, setConditions, gatedPodConditions+with(keys.TargetHealthyGate, "False")),
+		patch("open another's gate", nobody, status, setConditions, gatedPodConditions+with("example.com/gate", "True")),
+		patch("remove a Pod's conditions", nobody, status, setConditions, ""),
+		patch("change a Pod's address", nobody, status, `{"status":{"podIP":"10.0.0.9","podIPs":[{"ip":"10.0.0.9"}]}}`),
+		patch("label a Pod through status", nobody, status, setLabel, "app"),
+		patch("label a Pod", nobody, pod, setLabel, "app"),
+		{"delete a Pod", nobody, "DELETE", pod, ""},
+	}
+}
+
 // namespaceRequests are about the agent's own namespace, and the rest of the API.
 func namespaceRequests(namespace string) []request {
 	configMaps := "/api/v1/namespaces/" + namespace + "/configmaps"
@@ -153,6 +178,7 @@ func namespaceRequests(namespace string) []request {
 		create(leader, configMaps, keys.ClusterRecords),
 		create(leader, configMaps, keys.NodeRecords),
 		create(leader, configMaps, keys.BindingRecords),
+		create(leader, configMaps, keys.PodRecords),
 		create(leader, configMaps, keys.LoadBalancerRecords),
 		create(leader, configMaps, keys.AcceleratorRecords),
 		{"read the cluster's UID", leader, "GET", "/api/v1/namespaces/kube-system", ""},
@@ -167,7 +193,6 @@ func namespaceRequests(namespace string) []request {
 		{"list Leases", nobody, "GET", leases, ""},
 		{"watch another Lease", nobody, "GET", leases + "?watch=true&timeoutSeconds=1&fieldSelector=metadata.name=kube-scheduler", ""},
 		{"list Secrets", nobody, "GET", "/api/v1/secrets", ""},
-		{"list Pods", nobody, "GET", "/api/v1/pods", ""},
 	}
 }
 

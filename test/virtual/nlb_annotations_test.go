@@ -8,7 +8,6 @@ import (
 
 	v1 "k8s.io/api/core/v1"
 
-	"github.com/dualstack-agent/node-agent/internal/keys"
 	"github.com/dualstack-agent/node-agent/internal/leader/attributes"
 	"github.com/dualstack-agent/node-agent/test/awssim"
 )
@@ -111,7 +110,7 @@ func TestRefusedAnnotationLeavesAWSAsItWas(t *testing.T) {
 			{groupAttributes, "deregistration_delay.timeout_seconds=4000", "3600"},
 			{aws + "additional-resource-tags", "dualstack-agent.io/cluster=other", "ownership"},
 			{aws + "additional-resource-tags", "elbv2.k8s.aws/cluster=other", "ownership"},
-			{aws + "nlb-target-type", "ip", keys.TargetType},
+			{aws + "nlb-target-type", "alb", "instance"},
 			{sourceRanges, "198.51.100.0/24,nonsense", "nonsense"},
 		} {
 			key, value, fix := row[0], row[1], row[2]

@@ -13,7 +13,7 @@ node-agent{{ if .Values.leader.split }}-leader{{ end }}
 
 {{/* The ConfigMaps that hold the leader's records. */}}
 {{- define "node-agent.records" -}}
-["node-agent-cluster", "node-agent-nodes", "node-agent-bindings", "node-agent-load-balancers", "node-agent-accelerators"]
+["node-agent-cluster", "node-agent-nodes", "node-agent-bindings", "node-agent-pods", "node-agent-load-balancers", "node-agent-accelerators"]
 {{- end }}
 
 {{- define "node-agent.leaderArgs" -}}

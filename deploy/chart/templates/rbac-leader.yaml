@@ -29,6 +29,13 @@ rules:
   - apiGroups: [discovery.k8s.io]
     resources: [endpointslices]
     verbs: [list, watch]
+  # For pod targets and readiness gates.
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [get, list, watch]
+  - apiGroups: [""]
+    resources: [pods/status]
+    verbs: [patch]
   # Its UID tells this cluster's AWS resources from those of a namesake.
   - apiGroups: [""]
     resources: [namespaces]

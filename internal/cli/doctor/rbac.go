@@ -30,12 +30,14 @@ func (c *cluster) rightsOf(installed Agent) []right {
 		right{verbs: "list watch patch", resource: "services"},
 		right{verbs: "patch", resource: "services/status"},
 		right{verbs: "list watch", group: "discovery.k8s.io", resource: "endpointslices"},
+		right{verbs: "get list watch", resource: "pods"},
+		right{verbs: "patch", resource: "pods/status"},
 		right{verbs: "get", resource: "namespaces", name: metav1.NamespaceSystem},
 		right{"create", "coordination.k8s.io", "leases", c.Namespace, ""},
 		right{"get update", "coordination.k8s.io", "leases", c.Namespace, keys.Component},
 		right{"create", "", "configmaps", c.Namespace, ""},
 	)
-	for _, name := range []string{keys.ClusterRecords, keys.NodeRecords, keys.BindingRecords, keys.LoadBalancerRecords, keys.AcceleratorRecords} {
+	for _, name := range []string{keys.ClusterRecords, keys.NodeRecords, keys.BindingRecords, keys.PodRecords, keys.LoadBalancerRecords, keys.AcceleratorRecords} {
 		rights = append(rights, right{"get patch", "", "configmaps", c.Namespace, name})
 	}
 	return rights

@@ -19,18 +19,33 @@ import (
 
 // GroupStatus counts one target group's targets. Those that others registered count too.
 type GroupStatus struct {
-	Name      string      `json:"name"`
-	ARN       string      `json:"arn"`
-	Port      lbsync.Port `json:"port"`
-	NodePort  int32       `json:"nodePort"`
-	Healthy   int         `json:"healthy"`
-	Unhealthy int         `json:"unhealthy"`
+	Name     string      `json:"name"`
+	ARN      string      `json:"arn"`
+	Port     lbsync.Port `json:"port"`
+	NodePort int32       `json:"nodePort"`
+	// Pods and Unmanaged say why NodePort is 0: the targets are pods, or are left to others.
+	Pods      bool `json:"pods,omitempty"`
+	Unmanaged bool `json:"unmanaged,omitempty"`
+	Healthy   int  `json:"healthy"`
+	Unhealthy int  `json:"unhealthy"`
 	// Missing counts the targets that should be registered and are not.
 	Missing int `json:"missing"`
 	// Other counts the rest by AWS's state: initial, draining, unused or unavailable.
 	Other map[elbtypes.TargetHealthStateEnum]int `json:"other,omitempty"`
 	// Error is set if the group could not be read, and the counts mean nothing.
 	Error string `json:"error,omitempty"`
+}
+
+// ports returns the Service's port and where it leads.
+func (g GroupStatus) ports() string {
+	switch {
+	case g.Pods:
+		return fmt.Sprint(g.Port.Number, ":pods")
+	case g.Unmanaged:
+		return fmt.Sprint(g.Port.Number, ":unmanaged")
+	default:
+		return fmt.Sprint(g.Port.Number, ":", g.NodePort)
+	}
 }
 
 type groupHealth struct {
@@ -64,7 +79,7 @@ func (c *Cluster) readHealth(ctx context.Context, services []controller.ServiceP
 // groupStatus counts a group's targets, and says what is wrong with the group, if anything.
 func groupStatus(plan lbsync.GroupPlan, health groupHealth, policy v1.ServiceExternalTrafficPolicy) (g GroupStatus, problem string) {
 	g = GroupStatus{
-		Name: plan.Group.Name(), ARN: plan.Group.ARN, Port: plan.Port, NodePort: plan.NodePort,
+		Name: plan.Group.Name(), ARN: plan.Group.ARN, Port: plan.Port, NodePort: plan.NodePort, Pods: plan.HoldsPods(), Unmanaged: plan.Unmanaged,
 		Missing: len(plan.Register), Other: map[elbtypes.TargetHealthStateEnum]int{},
 	}
 	if err := cmp.Or(plan.Err, health.err); err != nil {
@@ -89,7 +104,7 @@ func groupStatus(plan lbsync.GroupPlan, health groupHealth, policy v1.ServiceExt
 		problem = fmt.Sprintf("has %s: no listener uses the group, the load balancer has no subnet in their zone, or they are stopped", terminal.Count(unused, "unused target"))
 	case g.Healthy+g.Other[elbtypes.TargetHealthStateEnumInitial] == 0:
 		problem = "has no healthy target"
-	case g.Unhealthy > 0 && policy != v1.ServiceExternalTrafficPolicyLocal: // Under Local, nodes with no pod fail on purpose.
+	case g.Unhealthy > 0 && (policy != v1.ServiceExternalTrafficPolicyLocal || g.Pods): // Under Local, nodes with no pod fail on purpose.
 		problem = "has " + terminal.Count(g.Unhealthy, "unhealthy target")
 	}
 	return g, problem

@@ -47,7 +47,7 @@ func (s Status) Print(page *terminal.Page) {
 	for _, service := range s.Services {
 		services = append(services, []string{service.Name, service.LoadBalancer, service.Accelerator})
 		for _, g := range service.Groups {
-			groups = append(groups, append([]string{service.Name, g.Name, fmt.Sprintf("%d:%d", g.Port.Number, g.NodePort)}, g.counts()...))
+			groups = append(groups, append([]string{service.Name, g.Name, g.ports()}, g.counts()...))
 		}
 	}
 	page.Table([]string{"NODE", "INSTANCE", "NODE IPS", "MODE", "SOURCE/DEST CHECK", "MEMBER"}, nodes)

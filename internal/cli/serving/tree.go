@@ -81,13 +81,13 @@ func (r Report) tree() *branch {
 		top.child(diagnosis.AtLoadBalancer, group, r.describeLoadBalancer(route.LoadBalancer)).
 			child(diagnosis.AtListener, group, describeListeners(route)).
 			child(diagnosis.AtTargetGroup, group, describeGroup(route)).
-			child(diagnosis.AtTargets, group, fmt.Sprintf("targets on node port %d: %s", route.NodePort, describeTargets(route.Targets))).
+			child(diagnosis.AtTargets, group, nameTargets(route)+": "+describeTargets(route.Targets)).
 			child(diagnosis.AtPods, group, pods)
 	}
 	if len(r.Routes) == 0 {
 		for _, port := range r.ports {
 			top.child(diagnosis.AtLoadBalancer, "", r.describeLoadBalancer(diagnosis.LoadBalancer{})).
-				child(diagnosis.AtTargets, "", fmt.Sprintf("port %s:%d, node port %d", port.Protocol, port.Port, port.NodePort)).
+				child(diagnosis.AtTargets, "", strings.TrimSuffix(fmt.Sprintf("port %s:%d, node port %d", port.Protocol, port.Port, port.NodePort), ", node port 0")).
 				child(diagnosis.AtPods, "", pods)
 		}
 	}
@@ -115,6 +115,19 @@ func (r Report) describeLoadBalancer(lb diagnosis.LoadBalancer) string {
 		return "load balancer " + r.Hostname
 	}
 	return "load balancer (no DNS name is known)"
+}
+
+func nameTargets(route diagnosis.Route) string {
+	name := "pod targets"
+	if route.Unmanaged {
+		name = "targets that others register"
+	} else if !route.Pods {
+		return fmt.Sprint("targets on node port ", route.NodePort)
+	}
+	if len(route.TargetPorts) == 0 {
+		return name
+	}
+	return name + " on port " + strings.Join(strings.Fields(strings.Trim(fmt.Sprint(route.TargetPorts), "[]")), ", ")
 }
 
 func describeListeners(route diagnosis.Route) string {

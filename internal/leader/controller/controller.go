@@ -21,6 +21,7 @@ import (
 	"github.com/dualstack-agent/node-agent/internal/leader/election"
 	"github.com/dualstack-agent/node-agent/internal/leader/hook"
 	"github.com/dualstack-agent/node-agent/internal/leader/lifecycle"
+	"github.com/dualstack-agent/node-agent/internal/leader/pods"
 	"github.com/dualstack-agent/node-agent/internal/leader/reconcile"
 	"github.com/dualstack-agent/node-agent/internal/leader/service"
 	"github.com/dualstack-agent/node-agent/internal/records"
@@ -57,6 +58,7 @@ type parts struct {
 	informers informers
 	identity  *identity
 	targets   *lbsync.Syncer
+	pods      *pods.Controller
 	services  *service.Controller
 	hooks     *hook.Completer
 }
@@ -77,8 +79,13 @@ func assemble(ctx context.Context, cfg Config, caches informers, events record.E
 		Nodes:       p.informers.nodes, EndpointSlices: p.informers.endpointSlices,
 		ConfigMaps: store.ConfigMaps, Namespace: store.Namespace, DryRun: readOnly,
 		ResyncPeriod: cfg.ResyncPeriod, Events: events, Metrics: cfg.Metrics,
-		OnStatus:    func(name types.NamespacedName) { p.services.Wake(name); p.services.HealthChanged(name) },
-		OnHealth:    func(name types.NamespacedName) { p.services.HealthChanged(name) },
+		OnStatus: func(name types.NamespacedName) {
+			p.services.Wake(name)
+			p.services.HealthChanged(name)
+			p.pods.HealthChanged()
+		},
+		OnHealth:    func(name types.NamespacedName) { p.services.HealthChanged(name); p.pods.HealthChanged() },
+		OnBindings:  func(name types.NamespacedName) { p.pods.BindingsChanged(name) },
 		OnInstances: func() { p.services.InstancesChanged() },
 		OnRepair:    func(n int) { cfg.Drift.Repaired(drift.Target, n) },
 	})
@@ -86,12 +93,28 @@ func assemble(ctx context.Context, cfg Config, caches informers, events record.E
 		return nil, err
 	}
 	p.hooks = hook.New(hook.Config{Options: cfg.Hook, AWS: cfg.AWS, Departures: p.targets.Departures, Events: events, Metrics: cfg.Metrics})
+	p.pods, err = pods.New(pods.Config{
+		Kube: cfg.Kube, Services: p.informers.services, EndpointSlices: p.informers.endpointSlices, Events: events,
+		AWS: cfg.AWS, Cluster: p.identity.cluster, Targets: p.targets, ResyncPeriod: cfg.ResyncPeriod,
+		OnReach: func() { p.services.InstancesChanged() },
+	})
+	if err != nil {
+		return nil, err
+	}
 	p.services, err = service.New(ctx, service.Config{
 		Options: cfg.Options,
 		Kube:    cfg.Kube.CoreV1(), Services: p.informers.services, Events: events, Records: store,
-		AWS: cfg.AWS, Cluster: p.identity.cluster, Targets: p.targets, Engine: reconcile.Engine{Drift: cfg.Drift, DryRun: readOnly}, Metrics: cfg.Metrics,
+		AWS: cfg.AWS, Cluster: p.identity.cluster, Targets: p.targets, Pods: p.pods, Engine: reconcile.Engine{Drift: cfg.Drift, DryRun: readOnly}, Metrics: cfg.Metrics,
 	})
+	if err != nil {
+		p.pods.Close()
+	}
 	return p, err
+}
+
+func (p *parts) close() {
+	p.services.Close()
+	p.pods.Close()
 }
 
 // Run leads until ctx ends. It returns early, with an error, if it cannot do
@@ -108,7 +131,7 @@ func Run(ctx context.Context, cfg Config) error {
 	if err != nil {
 		return err
 	}
-	defer p.services.Close()
+	defer p.close()
 	defer start(ctx, caches.services, caches.endpointSlices)()
 	group.Go(func() error { return watchOutage(ctx, cfg.AWS) })
 	if p.informers.wait(ctx) == nil {
@@ -117,6 +140,7 @@ func Run(ctx context.Context, cfg Config) error {
 		})
 		idle, _ := awsapi.Background(ctx)
 		group.Go(func() error { return p.targets.Run(ctx) })
+		group.Go(func() error { return p.pods.Run(ctx) })
 		group.Go(func() error { return p.services.Run(ctx) })
 		group.Go(func() error { return nodes.Run(idle) })
 		group.Go(func() error { return p.hooks.Run(ctx) })

@@ -14,7 +14,7 @@ func Lead(ctx context.Context, cfg Config) (*parts, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer p.services.Close()
+	defer p.close()
 	defer start(ctx, caches.nodes, caches.services, caches.endpointSlices)()
 	if err := caches.wait(ctx); err != nil {
 		return nil, err
@@ -22,6 +22,7 @@ func Lead(ctx context.Context, cfg Config) (*parts, error) {
 	var wg sync.WaitGroup
 	wg.Go(func() { _ = p.targets.Run(ctx) })
 	wg.Go(func() { _ = p.services.Run(ctx) })
+	wg.Go(func() { _ = p.pods.Run(ctx) })
 	wg.Wait()
 	return p, nil
 }

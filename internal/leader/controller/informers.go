@@ -15,6 +15,7 @@ import (
 	"k8s.io/client-go/tools/cache"
 
 	"github.com/dualstack-agent/node-agent/internal/keys"
+	"github.com/dualstack-agent/node-agent/internal/leader/pods"
 )
 
 // pageSize bounds how many whole objects are in memory during a list.
@@ -29,7 +30,7 @@ func newInformers(kube kubernetes.Interface) informers {
 	return informers{
 		nodes:          newInformer(kube, kube.CoreV1().Nodes(), &v1.Node{}, trimNode),
 		services:       newInformer(kube, kube.CoreV1().Services(""), &v1.Service{}, func(s *v1.Service) { s.ManagedFields = nil }),
-		endpointSlices: newInformer(kube, kube.DiscoveryV1().EndpointSlices(""), &discovery.EndpointSlice{}, trimEndpointSlice),
+		endpointSlices: newInformer(kube, kube.DiscoveryV1().EndpointSlices(""), &discovery.EndpointSlice{}, pods.TrimEndpointSlice),
 	}
 }
 
@@ -109,17 +110,4 @@ func trimNode(n *v1.Node) {
 		}
 	}
 	*n = trimmed
-}
-
-func trimEndpointSlice(s *discovery.EndpointSlice) {
-	for i, e := range s.Endpoints {
-		s.Endpoints[i] = discovery.Endpoint{NodeName: e.NodeName, Conditions: discovery.EndpointConditions{Ready: e.Conditions.Ready}}
-	}
-	*s = discovery.EndpointSlice{
-		ObjectMeta: metav1.ObjectMeta{
-			Namespace: s.Namespace, Name: s.Name, ResourceVersion: s.ResourceVersion,
-			Labels: map[string]string{discovery.LabelServiceName: s.Labels[discovery.LabelServiceName]},
-		},
-		Endpoints: s.Endpoints,
-	}
 }

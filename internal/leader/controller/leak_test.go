@@ -96,6 +96,10 @@ func TestNothingIsKeptOfAServiceThatHasGone(t *testing.T) {
 				keys.Accelerator: "true", attributes: "stickiness.enabled=true", keys.AWSPrefix + "additional-resource-tags": "team=a",
 			}, virtual.OurClass, func(s *v1.Service) { s.Spec.Ports[0].Port += int32(name[1]) })
 		},
+		"sending to pods": func(c *virtual.Cluster, name string) {
+			c.VPC.AddBindableGroup(virtual.Namespace, awssim.TargetGroup{Name: name, TargetType: "ip"})
+			c.AddService(name, map[string]string{keys.TargetGroups: name, keys.TargetType: "pod-ip"}, virtual.Selecting(name))
+		},
 		"misspelt": func(c *virtual.Cluster, name string) {
 			c.AddService(name, map[string]string{keys.Prefix + "target-grops": name})
 		},

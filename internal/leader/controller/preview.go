@@ -84,7 +84,7 @@ func dryRun(ctx context.Context, cfg Config, look func(context.Context, *parts, 
 	if err != nil {
 		return Overview{}, err
 	}
-	defer p.services.Close()
+	defer p.close()
 	for _, informer := range p.informers.all() {
 		// A leader would keep trying; a person wants to know.
 		_ = informer.SetWatchErrorHandler(func(_ *cache.Reflector, err error) { stop(err) })

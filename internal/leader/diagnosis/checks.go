@@ -20,6 +20,7 @@ func (r *route) examineHealth() {
 	switch counts := r.Targets; {
 	case counts.Healthy > 0:
 		r.examineTraffic()
+		r.examineRoutedPods()
 		r.examineBlindCheck()
 		r.examineEmptyZones()
 		if blocked, is := r.blockedCheck(inState(r.expected, lbsync.Unhealthy)); is && !blocked.Likely {
@@ -71,10 +72,14 @@ func (r *route) explainFailedChecks() {
 		if r.listed {
 			check += " (" + r.Check.String() + ")"
 		}
+		orElse, target := ", or kube-proxy is down", "node"
+		if !r.health.HoldsNodes() {
+			orElse, target = "", "target"
+		}
 		r.found(Finding{
 			Reason: TargetsUnhealthy, Severity: Broken, Link: AtTargets, Likely: true,
-			Cause: fmt.Sprintf("every target fails its %s with %s, likely because the pods do not answer on their targetPort, or kube-proxy is down", check, failing[0].Reason),
-			Fix:   "try that port on a node from inside the VPC; if it answers, look at network ACLs and NetworkPolicies",
+			Cause: fmt.Sprintf("every target fails its %s with %s, likely because the pods do not answer on their targetPort%s", check, failing[0].Reason, orElse),
+			Fix:   "try that port on a " + target + " from inside the VPC; if it answers, look at network ACLs and NetworkPolicies",
 		})
 	}
 }
@@ -98,6 +103,8 @@ func (r *route) misfitCheck() (_ Finding, found bool) {
 	// https://docs.aws.amazon.com/elasticloadbalancing/latest/network/edit-target-group-attributes.html#proxy-protocol
 	proxied := r.Check.Protocol != elbtypes.ProtocolEnumTcp && r.attribute(GroupAttributes, r.ARN, attributes.ProxyProtocol) == "true"
 	switch {
+	case !r.health.HoldsNodes():
+		return r.misfitDirectCheck(proxied)
 	case r.checksKubeProxy() && proxied:
 		f.Cause = fmt.Sprintf("proxy protocol is sent with the health check (%s), and kube-proxy cannot read it", r.Check)
 		f.Fix = r.howToChangeCheck() + " so that it is TCP on the node port, or turn proxy protocol off"
@@ -112,13 +119,19 @@ func (r *route) misfitCheck() (_ Finding, found bool) {
 		f.Cause = fmt.Sprintf("the health check is %s, which is no TCP node port of the Service, so likely no node listens there", r.Check)
 		f.Fix = r.howToChangeCheck() + " so that it uses a TCP node port"
 	case proxied:
-		f.Likely = true
-		f.Cause = fmt.Sprintf("proxy protocol is sent with the health check (%s), and likely the pods cannot read it", r.Check)
-		f.Fix = "have the pods accept proxy protocol version 2 on that port, or " + r.howToChangeCheck() + " so that it is TCP"
+		return r.proxiedCheck(), true
 	default:
 		return f, false
 	}
 	return f, true
+}
+
+func (r *route) proxiedCheck() Finding {
+	return Finding{
+		Reason: CheckUnreadable, Severity: r.brokenIfShown(), Link: AtTargetGroup, Likely: true,
+		Cause: fmt.Sprintf("proxy protocol is sent with the health check (%s), and likely the pods cannot read it", r.Check),
+		Fix:   "have the pods accept proxy protocol version 2 on that port, or " + r.howToChangeCheck() + " so that it is TCP",
+	}
 }
 
 // examineBlindCheck looks for a check that passes on nodes which drop the traffic.

@@ -21,6 +21,7 @@ const (
 
 	NoReadyPod           Reason = "NoReadyPod"
 	PodsNotOnMembers     Reason = "PodsNotOnMembers"
+	PodsUnreachable      Reason = "PodsUnreachable"
 	NoTargets            Reason = "NoTargets"
 	FamilyNotServed      Reason = "FamilyNotServed"
 	TargetGroupGone      Reason = "TargetGroupGone"
@@ -113,6 +114,10 @@ type Route struct {
 	Targets   Counts        `json:"targets"`
 	Port      lbsync.Port   `json:"port"`
 	NodePort  int32         `json:"nodePort"`
+	// Pods is true if the targets are pods, and Unmanaged if others register them. TargetPorts then takes the place of NodePort.
+	Pods        bool    `json:"pods,omitempty"`
+	Unmanaged   bool    `json:"unmanaged,omitempty"`
+	TargetPorts []int32 `json:"targetPorts,omitempty"`
 }
 
 // Diagnosis is the verdict on a Path.

@@ -85,7 +85,11 @@ type Check struct {
 }
 
 func (c Check) String() string {
-	return fmt.Sprintf("%s%s on port %d", c.Protocol, strings.TrimRight(" "+c.Path, " "), c.Port)
+	where := "the traffic port"
+	if c.Port != 0 {
+		where = fmt.Sprint("port ", c.Port)
+	}
+	return fmt.Sprintf("%s%s on %s", c.Protocol, strings.TrimRight(" "+c.Path, " "), where)
 }
 
 // Listener is one of a load balancer.

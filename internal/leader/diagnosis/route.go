@@ -34,24 +34,27 @@ type route struct {
 // newRoute returns nil for a group whose port the Service no longer has.
 func (e *examination) newRoute(g lbsync.GroupHealth) *route {
 	at := slices.IndexFunc(e.Service.Spec.Ports, func(p v1.ServicePort) bool { return p.Port == g.Port.Number && p.Protocol == g.Port.Protocol })
-	if at < 0 {
+	if at < 0 && g.HoldsNodes() {
 		at = slices.IndexFunc(e.Service.Spec.Ports, func(p v1.ServicePort) bool { return p.NodePort == g.NodePort })
 	}
 	if at < 0 {
 		return nil
 	}
-	r := &route{examination: e, health: g, stalePort: e.Service.Spec.Ports[at].NodePort != g.NodePort}
+	r := &route{examination: e, health: g, stalePort: g.HoldsNodes() && e.Service.Spec.Ports[at].NodePort != g.NodePort}
 	r.group, r.listed = e.Account.TargetGroups[g.Group.ARN]
 	r.Route = Route{
 		LoadBalancer: e.Account.LoadBalancers[r.group.LoadBalancer],
 		Group:        g.Group.Name(), ARN: g.Group.ARN, Family: g.Group.Family, Check: r.group.Check, Port: g.Port, NodePort: g.NodePort,
+		Pods: g.HoldsPods(), Unmanaged: g.Unmanaged,
 	}
 	if r.listed {
 		r.Check.Port = cmp.Or(r.Check.Port, g.NodePort)
 	}
 	for _, t := range g.Targets {
-		if t.Stranger {
+		if t.Stranger && !g.Unmanaged { // Every target of an unmanaged group is taken as the Service's.
 			r.strangers = append(r.strangers, t)
+		} else if !g.HoldsNodes() {
+			r.countDirect(t)
 		} else if t.Port == g.NodePort {
 			r.count(t)
 		}
@@ -78,6 +81,10 @@ func (r *route) count(t lbsync.TargetHealth) {
 	default:
 		counts.Unhealthy++
 	}
+}
+
+func (r *route) onlyPodNodesServe() bool {
+	return r.health.HoldsNodes() && r.examination.onlyPodNodesServe()
 }
 
 // sharesPort reports whether o can stand in for r. On the agent's own NLB a number has one listener, whose protocol can change.
@@ -202,7 +209,7 @@ func (r *route) servesFamily() bool {
 	families := r.Service.Spec.IPFamilies
 	served := len(families) == 0 || slices.ContainsFunc(families, func(f v1.IPFamily) bool { return strings.EqualFold(string(f), string(r.Family)) })
 	// If a check of the node port passes, something answers there after all.
-	if served || len(r.healthy) > 0 && (!r.listed || r.Check.Port == r.NodePort) {
+	if served || !r.health.HoldsNodes() || len(r.healthy) > 0 && (!r.listed || r.Check.Port == r.NodePort) {
 		return true
 	}
 	r.found(Finding{
@@ -215,6 +222,9 @@ func (r *route) servesFamily() bool {
 
 // hasTargets reports whether the group has a node that should serve.
 func (r *route) hasTargets() bool {
+	if !r.health.HoldsNodes() {
+		return r.hasDirectTargets()
+	}
 	switch refused := r.Membership.State == lbsync.TargetsRefused; {
 	case r.noReadyPod() && (len(r.expected) == 0 || len(r.healthy) == 0): // That explains it, and has been said.
 	case len(r.expected) > 0:

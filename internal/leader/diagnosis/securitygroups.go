@@ -1,6 +1,7 @@
 package diagnosis
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"net/netip"
@@ -71,8 +72,8 @@ func (r *route) traffic(port int32) []securitygroup.Permission {
 	tcp, udp := securitygroup.Port(securitygroup.TCP, port), securitygroup.Port(securitygroup.UDP, port)
 	var carried []securitygroup.Permission
 	for _, p := range r.Service.Spec.Ports {
-		switch {
-		case p.NodePort != r.NodePort || p.Protocol != r.Port.Protocol && r.group.Protocol != elbtypes.ProtocolEnumTcpUdp:
+		switch same := r.health.HoldsNodes() && p.NodePort == r.NodePort || !r.health.HoldsNodes() && p.Port == r.Port.Number; {
+		case !same || p.Protocol != r.Port.Protocol && r.group.Protocol != elbtypes.ProtocolEnumTcpUdp:
 		case p.Protocol == v1.ProtocolUDP:
 			carried = append(carried, udp)
 		default:
@@ -129,15 +130,12 @@ func (r *route) closedToClients(port securitygroup.Permission, family lbsync.Fam
 	return f
 }
 
-// bySecurityGroups returns the distinct sets of security groups that targets have.
-func bySecurityGroups(targets []lbsync.TargetHealth) (distinct [][]string) {
-	for _, t := range targets {
-		if !slices.ContainsFunc(distinct, func(ids []string) bool { return slices.Equal(ids, t.SecurityGroups) }) {
-			distinct = append(distinct, t.SecurityGroups)
-		}
+// distinctWays returns one of targets for each set of security groups and port that they have.
+func distinctWays(targets []lbsync.TargetHealth) []lbsync.TargetHealth {
+	compare := func(a, b lbsync.TargetHealth) int {
+		return cmp.Or(slices.Compare(a.SecurityGroups, b.SecurityGroups), cmp.Compare(a.Port, b.Port))
 	}
-	slices.SortFunc(distinct, slices.Compare)
-	return distinct
+	return slices.CompactFunc(slices.SortedFunc(slices.Values(targets), compare), func(a, b lbsync.TargetHealth) bool { return compare(a, b) == 0 })
 }
 
 // blocked looks at both ends of the way from the load balancer to the nodes that have nodeGroups.
@@ -163,18 +161,19 @@ func (r *route) blocked(what string, port securitygroup.Permission, nodeGroups [
 	return f, true
 }
 
-func (r *route) checkPort() securitygroup.Permission {
-	return securitygroup.Port(securitygroup.TCP, r.Check.Port)
+func (r *route) checkPort(t lbsync.TargetHealth) securitygroup.Permission {
+	return securitygroup.Port(securitygroup.TCP, cmp.Or(r.Check.Port, t.Port))
 }
 
 // blockedCheck looks for a security group that keeps the health check from one of failing.
 func (r *route) blockedCheck(failing []lbsync.TargetHealth) (_ Finding, found bool) {
 	const what = "the health check"
-	for _, groups := range bySecurityGroups(failing) {
-		if f, is := r.blocked(what, r.checkPort(), groups, nil); is {
+	for _, t := range distinctWays(failing) {
+		groups := t.SecurityGroups
+		if f, is := r.blocked(what, r.checkPort(t), groups, nil); is {
 			return f, true
 		}
-		if f, is := r.blocked(what, r.checkPort(), groups, mayHoldVPC); is {
+		if f, is := r.blocked(what, r.checkPort(t), groups, mayHoldVPC); is {
 			f.Likely, f.Cause = true, "likely "+f.Cause+", which they open to public addresses only"
 			return f, true
 		}
@@ -184,11 +183,12 @@ func (r *route) blockedCheck(failing []lbsync.TargetHealth) (_ Finding, found bo
 
 // examineTraffic looks for a security group that lets the check through to a target, but not the clients.
 func (r *route) examineTraffic() {
-	for _, groups := range bySecurityGroups(r.healthy) {
-		if _, is := r.blocked("", r.checkPort(), groups, nil); is {
+	for _, t := range distinctWays(r.healthy) {
+		groups := t.SecurityGroups
+		if _, is := r.blocked("", r.checkPort(t), groups, nil); is {
 			continue // The check passes all the same, so these are not the groups that decide, or they have only just changed.
 		}
-		for _, port := range r.traffic(r.NodePort) {
+		for _, port := range r.traffic(t.Port) {
 			if f, is := r.blocked("the traffic", port, groups, nil); is {
 				r.found(f)
 			} else if f, is := r.blocked("the traffic", port, groups, mayHoldInternet); is && r.preservesInternetClients() {

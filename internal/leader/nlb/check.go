@@ -51,7 +51,7 @@ func (s Spec) checkPorts() error {
 		switch {
 		case p.Protocol != TCP && p.Protocol != UDP:
 			return unsupported("port %d is %s, but an NLB carries only TCP and UDP; move that port to a NodePort Service", p.Number, p.Protocol)
-		case p.NodePort == 0:
+		case p.NodePort == 0 && !s.podTargets():
 			return unsupported("port %d has no node port to send traffic to; give it a nodePort, or set spec.allocateLoadBalancerNodePorts to true", p.Number)
 		case p.TLS && p.Protocol == UDP:
 			return unsupported("port %d is UDP, and an NLB terminates TLS on TCP only; name just TCP ports in %sssl-ports", p.Number, keys.AWSPrefix)
@@ -60,7 +60,10 @@ func (s Spec) checkPorts() error {
 		case shared && (p.TLS || twin.TLS):
 			return unsupported("port %d is both TLS and UDP, but an NLB has one listener a port; leave it out of %sssl-ports and terminate TLS in the pods, or move UDP to another port",
 				p.Number, keys.AWSPrefix)
-		case shared && p.NodePort != twin.NodePort:
+		case shared && s.podTargets() && p.TargetPort != twin.TargetPort && min(p.TargetPort, twin.TargetPort) > 0:
+			return unsupported("port %d has the target ports %d (%s) and %d (%s), but an NLB sends TCP and UDP on one port to the same port of a pod; give both one targetPort",
+				p.Number, twin.TargetPort, twin.Protocol, p.TargetPort, p.Protocol)
+		case shared && !s.podTargets() && p.NodePort != twin.NodePort:
 			// The API server picks one node port for both only when a Service is created, and
 			// kubectl apply cannot tell apart two ports of one number.
 			namespace, name, _ := strings.Cut(s.Owner.Name, "/")
@@ -120,7 +123,7 @@ func (s Spec) checkListeners() error {
 		case l.protocol == UDP && s.Local && p.proxied() && s.HealthCheck.Port == "":
 			return unsupported("port %d is UDP with proxy protocol under externalTrafficPolicy: Local, for which no health check works: kube-proxy cannot parse the header, and UDP cannot be checked; use externalTrafficPolicy: Cluster, or point %shealthcheck-port at a TCP node port that the pods serve",
 				p.Number, keys.AWSPrefix)
-		case l.protocol == UDP && check.Port == TrafficPort:
+		case l.protocol == UDP && check.Port == TrafficPort && !s.podTargets():
 			return unsupported("port %d is UDP, so a %s health check of its node port would always fail; set %shealthcheck-port to a TCP port, or remove it",
 				p.Number, check.Protocol, keys.AWSPrefix)
 		case check.TimeoutSeconds > check.IntervalSeconds:

@@ -32,7 +32,7 @@ func (s Spec) healthCheck(l listenerSpec) HealthCheck {
 		switch {
 		case s.Local && (kubeProxyAnswers || l.protocol == UDP):
 			c.Port = strconv.Itoa(int(s.HealthCheckNodePort))
-		case l.protocol == UDP:
+		case l.protocol == UDP && !s.podTargets():
 			c.Port = kubeProxyPort
 		default:
 			c.Port = TrafficPort
@@ -61,6 +61,9 @@ func (s Spec) UnansweredChecks() []report.Warning {
 		reason = "HealthCheckUnanswered"
 		effect = "every target fails its check, and the NLB then sends clients to dead nodes too"
 	)
+	if s.podTargets() {
+		return s.unansweredPodChecks()
+	}
 	port := s.HealthCheck.Port
 	if port == "" {
 		ports := s.portsWhere(func(l listenerSpec) bool { return s.healthCheck(l).Port == kubeProxyPort })
@@ -86,7 +89,9 @@ func (s Spec) UnansweredChecks() []report.Warning {
 		keys.AWSPrefix, port, effect, fix)}
 }
 
-func (s Spec) isKubeProxy(port string) bool { return port == kubeProxyPort || s.isLocalCheck(port) }
+func (s Spec) isKubeProxy(port string) bool {
+	return port == kubeProxyPort && !s.podTargets() || s.isLocalCheck(port)
+}
 
 func (s Spec) isLocalCheck(port string) bool {
 	return s.Local && port == strconv.Itoa(int(s.HealthCheckNodePort))

@@ -31,6 +31,7 @@ func (k membersKind) Plan(p *reconcile.Plan) {
 					Group:    lbsync.Group{ARN: g.arn, Type: g.target, Family: g.family, LoadBalancer: lb.arn},
 					Port:     lbsync.Port{Name: l.port.Name, Number: l.port.Number, Protocol: v1.Protocol(l.port.Protocol)},
 					NodePort: l.port.NodePort, Provisioned: true,
+					Inherits: g.target == lbsync.PodIPs && !isDerived(g.name), OpensPorts: g.target == lbsync.PodIPs && k.desired.usesShared(),
 				}})
 			}
 		}

@@ -121,6 +121,9 @@ func (p Port) ruleProtocol() securitygroup.Protocol {
 
 // nodePorts returns what the load balancer must reach on each node.
 func (s Spec) nodePorts() []securitygroup.Permission {
+	if s.podTargets() {
+		return s.podPorts()
+	}
 	var all []securitygroup.Permission
 	for _, p := range s.Ports {
 		all = append(all, nodesg.NodePort(p.ruleProtocol(), p.NodePort))

@@ -23,12 +23,13 @@ func (k targetGroupKind) Plan(p *reconcile.Plan) {
 		check := k.desired.healthCheck(l)
 		for i, name := range l.groupNames {
 			if k.observed.groups[name] == nil {
-				p.Add(k.create(name, l.groups[i], l.port.NodePort, check))
+				p.Add(k.create(name, l.groups[i], k.desired.groupPort(l.port), check))
 			}
 		}
 		for _, g := range k.observed.groupsServing(l) {
 			setting := drift.Setting{Kind: drift.LoadBalancer, Resource: TargetGroup.named(g.name), Name: "its health check"}
-			if p.Differs(setting, check, g.check == check) {
+			// A check of the nodes would fail on pods, and the other way round, so a group that the port is leaving keeps its own.
+			if (g.target == lbsync.PodIPs) == k.desired.podTargets() && p.Differs(setting, check, g.check == check) {
 				p.Add(k.setHealthCheck(g, check))
 			}
 		}
@@ -48,7 +49,7 @@ func (k targetGroupKind) create(name string, t groupType, port int32, c HealthCh
 		HealthCheckIntervalSeconds: &c.IntervalSeconds, HealthCheckTimeoutSeconds: &c.TimeoutSeconds,
 		HealthyThresholdCount: &c.HealthyThreshold, UnhealthyThresholdCount: &c.UnhealthyThreshold,
 	}
-	if t.target == lbsync.NodeIPs {
+	if t.target != lbsync.Instances {
 		in.TargetType = elbtypes.TargetTypeEnumIp
 	}
 	var made elbtypes.TargetGroup

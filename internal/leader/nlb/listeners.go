@@ -129,7 +129,7 @@ func (s Spec) tlsConfig(l listenerSpec) tlsConfig {
 func (s Spec) groupAttributes(l listenerSpec, g groupType) map[string]string {
 	implied := map[string]string{}
 	// kube-proxy's affinity goes by source address too, so it must see the client's.
-	if (s.Local || s.ClientIPAffinity) && !g.protocol.carriesUDP() {
+	if (s.Local || s.ClientIPAffinity) && !g.protocol.carriesUDP() && g.target != lbsync.PodIPs {
 		implied[attributes.PreserveClientIP] = "true"
 	}
 	if s.ClientIPAffinity && l.protocol != TLS {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/dualstack-agent/node-agent/internal/keys"
+	"github.com/dualstack-agent/node-agent/pkg/lbsync"
 )
 
 const (
@@ -24,7 +25,11 @@ func (id identity) securityGroupName() string { return id.loadBalancerName() + "
 
 func (id identity) targetGroupName(port int32, g groupType) string {
 	_, name, _ := strings.Cut(id.owner.Name, "/")
-	return derive(name, fmt.Sprint("-", port), append(id.hashed(), fmt.Sprint(port), string(g.protocol), string(g.target), string(g.family))...)
+	suffix := fmt.Sprint("-", port)
+	if g.target == lbsync.PodIPs {
+		suffix += podsInName
+	}
+	return derive(name, suffix, append(id.hashed(), fmt.Sprint(port), string(g.protocol), string(g.target), string(g.family))...)
 }
 
 func sharedGroupName(cluster string) string { return derive(cluster, "-shared", cluster) }

@@ -64,7 +64,7 @@ type Spec struct {
 	// TLS applies to the ports that have Port.TLS.
 	TLS TLSConfig
 
-	// Local is externalTrafficPolicy: Local, which comes with HealthCheckNodePort.
+	// Local is externalTrafficPolicy: Local, which comes with HealthCheckNodePort. Neither is set for pod targets.
 	Local               bool
 	HealthCheckNodePort int32
 	// ClientIPAffinity is sessionAffinity: ClientIP.
@@ -98,6 +98,8 @@ type Port struct {
 	Protocol Protocol
 	// NodePort is zero if none is allocated.
 	NodePort int32
+	// TargetPort is the pods' port, or zero if the Service gives that by name.
+	TargetPort int32
 	// TLS makes the listener terminate TLS.
 	TLS bool
 	// Attributes are the target group attributes that the user named for this port, proxy protocol included.
@@ -123,7 +125,7 @@ const TrafficPort = "traffic-port"
 type HealthCheck struct {
 	// Protocol is TCP, HTTP or HTTPS.
 	Protocol Protocol
-	// Port is a port number on the node, or TrafficPort.
+	// Port is a port number of the target, or TrafficPort.
 	Port string
 	Path string
 	// SuccessCodes is in AWS's form: "200", "200,204" or "200-399".

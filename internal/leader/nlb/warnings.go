@@ -75,7 +75,7 @@ func (s Spec) Notes() []string {
 				translated, f.clients, keys.TargetIPFamily))
 		}
 	}
-	notes = append(notes, s.hairpinNotes()...)
+	notes = slices.Concat(notes, s.podNotes(), s.hairpinNotes())
 	if s.AddressType == DualStack && len(s.Access.PrefixLists) == 0 && !slices.ContainsFunc(s.sourceRanges(), isIPv6) {
 		notes = append(notes, "The source ranges are all IPv4, so no IPv6 client is admitted.")
 	}

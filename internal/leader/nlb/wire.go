@@ -129,7 +129,9 @@ func targetGroupFrom(in elbtypes.TargetGroup) *targetGroup {
 		},
 	}
 	if in.TargetType == elbtypes.TargetTypeEnumIp {
-		g.target = lbsync.NodeIPs
+		if g.target = lbsync.NodeIPs; madeForPods(g.name) {
+			g.target = lbsync.PodIPs
+		}
 	}
 	// A check that was once HTTP may keep a path and codes that no longer apply.
 	if g.check.Protocol != TCP {

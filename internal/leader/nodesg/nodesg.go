@@ -58,10 +58,11 @@ type Config struct {
 type Manager struct {
 	cfg Config
 
-	// turn is held from planning a change to the end of applying it. It guards the next three.
+	// turn is held from planning a change to the end of applying it. It guards the next four.
 	turn *semaphore.Weighted
 	// wanted holds the ports that each owner last asked for. No survey shows them until the owner has listeners.
 	wanted      map[string][]securitygroup.Permission
+	podPorts    []securitygroup.Permission
 	emptyGroups unusedSince[string]
 	unusedPorts unusedSince[securitygroup.Permission]
 
@@ -107,11 +108,15 @@ func (m *Manager) Open(ctx context.Context, run *reconcile.Run, owner string, po
 	})
 }
 
-// FollowNodes gives the groups of new nodes the rules that the other nodes have.
+// FollowNodes gives the groups of new nodes the rules that the other nodes have, and opens the pods' ports.
 // [Manager.Open] does that too, but is not called for a Service that is refused, which must still serve.
 func (m *Manager) FollowNodes(ctx context.Context, run *reconcile.Run, nodes Nodes) {
 	m.inTurn(ctx, run, func() bool {
-		ports := m.View().openPorts()
+		view := m.View()
+		ports := view.openPorts()
+		if m.podPorts = nodes.PodPorts; view.Shared != nil {
+			ports = Fold(append(ports, nodes.PodPorts...))
+		}
 		return len(ports) > 0 && m.open(ctx, run, ports, nodes)
 	})
 }
@@ -151,7 +156,7 @@ func (m *Manager) CloseUnused(ctx context.Context, run *reconcile.Run, stillWant
 	m.inTurn(ctx, run, func() bool {
 		maps.DeleteFunc(m.wanted, func(owner string, _ []securitygroup.Permission) bool { return !stillWants(owner) })
 		view := m.View()
-		overdue := m.unusedPorts.overdue(view.unused(slices.Concat(slices.Collect(maps.Values(m.wanted))...)), view.began)
+		overdue := m.unusedPorts.overdue(view.unused(slices.Concat(append(slices.Collect(maps.Values(m.wanted)), m.podPorts)...)), view.began)
 		return run.Apply(ctx, &rulesKind{manager: m, unwanted: func(_ string, r securitygroup.Rule) bool { return overdue.Has(r.Permission) }})
 	})
 }

@@ -20,6 +20,8 @@ type Nodes struct {
 	Instances []lbsync.Instance
 	// Complete is false while some are not known yet. No rule is removed then.
 	Complete bool
+	// PodPorts are those on which the cluster's load balancers have pods. They follow the pods, and no Service's sync.
+	PodPorts []securitygroup.Permission
 }
 
 // Summary sums up all that load balancers depend on in n: the zones, and the sets

@@ -110,7 +110,7 @@ func (f groupFinder) warnOfUnmatchedPorts(refs []spec.GroupRef) {
 	}
 	bound, _ := f.cfg.Targets.Bound(f.name)
 	for _, b := range bound.Bindings {
-		if !slices.ContainsFunc(ports, func(port v1.ServicePort) bool { return port.Port == b.Port.Number && port.Protocol == b.Port.Protocol }) {
+		if b.HoldsNodes() && !slices.ContainsFunc(ports, func(port v1.ServicePort) bool { return port.Port == b.Port.Number && port.Protocol == b.Port.Protocol }) {
 			f.warn(reasonNotApplied,
 				"Service %s no longer has port %d/%s, but the agent removes no listener from an NLB that was handed over; delete it in AWS, since another Service may be given the node port %d",
 				f.name, b.Port.Number, b.Port.Protocol, b.NodePort)
@@ -122,7 +122,7 @@ func (f groupFinder) warnOfUnmatchedPorts(refs []spec.GroupRef) {
 func (f groupFinder) refsOf(listener elbtypes.Listener) []spec.GroupRef {
 	var refs []spec.GroupRef
 	for _, port := range f.service.Spec.Ports {
-		if port.Port != aws.ToInt32(listener.Port) || port.NodePort == 0 || !carries(listener.Protocol, port.Protocol) {
+		if port.Port != aws.ToInt32(listener.Port) || port.NodePort == 0 && !f.spec.PodTargets && !f.spec.Unmanaged || !carries(listener.Protocol, port.Protocol) {
 			continue
 		}
 		add := func(arn *string) {

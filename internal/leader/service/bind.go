@@ -64,17 +64,19 @@ func (c *Controller) amend(bound *lbsync.Service) {
 	}
 }
 
-// nodePortOf finds a port again after its name or its number has changed. It returns 0 for one that has gone.
-func nodePortOf(service *v1.Service, port lbsync.Port) int32 {
+func nodePortOf(service *v1.Service, port lbsync.Port) int32 { return findPort(service, port).NodePort }
+
+// findPort finds a port again after its name or its number has changed. It returns the zero value for one that has gone.
+func findPort(service *v1.Service, port lbsync.Port) v1.ServicePort {
 	ports := service.Spec.Ports
 	i := slices.IndexFunc(ports, func(sp v1.ServicePort) bool { return sp.Port == port.Number && sp.Protocol == port.Protocol })
 	if i < 0 {
 		i = slices.IndexFunc(ports, func(sp v1.ServicePort) bool { return sp.Name == port.Name && sp.Protocol == port.Protocol })
 	}
 	if i < 0 {
-		return 0
+		return v1.ServicePort{}
 	}
-	return ports[i].NodePort
+	return ports[i]
 }
 
 // followPorts keeps the groups that were last accepted on their ports' present node
@@ -94,7 +96,7 @@ func (b binder) followPorts(ctx context.Context) error {
 	for _, binding := range accepted {
 		if nodePort := nodePortOf(b.service.Service, binding.Port); nodePort != 0 {
 			binding.NodePort = nodePort
-		} else if b.nodePortTaken(binding.NodePort) {
+		} else if binding.HoldsNodes() && b.nodePortTaken(binding.NodePort) {
 			// The port is gone and another Service has its node port, so the group would send clients to another tenant.
 			err = errors.Join(err, b.evict(ctx, binding))
 			continue
@@ -130,7 +132,8 @@ func (b binder) namedAgain(bound []lbsync.Binding) []lbsync.Binding {
 		})
 		replaced := slices.ContainsFunc(bound, func(other lbsync.Binding) bool { return other.Group.Name() == old.Group.Name() })
 		wanted := named && !replaced || b.spec.Auto && len(bound) == 0
-		return !wanted || b.service.deleting() || nodePortOf(b.service.Service, old.Port) == 0
+		port := findPort(b.service.Service, old.Port)
+		return !wanted || b.service.deleting() || port.Port == 0 || old.HoldsNodes() && port.NodePort == 0
 	})
 }
 
@@ -152,7 +155,10 @@ func (b binder) bind(ctx context.Context, groups []desiredGroup) error {
 	svc := lbsync.Service{Name: b.name, UID: b.service.UID, Policy: b.spec.Policy, Amend: b.controller.amend}
 	for _, g := range groups {
 		g.NodePort = cmp.Or(b.lastNodePortIfGone(g.Port), g.NodePort)
-		svc.Bindings = append(svc.Bindings, g.Binding)
+		g.Inherits = g.Inherits && !b.spec.SharesGroups
+		if !g.HoldsNodes() || g.NodePort != 0 { // A group of nodes that a port is leaving for pods may have lost its node port.
+			svc.Bindings = append(svc.Bindings, g.Binding)
+		}
 	}
 	var attributesErr error
 	svc.Prepare = func(ctx context.Context) {
@@ -192,7 +198,7 @@ func (b binder) lastNodePortIfGone(port lbsync.Port) int32 {
 	}
 	bound, _ := b.cfg.Targets.Bound(b.name)
 	for _, binding := range bound.Bindings {
-		if binding.Port == port {
+		if binding.Port == port && binding.HoldsNodes() {
 			return binding.NodePort
 		}
 	}

@@ -26,12 +26,16 @@ type boundGroup struct {
 	elbtypes.TargetGroup
 	ref  spec.GroupRef
 	tags map[string]string
+	// pods is true if the Service asks for pod targets.
+	pods bool
 }
 
 func (g boundGroup) identity() lbsync.Group {
 	id := lbsync.Group{ARN: aws.ToString(g.TargetGroupArn), Type: lbsync.Instances, Family: lbsync.IPv4}
 	if g.TargetType == elbtypes.TargetTypeEnumIp {
-		id.Type = lbsync.NodeIPs
+		if id.Type = lbsync.NodeIPs; g.pods {
+			id.Type = lbsync.PodIPs
+		}
 	}
 	if g.IpAddressType == elbtypes.TargetGroupIpAddressTypeEnumIpv6 {
 		id.Family = lbsync.IPv6
@@ -75,6 +79,22 @@ func (g boundGroup) check(cluster keys.Cluster, service types.NamespacedName) *r
 	return nil
 }
 
+// checkHoldsPods returns why g cannot hold the Service's pods.
+func (g boundGroup) checkHoldsPods(service *v1.Service) string {
+	switch name, family := aws.ToString(g.TargetGroupName), g.identity().Family; {
+	case g.TargetType != elbtypes.TargetTypeEnumIp:
+		return fmt.Sprintf("target group %s has the target type %s, but %s asks for pods; bind a group of type ip, or remove that annotation", name, g.TargetType, keys.TargetType)
+	case !hasFamily(service, family):
+		return fmt.Sprintf("target group %s is %s, but the Service has only %s endpoints; set ipFamilyPolicy: PreferDualStack, or bind another group", name, family, service.Spec.IPFamilies[0])
+	}
+	return ""
+}
+
+func hasFamily(service *v1.Service, family lbsync.Family) bool {
+	families := service.Spec.IPFamilies
+	return len(families) == 0 || slices.ContainsFunc(families, func(f v1.IPFamily) bool { return strings.EqualFold(string(f), string(family)) })
+}
+
 // consentFix returns the command that adds the tags which g lacks, if it lacks any.
 func (g boundGroup) consentFix(cluster keys.Cluster, service types.NamespacedName) string {
 	clusterTag := keys.KubernetesClusterTagPrefix + cluster.Name
@@ -97,10 +117,9 @@ func (g boundGroup) consentFix(cluster keys.Cluster, service types.NamespacedNam
 func (g boundGroup) warnings(service *v1.Service, proxied bool) []report.Warning {
 	var warnings []report.Warning
 	name, family := aws.ToString(g.TargetGroupName), g.identity().Family
-	served := func(f v1.IPFamily) bool { return strings.EqualFold(string(f), string(family)) }
-	if families := service.Spec.IPFamilies; len(families) > 0 && !slices.ContainsFunc(families, served) {
+	if !hasFamily(service, family) {
 		warnings = append(warnings, report.Warn("FamilyMismatch",
-			"target group %s is %s, but the Service's node ports answer only over %s; set ipFamilyPolicy: PreferDualStack, or bind another group", name, family, families[0]))
+			"target group %s is %s, but the Service's node ports answer only over %s; set ipFamilyPolicy: PreferDualStack, or bind another group", name, family, service.Spec.IPFamilies[0]))
 	}
 	if misfit := g.healthCheckMisfit(service, proxied); misfit != "" {
 		warnings = append(warnings, report.Warn("HealthCheckMismatch", "target group %s: %s", name, misfit))
@@ -109,6 +128,9 @@ func (g boundGroup) warnings(service *v1.Service, proxied bool) []report.Warning
 }
 
 func (g boundGroup) healthCheckMisfit(service *v1.Service, proxied bool) string {
+	if g.pods {
+		return g.podCheckMisfit(service)
+	}
 	port, nodePort := aws.ToString(g.HealthCheckPort), strconv.Itoa(int(g.ref.NodePort))
 	if port == "" || port == "traffic-port" {
 		port = nodePort
@@ -137,6 +159,18 @@ func (g boundGroup) healthCheckMisfit(service *v1.Service, proxied bool) string 
 		return "under externalTrafficPolicy: Local a TCP check of the node port sees a pod go only after it has exited; check " + fit
 	case !kubeProxy && !slices.ContainsFunc(service.Spec.Ports, func(p v1.ServicePort) bool { return strconv.Itoa(int(p.NodePort)) == port }):
 		return "its health check uses port " + port + ", which is not the Service's; unless something else answers there, check " + fit
+	}
+	return ""
+}
+
+func (g boundGroup) podCheckMisfit(service *v1.Service) string {
+	port := aws.ToString(g.HealthCheckPort)
+	is := func(number int32) bool { return port == strconv.Itoa(int(number)) }
+	switch {
+	case port == kubeProxyHealthPort, is(service.Spec.HealthCheckNodePort), slices.ContainsFunc(service.Spec.Ports, func(p v1.ServicePort) bool { return is(p.NodePort) }):
+		return "its health check uses port " + port + ", which is the nodes' and not the pods'; check the traffic port"
+	case port == "traffic-port" && g.Protocol == elbtypes.ProtocolEnumUdp:
+		return "health checks use TCP, on which a UDP port of the pods does not answer; check a TCP port of theirs"
 	}
 	return ""
 }

@@ -31,6 +31,7 @@ import (
 	"github.com/dualstack-agent/node-agent/internal/drift"
 	"github.com/dualstack-agent/node-agent/internal/keys"
 	"github.com/dualstack-agent/node-agent/internal/leader/diagnosis"
+	"github.com/dualstack-agent/node-agent/internal/leader/pods"
 	"github.com/dualstack-agent/node-agent/internal/leader/reconcile"
 	"github.com/dualstack-agent/node-agent/internal/leader/spec"
 	"github.com/dualstack-agent/node-agent/internal/records"
@@ -60,6 +61,7 @@ type Config struct {
 	AWS     *awsapi.Clients
 	Cluster func(context.Context) (keys.Cluster, error)
 	Targets *lbsync.Syncer
+	Pods    *pods.Controller
 	Engine  reconcile.Engine
 	Metrics prometheus.Registerer
 }
@@ -231,6 +233,9 @@ func (c *Controller) Preview(ctx context.Context, name types.NamespacedName, ser
 	s := c.newSync(name, service, &serviceState{})
 	involved := s.involved()
 	s.run(klog.NewContext(ctx, logr.Discard()), everything)
+	if service != nil {
+		c.cfg.Pods.Preview(ctx, service)
+	}
 	return Preview{
 		Involved: involved, Problems: s.problems, Warnings: s.result.Warnings, Defaults: s.spec.Defaults, Changes: s.result.Changes,
 		Groups: c.cfg.Targets.Preview(ctx, name), Targets: c.cfg.Targets.Status(name),
@@ -240,6 +245,7 @@ func (c *Controller) Preview(ctx context.Context, name types.NamespacedName, ser
 // Diagnose gives the leader's own verdict on a Service as it is live. Like [Controller.Preview], it needs a dry run.
 func (c *Controller) Diagnose(ctx context.Context, service *v1.Service) diagnosis.Diagnosis {
 	name := types.NamespacedName{Namespace: service.Namespace, Name: service.Name}
+	c.cfg.Pods.Preview(ctx, service)
 	c.cfg.Targets.Preview(ctx, name) // reads the groups' health
 	s := c.newSync(name, service, &serviceState{})
 	path := c.pathOf(name, healthInput{service: service, nlb: s.spec.NLB})

@@ -50,9 +50,9 @@ func (f groupFinder) findAndBind(ctx context.Context) error {
 	var groups []desiredGroup
 	handedOver := f.spec.Auto
 	for i, ref := range refs {
-		g := boundGroup{TargetGroup: described[i], ref: ref, tags: tags[aws.ToString(described[i].TargetGroupArn)]}
+		g := boundGroup{TargetGroup: described[i], ref: ref, tags: tags[aws.ToString(described[i].TargetGroupArn)], pods: f.spec.PodTargets}
 		if at := slices.IndexFunc(groups, func(o desiredGroup) bool { return o.Group == g.identity() }); at >= 0 {
-			if groups[at].NodePort != ref.NodePort {
+			if groups[at].NodePort != ref.NodePort || ref.NodePort == 0 && groups[at].Port.Number != ref.Port.Number {
 				return f.refuseGroups("InvalidAnnotation", "target group %s is named for two ports; give each port a group of its own", groups[at].Group.Name())
 			}
 			continue
@@ -66,7 +66,7 @@ func (f groupFinder) findAndBind(ctx context.Context) error {
 	}
 	f.state.tags = tags
 	// Where the agent owns the status, parsing has warned of every such setting.
-	if handedOver && !f.spec.OwnsStatus {
+	if handedOver && !f.spec.OwnsStatus && !f.spec.Unmanaged {
 		f.warnOfEdits(groups)
 	}
 	hostname, hostnameErr := f.hostnameToPublish(ctx, groups)
@@ -83,7 +83,7 @@ func (f groupFinder) findAndBind(ctx context.Context) error {
 // acceptGroup returns how g is to be bound, or why it cannot be.
 func (f groupFinder) acceptGroup(ctx context.Context, cluster keys.Cluster, g boundGroup) (desiredGroup, error) {
 	wanted := desiredGroup{
-		Binding:    lbsync.Binding{Group: g.identity(), Port: g.ref.Port, NodePort: g.ref.NodePort},
+		Binding:    lbsync.Binding{Group: g.identity(), Port: g.ref.Port, NodePort: g.ref.NodePort, Unmanaged: f.spec.Unmanaged},
 		attributes: f.spec.Attributes[g.ref.Port],
 	}
 	wanted.proxied = wanted.attributes[attributes.ProxyProtocol] == "true"
@@ -95,7 +95,8 @@ func (f groupFinder) acceptGroup(ctx context.Context, cluster keys.Cluster, g bo
 		return wanted, f.refuseGroups(err.Reason, "%s", err.Message)
 	}
 	madeByPeer := cluster.PeerService(g.tags) == f.name.String()
-	if madeByPeer {
+	wanted.Inherits = madeByPeer && g.pods
+	if madeByPeer && wanted.HoldsNodes() {
 		f.warnOfNodePort(g)
 	}
 	if madeByPeer || f.spec.Auto {
@@ -103,7 +104,9 @@ func (f groupFinder) acceptGroup(ctx context.Context, cluster keys.Cluster, g bo
 			return wanted, err
 		}
 	}
-	f.result.Warn(g.warnings(f.service.Service, wanted.proxied)...)
+	if !wanted.Unmanaged {
+		f.result.Warn(g.warnings(f.service.Service, wanted.proxied)...)
+	}
 	return wanted, nil
 }
 

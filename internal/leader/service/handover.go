@@ -19,6 +19,8 @@ import (
 // reasonNotApplied is that of a Warning about an edit which an NLB that was handed over does not get.
 const reasonNotApplied = "EditNotApplied"
 
+const howToKeepPods = "set " + keys.TargetType + " to " + string(lbsync.PodIPs) + ", or " + keys.ManageTargets + ` to "false" if another controller goes on filling it`
+
 // recordedBindings include those that are being unbound, as their records still hold.
 func (f groupFinder) recordedBindings() []lbsync.Binding {
 	bound, _ := f.cfg.Targets.Bound(f.name)
@@ -34,10 +36,13 @@ func (f groupFinder) recordedBinding(arn string) (lbsync.Binding, bool) {
 	return lbsync.Binding{}, false
 }
 
-// checkForPods refuses to let auto put nodes into a group of pod addresses. A
-// group that the user named, or that is bound already, gets a Warning instead.
+// checkForPods refuses a group that cannot hold the pods asked for, and to let auto put nodes into a
+// group of pod addresses. Such a group that the user named, or that is bound already, gets a Warning instead.
 func (f groupFinder) checkForPods(ctx context.Context, g boundGroup) error {
-	if g.TargetType != elbtypes.TargetTypeEnumIp {
+	if unfit := g.checkHoldsPods(f.service.Service); g.pods && unfit != "" {
+		return f.refuseGroups("TargetGroupUnfit", "%s", unfit)
+	}
+	if g.pods || f.spec.Unmanaged || g.TargetType != elbtypes.TargetTypeEnumIp {
 		return nil
 	}
 	name := aws.ToString(g.TargetGroupName)
@@ -45,7 +50,7 @@ func (f groupFinder) checkForPods(ctx context.Context, g boundGroup) error {
 	forPods := keys.MadeByLBC(g.tags) || f.spec.Auto && spec.AsksForPodTargets(f.service.Service)
 	if bound || !f.spec.Auto {
 		if forPods {
-			f.warn("GroupOfPods", "target group %s was made for pod addresses, but the agent registers only nodes, and never removes a pod that has gone; %s", name, spec.HowToReplace)
+			f.warn("GroupOfPods", "target group %s was made for pod addresses, but the agent registers nodes there, and removes no pod that has gone; %s", name, howToKeepPods)
 		}
 		return nil
 	}
@@ -63,8 +68,8 @@ func (f groupFinder) checkForPods(ctx context.Context, g boundGroup) error {
 		}
 	}
 	return f.refuseGroups("TargetGroupUnfit",
-		"target group %s is for pod addresses, going by its tags, its targets' ports or the Service's annotations, and the agent registers only nodes; %s, or name the group if it is meant for nodes",
-		name, spec.HowToReplace)
+		"target group %s is for pod addresses, going by its tags, its targets' ports or the Service's annotations, and the agent would register nodes; %s, or name the group if it is meant for nodes",
+		name, howToKeepPods)
 }
 
 // keepProxyProtocol stops the proxy protocol annotations from changing a group

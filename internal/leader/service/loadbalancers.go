@@ -48,7 +48,7 @@ func newLoadBalancers(ctx context.Context, cfg Config, paths *diagnosis.Reader) 
 
 func (l *loadBalancers) nodes() (nodes nodesg.Nodes) {
 	nodes.Instances, nodes.Complete = l.cfg.Targets.Instances()
-	return nodes
+	return l.cfg.Pods.Reach(nodes)
 }
 
 // nodesFor returns the nodes, and has the Service synced again once they differ.

@@ -89,6 +89,7 @@ var outcomes = map[string]outcome{
 	"10 seconds":                                        {func(s Spec) any { return s.NLB.HealthCheck.IntervalSeconds }, "10"},
 	"both ranges and no other":                          {rangesOf, "[198.51.100.0/24 2001:db8::/32]"},
 	"on":                                                {func(s Spec) any { return s.Accelerator.Ports }, "[{TCP 80} {TCP 443}]"},
+	"pod targets":                                       {func(s Spec) any { return s.NLB.TargetType }, "pod-ip"},
 	"two bindings":                                      {bindingsOf, "[30080=web 30443=web-tls]"},
 	"two groups on one port":                            {bindingsOf, "[30080=web-v4 30080=web-v6]"},
 	"the groups of the NLB in the Service's status; it waits, saying so, while there is none": {func(s Spec) any { return s.Auto }, "true"},
@@ -96,10 +97,9 @@ var outcomes = map[string]outcome{
 
 // causes gives the words of a refusal where they are not those of its row.
 var causes = map[string]string{
-	"refused: that means pod IPs; see dualstack-agent.io/target-type": keys.TargetType,
-	"refused; never opened to all":                                    `"nonsense": use a CIDR`,
-	"refused; an existing accelerator stays":                          "true or false",
-	"refused: two ports, so name one":                                 "2 ports, so name one",
+	"refused; never opened to all":           `"nonsense": use a CIDR`,
+	"refused; an existing accelerator stays": "true or false",
+	"refused: two ports, so name one":        "2 ports, so name one",
 }
 
 func readCases(t testing.TB) (rows [][]string) {

@@ -36,8 +36,9 @@ var judgements = map[string]judgement{
 	"ServicePort.Protocol": {edit: func(s *v1.ServiceSpec) {
 		s.Ports[0].Port, s.Ports[0].NodePort, s.Ports[0].Protocol = 443, 30443, v1.ProtocolUDP
 	}},
-	"ServicePort.Port":     {edit: func(s *v1.ServiceSpec) { s.Ports[0].Port = 81 }},
-	"ServicePort.NodePort": {edit: func(s *v1.ServiceSpec) { s.Ports[0].NodePort = 30081 }},
+	"ServicePort.Port":       {edit: func(s *v1.ServiceSpec) { s.Ports[0].Port = 81 }},
+	"ServicePort.NodePort":   {edit: func(s *v1.ServiceSpec) { s.Ports[0].NodePort = 30081 }},
+	"ServicePort.TargetPort": {edit: func(s *v1.ServiceSpec) { s.Ports[0].TargetPort = intstr.FromInt32(8080) }},
 
 	"ServiceSpec.LoadBalancerIP": {edit: func(s *v1.ServiceSpec) { s.LoadBalancerIP = "198.51.100.7" }, warning: "eip-allocations"},
 	"ServiceSpec.ExternalIPs":    {edit: func(s *v1.ServiceSpec) { s.ExternalIPs = []string{"198.51.100.7"} }, warning: "spec.externalIPs"},
@@ -54,7 +55,6 @@ var judgements = map[string]judgement{
 	"ServiceSpec.ClusterIPs":                    {edit: func(s *v1.ServiceSpec) { s.ClusterIPs = []string{"10.96.0.7"} }, irrelevant: insideTheCluster},
 	"ServiceSpec.InternalTrafficPolicy":         {edit: func(s *v1.ServiceSpec) { s.InternalTrafficPolicy = new(v1.ServiceInternalTrafficPolicyLocal) }, irrelevant: insideTheCluster},
 	"ServiceSpec.TrafficDistribution":           {edit: func(s *v1.ServiceSpec) { s.TrafficDistribution = new(v1.ServiceTrafficDistributionPreferSameZone) }, irrelevant: insideTheCluster},
-	"ServicePort.TargetPort":                    {edit: func(s *v1.ServiceSpec) { s.Ports[0].TargetPort = intstr.FromInt32(8080) }, irrelevant: insideTheCluster},
 	"ServicePort.AppProtocol":                   {edit: func(s *v1.ServiceSpec) { s.Ports[0].AppProtocol = new("kubernetes.io/h2c") }, irrelevant: "an NLB passes on the bytes of any protocol"},
 }
 

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/selection"
 
+	"github.com/dualstack-agent/node-agent/internal/keys"
 	"github.com/dualstack-agent/node-agent/internal/leader/attributes"
 	"github.com/dualstack-agent/node-agent/pkg/lbsync"
 )
@@ -74,8 +75,8 @@ func (p *parser) readBinding(item string) (port v1.ServicePort, group string, er
 	if slices.ContainsFunc(candidates, func(i int) bool { return !oneListener(port, p.ports[i]) }) {
 		return port, "", fmt.Errorf("that could mean %d ports, so name one, as in %s=%s", len(candidates), port.Name, group)
 	}
-	if port.NodePort == 0 {
-		return port, "", fmt.Errorf("port %s has no node port: make the Service a NodePort, or a LoadBalancer with allocateLoadBalancerNodePorts on", describePort(port))
+	if port.NodePort == 0 && p.bindsNodes() {
+		return port, "", fmt.Errorf("port %s has no node port: make the Service a NodePort, or a LoadBalancer with allocateLoadBalancerNodePorts on, or set %s to %s", describePort(port), keys.TargetType, lbsync.PodIPs)
 	}
 	return port, group, nil
 }

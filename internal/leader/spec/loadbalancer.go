@@ -11,31 +11,10 @@ import (
 
 	v1 "k8s.io/api/core/v1"
 
-	"github.com/dualstack-agent/node-agent/internal/keys"
 	"github.com/dualstack-agent/node-agent/internal/leader/nlb"
 )
 
-var (
-	certificateARN = regexp.MustCompile(`^arn:[a-z-]+:(acm:[a-z0-9-]+:\d{12}:certificate|iam::\d{12}:server-certificate)/[\w+=.@/-]+$`)
-
-	errPodTargets = errors.New("that means pod IPs, and the agent targets nodes: use instance targets, or see " + keys.TargetType + " for node addresses")
-)
-
-func (p *parser) readType(value string) error {
-	if normalize(value) == "nlbip" {
-		return errPodTargets
-	}
-	_, err := oneOf(value, "nlb", "external")
-	return err
-}
-
-func (p *parser) readNLBTargetType(value string) error {
-	if normalize(value) == "ip" {
-		return errPodTargets
-	}
-	_, err := oneOf(value, "instance")
-	return err
-}
+var certificateARN = regexp.MustCompile(`^arn:[a-z-]+:(acm:[a-z0-9-]+:\d{12}:certificate|iam::\d{12}:server-certificate)/[\w+=.@/-]+$`)
 
 func (p *parser) readInternal(value string) error {
 	internal, err := boolean(value)
@@ -186,7 +165,10 @@ func (p *parser) readHealthCheckPort(value string) error {
 		return nil
 	}
 	port, err := number(value, 1, 65535)
-	if err != nil {
+	if err != nil && p.podTargets() {
+		p.lb.HealthCheck.Port, err = p.podCheckPort(single(value))
+		return err
+	} else if err != nil {
 		named, err := p.findPorts(single(value))
 		if err != nil || p.ports[named[0]].NodePort == 0 {
 			return errors.New("use a port number on the node, traffic-port, or the name of a Service port that has a node port")

@@ -28,6 +28,7 @@ func Parse(service *v1.Service, options Options) Spec {
 	p.read(func(row Annotation) bool { return row.Scope == AnyService && row.Key != keys.Managed })
 	p.readWithDefaults()
 	p.checkKeys()
+	p.checkTargetKeys()
 	p.checkFields()
 	p.readSpecRanges()
 	if p.claim.Provisions {
@@ -39,6 +40,7 @@ func Parse(service *v1.Service, options Options) Spec {
 		return s
 	}
 	s.Auto, s.Groups, s.Policy = p.auto, p.groups, p.policy
+	s.PodTargets, s.Unmanaged, s.SharesGroups = p.podTargets(), p.unmanaged, p.sharesGroups()
 	s.Attributes, s.ExplicitAttributes = map[lbsync.Port]map[string]string{}, map[lbsync.Port]map[string]string{}
 	for i, port := range p.ports {
 		if values := p.groupAttributes(i); values != nil {

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	v1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/dualstack-agent/node-agent/internal/keys"
 	"github.com/dualstack-agent/node-agent/internal/leader/accelerator"
@@ -27,10 +28,11 @@ type parser struct {
 	// suffix is that of the key being read.
 	suffix string
 
-	claim  Claim
-	auto   bool
-	groups []GroupRef
-	policy lbsync.Policy
+	claim     Claim
+	auto      bool
+	unmanaged bool
+	groups    []GroupRef
+	policy    lbsync.Policy
 	// attributes has the target group attributes of each of ports.
 	attributes []portAttributes
 	lb         nlb.Spec
@@ -66,6 +68,9 @@ func newParser(service *v1.Service, options Options, ownsStatus bool) *parser {
 		port.Protocol = cmp.Or(port.Protocol, v1.ProtocolTCP)
 		p.attributes = append(p.attributes, portAttributes{shared: map[string]string{}, own: map[string]string{}})
 		p.lb.Ports = append(p.lb.Ports, nlb.Port{Name: port.Name, Number: port.Port, Protocol: nlb.Protocol(port.Protocol), NodePort: port.NodePort})
+		if port.TargetPort.Type == intstr.Int {
+			p.lb.Ports[i].TargetPort = cmp.Or(port.TargetPort.IntVal, port.Port)
+		}
 	}
 	p.claim.Binds, p.claim.Accelerates = p.has(keys.TargetGroups), p.has(keys.Accelerator)
 	p.claim.OwnsStatus, p.claim.Provisions = ownsStatus, ownsStatus && !p.claim.Binds
@@ -142,7 +147,9 @@ func (p *parser) completeLoadBalancer() {
 	p.checkDefaultScheme()
 	p.lb.SchemeIsDefault = p.lb.Scheme == ""
 	p.lb.Scheme = cmp.Or(p.lb.Scheme, p.options.DefaultScheme, nlb.Internal)
-	p.lb.Local, p.lb.HealthCheckNodePort = p.policy.Local, service.HealthCheckNodePort
+	if !p.podTargets() { // Their traffic passes no node port.
+		p.lb.Local, p.lb.HealthCheckNodePort = p.policy.Local, service.HealthCheckNodePort
+	}
 	p.lb.ClientIPAffinity = service.SessionAffinity == v1.ServiceAffinityClientIP
 	for _, family := range service.IPFamilies {
 		p.lb.Families = append(p.lb.Families, lbsync.Family(strings.ToLower(string(family))))

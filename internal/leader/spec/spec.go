@@ -50,6 +50,10 @@ type Spec struct {
 	Groups []GroupRef
 	Auto   bool
 	Policy lbsync.Policy
+	// PodTargets is true if the groups, bound or provisioned, are to hold pods, and Unmanaged if their targets are left to others.
+	PodTargets, Unmanaged bool
+	// SharesGroups is true if the targets that another controller left in the groups may be other clusters'.
+	SharesGroups bool
 	// Attributes are the user's target group attributes by port, with the
 	// proxy protocol annotation folded in.
 	Attributes map[lbsync.Port]map[string]string

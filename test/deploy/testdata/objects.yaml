@@ -75,3 +75,15 @@ metadata:
 spec:
   type: LoadBalancer
   ports: [{port: 80}]
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata: {name: web, namespace: default}
+---
+apiVersion: v1
+kind: Pod
+metadata: {name: gated, namespace: default}
+spec:
+  serviceAccountName: web
+  readinessGates: [{conditionType: dualstack-agent.io/target-healthy}, {conditionType: target-health.elbv2.k8s.aws/web}]
+  containers: [{name: web, image: web}]
