@@ -63,6 +63,10 @@ rules:
   - apiGroups: [""]
     resources: [pods/status]
     verbs: [patch]
+  # Adopting an NLB of the AWS Load Balancer Controller removes its bindings.
+  - apiGroups: [elbv2.k8s.aws]
+    resources: [targetgroupbindings]
+    verbs: [list, update, delete]
   # Its UID tells this cluster's AWS resources from those of a namesake.
   - apiGroups: [""]
     resources: [namespaces]
@@ -318,6 +322,40 @@ spec:
             readOnlyRootFilesystem: true
             capabilities: {drop: [ALL]}
           terminationMessagePolicy: FallbackToLogsOnError
+---
+# Source: node-agent/templates/policy-bindings.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: node-agent-bindings
+  labels:
+    app.kubernetes.io/name: node-agent
+spec:
+  failurePolicy: Fail
+  matchConditions:
+    - name: from-the-agent
+      expression: >-
+        request.userInfo.username == 'system:serviceaccount:kube-system:node-agent' ||
+        request.userInfo.username == 'system:serviceaccount:kube-system:node-agent-leader'
+  matchConstraints:
+    resourceRules:
+      - {apiGroups: [elbv2.k8s.aws], apiVersions: ["*"], operations: [UPDATE, DELETE], resources: [targetgroupbindings]}
+  variables:
+    - name: metadata
+      expression: >-
+        [dyn(oldObject).?metadata.orValue({})].map(was, [dyn(object).?metadata.orValue({})].map(now,
+        now.filter(k, !(k in was) || now[k] != was[k]) + was.filter(k, !(k in now))))[0][0]
+  validations:
+    - expression: oldObject.metadata.?labels[?'service.k8s.aws/stack-name'].hasValue()
+      reason: Forbidden
+      message: node-agent may touch only the TargetGroupBindings that were made for a Service's NLB
+    - expression: >-
+        request.operation == 'DELETE' || object.spec == oldObject.spec &&
+        variables.metadata.all(k, k in ['finalizers', 'resourceVersion', 'generation', 'managedFields']) &&
+        object.metadata.?finalizers.orValue([]) == oldObject.metadata.?finalizers.orValue([]).filter(f, f != 'elbv2.k8s.aws/resources')
+      reason: Forbidden
+      message: node-agent may only take the finalizer of the AWS Load Balancer Controller off a TargetGroupBinding
+
 ---
 # Source: node-agent/templates/policy-events.yaml
 apiVersion: admissionregistration.k8s.io/v1
@@ -591,9 +629,10 @@ spec:
         'node-agent may change only the annotations that describe an accelerator; this changes ' + variables.annotations.join(', ')
     - expression: >-
         object.metadata.?finalizers.orValue([]).filter(f, f != 'dualstack-agent.io/cleanup') ==
-        oldObject.metadata.?finalizers.orValue([]).filter(f, f != 'dualstack-agent.io/cleanup')
+        oldObject.metadata.?finalizers.orValue([]).filter(f, f != 'dualstack-agent.io/cleanup' &&
+        (f in object.metadata.?finalizers.orValue([]) || !(f in ['service.kubernetes.io/load-balancer-cleanup', 'service.k8s.aws/resources'])))
       reason: Forbidden
-      message: node-agent may add and remove only its own finalizer
+      message: node-agent may add only its own finalizer, and remove only that and those of the controllers whose NLBs it adopts
     # kube-proxy would send the cluster's traffic for such an address to the Service (CVE-2020-8554).
     - expression: >-
         object.status.?loadBalancer.?ingress.orValue([]).all(i,
@@ -601,6 +640,17 @@ spec:
       reason: Forbidden
       message: node-agent may put only host names in a Service's status, not addresses
 
+---
+# Source: node-agent/templates/policy-bindings.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: node-agent-bindings
+  labels:
+    app.kubernetes.io/name: node-agent
+spec:
+  policyName: node-agent-bindings
+  validationActions: [Deny]
 ---
 # Source: node-agent/templates/policy-events.yaml
 apiVersion: admissionregistration.k8s.io/v1

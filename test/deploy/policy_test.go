@@ -20,6 +20,8 @@ import (
 
 // TestTokens installs the chart in each way, and makes every request with the token of every kind of pod.
 func TestTokens(t *testing.T) {
+	run(t, "", "kubectl", "apply", "--filename=testdata/crds.yaml")
+	run(t, "", "kubectl", "wait", "--filename=testdata/crds.yaml", "--for=condition=Established")
 	run(t, "", "kubectl", "create", "--filename", "testdata/objects.yaml")
 	run(t, "", "kubectl", "patch", "pod", "gated", "--subresource=status", "--type=merge", "--patch", fmt.Sprintf(setConditions, gatedPodConditions))
 
@@ -36,7 +38,8 @@ func TestTokens(t *testing.T) {
 			run(t, "", "helm", "install", "node-agent", chart, "--create-namespace", "--namespace", install.namespace, "--set", install.values)
 			defer run(t, "", "helm", "uninstall", "node-agent", "--namespace", install.namespace)
 
-			requests := slices.Concat(ownNodeRequests(), otherNodeRequests(), serviceRequests(), podRequests(), namespaceRequests(install.namespace), eventRequests())
+			requests := slices.Concat(ownNodeRequests(), otherNodeRequests(), serviceRequests(), podRequests(), adoptionRequests(t),
+				namespaceRequests(install.namespace), eventRequests())
 			for account, roles := range install.accounts {
 				t.Run(account, func(t *testing.T) {
 					checkToken(t, podToken(t, install.namespace, account), roles, requests)

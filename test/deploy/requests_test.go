@@ -4,6 +4,7 @@ package deploy
 
 import (
 	"fmt"
+	"testing"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -163,6 +164,28 @@ func podRequests() []request {
 		patch("label a Pod through status", nobody, status, setLabel, "app"),
 		patch("label a Pod", nobody, pod, setLabel, "app"),
 		{"delete a Pod", nobody, "DELETE", pod, ""},
+	}
+}
+
+func adoptionRequests(t *testing.T) []request {
+	const bindings = "/apis/elbv2.k8s.aws/v1beta1/namespaces/default/targetgroupbindings/"
+	update := func(name string, roles role, binding, patch string) request {
+		return request{name, roles, "PUT", bindings + binding,
+			run(t, "", "kubectl", "patch", "targetgroupbinding", binding, "--type=merge", "--dry-run=client", "--output=json", "--patch", patch)}
+	}
+	const cutFinalizers = `{"metadata":{"finalizers":null}}`
+	return []request{
+		patch("take off the peers' finalizers", leader, services+"adopted", `{"metadata":{"finalizers":["example.com/other",%q]}}`, keys.Finalizer),
+		{"list bindings", leader, "GET", bindings, ""},
+		update("take off a binding's finalizer", leader, "of-service", cutFinalizers),
+		{"delete a binding", leader, "DELETE", bindings + "of-service", ""},
+
+		patch("take off a third finalizer with them", nobody, services+"adopted", cutFinalizers),
+		patch("add a peer's finalizer", nobody, services+"web", `{"metadata":{"finalizers":["example.com/other","service.k8s.aws/resources"]}}`),
+		update("point a binding elsewhere", nobody, "of-service", `{"metadata":{"finalizers":null},"spec":{"targetGroupARN":"second"}}`),
+		update("label a binding", nobody, "of-service", `{"metadata":{"finalizers":null,"labels":{"app":"x"}}}`),
+		update("take off the finalizer of an Ingress's binding", nobody, "of-ingress", cutFinalizers),
+		{"delete an Ingress's binding", nobody, "DELETE", bindings + "of-ingress", ""},
 	}
 }
 

@@ -24,9 +24,10 @@
         'node-agent may change only the annotations that describe an accelerator; this changes ' + variables.annotations.join(', ')
     - expression: >-
         object.metadata.?finalizers.orValue([]).filter(f, f != 'dualstack-agent.io/cleanup') ==
-        oldObject.metadata.?finalizers.orValue([]).filter(f, f != 'dualstack-agent.io/cleanup')
+        oldObject.metadata.?finalizers.orValue([]).filter(f, f != 'dualstack-agent.io/cleanup' &&
+        (f in object.metadata.?finalizers.orValue([]) || !(f in ['service.kubernetes.io/load-balancer-cleanup', 'service.k8s.aws/resources'])))
       reason: Forbidden
-      message: node-agent may add and remove only its own finalizer
+      message: node-agent may add only its own finalizer, and remove only that and those of the controllers whose NLBs it adopts
     # kube-proxy would send the cluster's traffic for such an address to the Service (CVE-2020-8554).
     - expression: >-
         object.status.?loadBalancer.?ingress.orValue([]).all(i,

@@ -36,6 +36,10 @@ rules:
   - apiGroups: [""]
     resources: [pods/status]
     verbs: [patch]
+  # Adopting an NLB of the AWS Load Balancer Controller removes its bindings.
+  - apiGroups: [elbv2.k8s.aws]
+    resources: [targetgroupbindings]
+    verbs: [list, update, delete]
   # Its UID tells this cluster's AWS resources from those of a namesake.
   - apiGroups: [""]
     resources: [namespaces]

@@ -87,3 +87,30 @@ spec:
   serviceAccountName: web
   readinessGates: [{conditionType: dualstack-agent.io/target-healthy}, {conditionType: target-health.elbv2.k8s.aws/web}]
   containers: [{name: web, image: web}]
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: adopted
+  namespace: default
+  finalizers: [service.kubernetes.io/load-balancer-cleanup, example.com/other, service.k8s.aws/resources]
+spec:
+  type: LoadBalancer
+  ports: [{port: 80}]
+---
+apiVersion: elbv2.k8s.aws/v1beta1
+kind: TargetGroupBinding
+metadata:
+  name: of-service
+  namespace: default
+  labels: {service.k8s.aws/stack-name: adopted}
+  finalizers: [elbv2.k8s.aws/resources]
+spec: {targetGroupARN: first}
+---
+apiVersion: elbv2.k8s.aws/v1beta1
+kind: TargetGroupBinding
+metadata:
+  name: of-ingress
+  namespace: default
+  finalizers: [elbv2.k8s.aws/resources]
+spec: {targetGroupARN: first}
