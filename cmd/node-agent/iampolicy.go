@@ -9,6 +9,7 @@ import (
 	"github.com/dualstack-agent/node-agent/internal/awsapi"
 	"github.com/dualstack-agent/node-agent/internal/cli/agent"
 	"github.com/dualstack-agent/node-agent/internal/cli/iam"
+	"github.com/dualstack-agent/node-agent/internal/leader/podnet"
 )
 
 type iamPolicyOptions struct {
@@ -18,6 +19,7 @@ type iamPolicyOptions struct {
 	adoption          bool
 	globalAccelerator bool
 	hook              string
+	podNetwork        podnet.Options
 	split             bool
 }
 
@@ -29,9 +31,9 @@ func newIAMPolicyCommand() *cobra.Command {
 		Long: `Print the least IAM policy for the chosen roles and features.
 
 The node role has the feature source-dest-check. The leader role has
-bound-groups, load-balancers, adoption, accelerators and lifecycle-hook. Writes are
-confined by tags, and each name that you give narrows them further. The command
-calls nothing.`,
+bound-groups, load-balancers, adoption, accelerators, lifecycle-hook, pod-ranges,
+pod-prefixes and pod-routes. Writes are confined by tags, and each name that you
+give narrows them further. The command calls nothing.`,
 		Example: `  # One DaemonSet that does everything but accelerators
   node-agent iam-policy --cluster-name prod --vpc vpc-0123456789abcdef0
 
@@ -65,20 +67,22 @@ calls nothing.`,
 	}
 	flags := cmd.Flags()
 	rolesVar(cmd, &o.roles, "whose policy: node, leader or both")
-	flags.StringVar(&o.features, "features", "", "list of source-dest-check, bound-groups, load-balancers, adoption, accelerators, lifecycle-hook (default: those of the roles, but for the last three)")
+	flags.StringVar(&o.features, "features", "", "list of source-dest-check, bound-groups, load-balancers, adoption, accelerators, lifecycle-hook, pod-ranges, pod-prefixes, pod-routes (default: those of the first three that the roles have)")
 	flags.BoolVar(&o.adoption, "adoption", false, "add the feature adoption, for the NLBs that other controllers made")
 	flags.BoolVar(&o.globalAccelerator, "global-accelerator", false, "add the feature accelerators")
 	hookNameVar(cmd, &o.hook, "add the feature lifecycle-hook")
+	addPodNetworkFlags(cmd, &o.podNetwork, "add the feature pod-ranges and, for the term prefix, pod-prefixes", "add the feature pod-routes")
 	flags.BoolVar(&o.split, "split", false, "print an object with one policy for each feature, each small enough to be a managed policy")
 	flags.StringVar(&o.Cluster, "cluster-name", "", "confine writes to resources that are tagged for this cluster")
-	flags.StringVar(&o.VPC, "vpc", "", "confine security groups to this VPC")
+	flags.StringVar(&o.VPC, "vpc", "", "confine security groups, prefixes and routes to this VPC")
 	flags.StringVar(&o.Region, "region", "", "confine writes to this region")
 	flags.StringVar(&o.Account, "account", "", "confine writes to this account")
 	flags.StringVar(&o.Partition, "partition", "", "partition of the ARNs, such as aws-cn or aws-us-gov (default: that of --region, else aws)")
 	output := "json"
 	choiceVar(cmd, &output, "output", "o", "form of the result", "json")
 	completeWith(cmd, "roles", "node", "leader", "node,leader")
-	completeWith(cmd, "features", string(iam.SourceDestCheck), string(iam.BoundGroups), string(iam.LoadBalancers), string(iam.Adoption), string(iam.Accelerators), string(iam.LifecycleHook))
+	completeWith(cmd, "features", string(iam.SourceDestCheck), string(iam.BoundGroups), string(iam.LoadBalancers), string(iam.Adoption), string(iam.Accelerators), string(iam.LifecycleHook),
+		string(iam.PodRanges), string(iam.PodPrefixes), string(iam.PodRoutes))
 	completeWith(cmd, "partition", awsapi.Partitions()...)
 	return cmd
 }
@@ -98,7 +102,7 @@ func (o *iamPolicyOptions) complete() error {
 		}
 		o.Features = append(o.Features, feature)
 	}
-	var added []iam.Feature
+	added := iam.PodNetworkFeatures(o.podNetwork)
 	if o.adoption {
 		added = append(added, iam.Adoption)
 	}

@@ -85,6 +85,9 @@ func addRunFlags(cmd *cobra.Command, o *agent.Options) {
 	flags.BoolVar(&o.Leader.GlobalAccelerator, "global-accelerator", false, "honour the Global Accelerator annotations")
 	addHookFlags(cmd, &o.Leader.Hook, "Auto Scaling termination hook to complete once a node has drained from every target group; no other tool may use it",
 		"how long an instance may wait for that hook")
+	addPodNetworkFlags(cmd, &o.Leader.PodNetwork,
+		"give Nodes their spec.podCIDRs: for each family, primary first, a cluster range, prefix or existing-prefix; the node role then keeps the uninitialized taint until they are there",
+		"the cluster's pod ranges; keep a route to each Node's share of them in every route table that is tagged for the cluster")
 }
 
 // completeRunFlags fills in the defaults that come from the environment, and refuses bad values.

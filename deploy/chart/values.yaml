@@ -40,6 +40,13 @@ lifecycleHook:
   # How long an instance may wait. Empty means 15m.
   timeout: ""
 
+# Pod addresses with no overlay. Both parts are off while empty. See docs/pod-network.md.
+podNetwork:
+  # Where each Node's spec.podCIDRs come from, primary family first, such as [10.244.0.0/16, prefix]. It needs leader.split.
+  cidrs: []
+  # The cluster's pod ranges to keep VPC routes for, such as [10.244.0.0/16].
+  routes: []
+
 image:
   repository: ghcr.io/dualstack-agent/node-agent
   # Empty means the chart's appVersion.

@@ -32,6 +32,7 @@ const (
 	Accelerator     Kind = "accelerator"
 	SourceDestCheck Kind = "source_dest_check"
 	NodeMetadata    Kind = "node_metadata"
+	Route           Kind = "route"
 )
 
 // Setting names one thing that the agent keeps at a value.

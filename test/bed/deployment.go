@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
+	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -18,7 +20,7 @@ import (
 	"github.com/dualstack-agent/node-agent/internal/keys"
 )
 
-// Deployment is one of the shipped ways to deploy: a folder of deploy/.
+// Deployment is one of the shipped ways to deploy: a folder of deploy/, or a [Chart].
 type Deployment string
 
 // The shipped deployments.
@@ -27,6 +29,9 @@ const (
 	Split     Deployment = "split"
 )
 
+// Chart is the chart with values as for `helm --set`. It needs helm.
+func Chart(values string) Deployment { return Deployment("--set=" + values) }
+
 // AgentNamespace is where the shipped manifests put the agent.
 const AgentNamespace = metav1.NamespaceSystem
 
@@ -34,6 +39,11 @@ func (d Deployment) manifests() ([]byte, error) {
 	root, err := Root()
 	if err != nil {
 		return nil, err
+	}
+	if strings.HasPrefix(string(d), "--set=") {
+		helm := exec.Command("helm", "template", filepath.Join(root, "deploy", "chart"), "--namespace="+AgentNamespace, string(d))
+		helm.Stderr = os.Stderr
+		return helm.Output()
 	}
 	dir := filepath.Join(root, "deploy", string(d))
 	entries, err := os.ReadDir(dir)

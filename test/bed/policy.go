@@ -27,6 +27,7 @@ func (b *Bed) policyFor(args []string) awssim.Policy {
 	}
 	if strings.Contains(roles, "leader") {
 		command = append(command, "--adoption")
+		command = append(command, slices.DeleteFunc(slices.Clone(args), func(arg string) bool { return !strings.HasPrefix(arg, "--pod-") })...)
 	}
 	key := strings.Join(command, " ")
 	if policy, ok := printedPolicies.Load(key); ok {

@@ -45,7 +45,12 @@ type account struct {
 
 func newAccount(t *testing.T) *account {
 	t.Helper()
-	a, ctx := &account{Bed: bed.New(t, bed.Options{Flags: []string{"--resync-period=" + resync.String()}})}, t.Context()
+	return newAccountWith(t, bed.DaemonSet)
+}
+
+func newAccountWith(t *testing.T, deployment bed.Deployment) *account {
+	t.Helper()
+	a, ctx := &account{Bed: bed.New(t, bed.Options{Deployment: deployment, Flags: []string{"--resync-period=" + resync.String()}})}, t.Context()
 	a.moto = startServer(t, a.Bed, "moto_server", "--host=127.0.0.1", "--port")
 	config := a.AWS.Config("AKIAOPERATOR")
 	config.HTTPClient = awssim.HTTPClient(a.moto)

@@ -18,7 +18,7 @@ import (
 func (h *history) converged() error {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	errs := []error{h.nodesConverged(), h.hooksConverged(), h.noStrays(), h.noUnusedNodeRule(), h.defaultsConverged()}
+	errs := []error{h.nodesConverged(), h.hooksConverged(), h.podNetworkConverged(), h.noStrays(), h.noUnusedNodeRule(), h.defaultsConverged()}
 	for _, s := range h.services {
 		if err := h.serviceConverged(s); err != nil {
 			errs = append(errs, fmt.Errorf("Service %s: %w", s, err))

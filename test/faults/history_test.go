@@ -102,11 +102,14 @@ type plot struct {
 	wire bool
 	// defaults gives each leader other default tags and annotations.
 	defaults bool
+	// podNetwork has the agent give the Nodes their ranges, and route them.
+	podNetwork bool
 }
 
 func plotOf(seed uint64) plot {
 	p := plot{services: 2, wide: seed%100 == 50, calm: seed%5 == 0, restore: seed%10 == 1, scarceTargets: seed%20 == 7, wire: seed%20 == 3}
 	p.defaults = seed%4 == 2
+	p.podNetwork = seed%4 == 3 && !p.restore
 	if p.wide {
 		p.services = 40
 	}
@@ -115,6 +118,9 @@ func plotOf(seed uint64) plot {
 
 func (p plot) steps() [][]step {
 	changes := [][]step{nodeSteps, serviceSteps, serviceSteps, otherSteps}
+	if p.podNetwork {
+		changes = append(changes, podNetworkSteps, podNetworkSteps)
+	}
 	switch {
 	case p.calm:
 		return slices.Concat(changes, changes, [][]step{serviceSteps, faultSteps})
@@ -137,15 +143,16 @@ type history struct {
 	mu sync.Mutex // held by each step, and by each look at a call
 	model
 	watchdog
-	proxy    kubeProxy
-	foreign  foreign
-	backup   *backup // until it is restored
-	outages  []outage
-	readLags []readLag
-	downtime time.Duration // between the end of a leader and the start of the next
-	fuse     int           // kills the leader after so many more writes
-	steps    int
-	journal  []string
+	proxy      kubeProxy
+	foreign    foreign
+	podNetwork podNetwork
+	backup     *backup // until it is restored
+	outages    []outage
+	readLags   []readLag
+	downtime   time.Duration // between the end of a leader and the start of the next
+	fuse       int           // kills the leader after so many more writes
+	steps      int
+	journal    []string
 }
 
 func (h *history) run() {
@@ -191,6 +198,7 @@ func (h *history) setUp() {
 	h.Config.GlobalAccelerator, h.Config.Hook.Name = true, hookName
 	h.nodeByID = map[string]*node{}
 	h.setUpForeign()
+	h.setUpPodNetwork()
 	h.AWS.Before(h.lookBefore)
 	h.AWS.After(h.afterCall)
 	h.FailKube(h.stale.kubeRequest)

@@ -58,6 +58,9 @@ func (h *history) afterCall(c awssim.Call) {
 	if err := errors.Join(h.foreign.trespass(c), h.foreignIntact()); err != nil {
 		h.T.Errorf("touched what is not ours: %v: %s", err, c)
 	}
+	if err := h.judgePodNetwork(); err != nil {
+		h.T.Errorf("%v: %s", err, c)
+	}
 	h.noteRefusal(c)
 	if c.Code == "" {
 		if err := h.judge(c); err != nil {

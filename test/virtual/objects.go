@@ -51,12 +51,18 @@ func (c *Cluster) Instance(node string) awssim.Instance { return c.instances[nod
 
 // Ready makes a Node Ready.
 func Ready(n *v1.Node) {
-	n.Status.Conditions = []v1.NodeCondition{{Type: v1.NodeReady, Status: v1.ConditionTrue, LastHeartbeatTime: metav1.Now()}}
+	SetCondition(n, v1.NodeCondition{Type: v1.NodeReady, Status: v1.ConditionTrue, LastHeartbeatTime: metav1.Now()})
 }
 
 // NotReady makes a Node not Ready.
 func NotReady(n *v1.Node) {
-	n.Status.Conditions = []v1.NodeCondition{{Type: v1.NodeReady, Status: v1.ConditionFalse, LastHeartbeatTime: metav1.Now()}}
+	SetCondition(n, v1.NodeCondition{Type: v1.NodeReady, Status: v1.ConditionFalse, LastHeartbeatTime: metav1.Now()})
+}
+
+// SetCondition leaves a Node's other conditions as they are.
+func SetCondition(n *v1.Node, c v1.NodeCondition) {
+	others := slices.DeleteFunc(n.Status.Conditions, func(old v1.NodeCondition) bool { return old.Type == c.Type })
+	n.Status.Conditions = append([]v1.NodeCondition{c}, others...)
 }
 
 // UpdateNode changes a Node.

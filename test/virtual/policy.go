@@ -17,6 +17,7 @@ func (c *Cluster) PolicyOptions() iam.Options {
 	if c.Config.Hook.Name != "" {
 		features = append(features, iam.LifecycleHook)
 	}
+	features = append(features, iam.PodNetworkFeatures(c.Config.PodNetwork)...)
 	return iam.Options{Leader: true, Features: features, Cluster: ClusterName, VPC: c.VPC.VPC, Region: c.AWS.Region(), Account: awssim.Account}
 }
 

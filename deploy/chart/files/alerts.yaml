@@ -81,6 +81,14 @@ groups:
           summary: node-agent cannot set the source/destination check of {{ $labels.node }}, so its pods' traffic may be dropped.
           action: The Node's Events give EC2's reason.
 
+      - alert: NodeAgentPodNetworkFailing
+        expr: max by (part) (node_agent_pod_network_problems) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: Some Nodes lack their pod {{ $labels.part }}.
+          action: "`node-agent status` names the Nodes and the cause."
+
       - alert: NodeAgentRecordsNearlyFull
         expr: max by (configmap) (node_agent_records_used_ratio) > 0.75
         for: 15m

@@ -13,7 +13,9 @@ node-agent{{ if .Values.leader.split }}-leader{{ end }}
 
 {{/* The ConfigMaps that hold the leader's records. */}}
 {{- define "node-agent.records" -}}
-["node-agent-cluster", "node-agent-nodes", "node-agent-bindings", "node-agent-pods", "node-agent-load-balancers", "node-agent-accelerators"]
+["node-agent-cluster", "node-agent-nodes", "node-agent-bindings", "node-agent-pods", "node-agent-load-balancers", "node-agent-accelerators"
+{{- if .Values.podNetwork.cidrs }}, "node-agent-pod-ranges"{{ end }}
+{{- if .Values.podNetwork.routes }}, "node-agent-pod-routes"{{ end }}]
 {{- end }}
 
 {{- define "node-agent.leaderArgs" -}}
@@ -42,6 +44,12 @@ node-agent{{ if .Values.leader.split }}-leader{{ end }}
 {{- end }}
 {{- with .Values.lifecycleHook.timeout }}
 - --lifecycle-hook-timeout={{ . }}
+{{- end }}
+{{- with .Values.podNetwork.cidrs }}
+- {{ printf "--pod-cidrs=%s" (join "," .) | quote }}
+{{- end }}
+{{- with .Values.podNetwork.routes }}
+- {{ printf "--pod-routes=%s" (join "," .) | quote }}
 {{- end }}
 {{- end }}
 

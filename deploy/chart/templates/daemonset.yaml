@@ -38,6 +38,9 @@ spec:
             {{- end }}
             {{- if .Values.leader.split }}
             - --roles=node
+            {{- with .Values.podNetwork.cidrs }}
+            - {{ printf "--pod-cidrs=%s" (join "," .) | quote }}
+            {{- end }}
             {{- else }}
             {{- with .Values.leader.nodeSelector }}
             {{- $terms := list }}

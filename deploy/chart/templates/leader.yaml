@@ -1,5 +1,11 @@
 {{- if .Values.leader.split }}
-{{- $leader := .Values.leader }}
+{{- $leader := deepCopy .Values.leader }}
+{{- if or .Values.podNetwork.cidrs .Values.podNetwork.routes }}
+{{- /* In a new cluster every Node has these taints until the leader has run. */}}
+{{- range list "node.cloudprovider.kubernetes.io/uninitialized" "node.kubernetes.io/not-ready" "node.kubernetes.io/network-unavailable" }}
+{{- $_ := set $leader "tolerations" (append ($leader.tolerations | default list) (dict "key" . "operator" "Exists" "effect" "NoSchedule")) }}
+{{- end }}
+{{- end }}
 {{- if and (not $leader.hostNetwork) (not .Values.region) }}
 {{- fail "leader.hostNetwork is false, so the leader cannot learn its region from the instance: set region" }}
 {{- end }}

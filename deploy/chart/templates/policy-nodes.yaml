@@ -1,5 +1,7 @@
 {{- if .Values.admissionPolicy.enabled }}
 {{- $manage := eq .Values.nodeAddresses "manage" }}
+{{- $cidrs := .Values.podNetwork.cidrs }}
+{{- $routes := .Values.podNetwork.routes }}
 {{- include "node-agent.policy" (dict "root" . "name" "node-agent-nodes") }}
   matchConstraints:
     resourceRules:
@@ -15,6 +17,11 @@
       expression: >-
         {{ include "node-agent.cel.mayLead" . }} &&
         {{ include "node-agent.cel.managed" . }}
+    {{- if or $cidrs $routes }}
+    - name: network # whether the caller keeps the pod network
+      expression: >-
+        {{ include "node-agent.cel.mayLead" . }}
+    {{- end }}
     - name: ready
       expression: >-
         {{ include "node-agent.cel.ready" . }}
@@ -27,7 +34,7 @@
     {{- include "node-agent.cel.changed" . | nindent 4 }}
     {{- end }}
   validations:
-    - expression: variables.own || variables.lifecycle
+    - expression: variables.own || variables.lifecycle{{ if or $cidrs $routes }} || variables.network{{ end }}
       reason: Forbidden
       message: node-agent may change only the Node that its pod's token is bound to
     - expression: >-
@@ -50,12 +57,19 @@
       messageExpression: >-
         'node-agent may change only topology and instance type labels, on its own Node, with nodeAddresses=manage; this changes ' +
         variables.labels.join(', ')
-    - expression: variables.spec.all(k, k == 'taints' || variables.provider && k == 'providerID')
+    - expression: variables.spec.all(k, k == 'taints' || variables.provider && k == 'providerID'{{ if $cidrs }} || variables.network && k in ['podCIDR', 'podCIDRs']{{ end }})
       reason: Forbidden
-      message: node-agent may change nothing in a Node's spec but taints and, on its own Node with nodeAddresses=manage, providerID
-    - expression: variables.status.all(k, variables.provider && k == 'addresses')
+      message: node-agent may change nothing in a Node's spec but taints and, on its own Node with nodeAddresses=manage, providerID{{ if $cidrs }} and, as the leader, pod ranges{{ end }}
+    - expression: variables.status.all(k, variables.provider && k == 'addresses'{{ if $routes }} || variables.network && k == 'conditions'{{ end }})
       reason: Forbidden
-      message: node-agent may change nothing in a Node's status but addresses, on its own Node, with nodeAddresses=manage
+      message: node-agent may change nothing in a Node's status but addresses, on its own Node, with nodeAddresses=manage{{ if $routes }} and, as the leader, conditions{{ end }}
+    {{- if $routes }}
+    - expression: >-
+        object.status.?conditions.orValue([]).filter(c, c.type != 'NetworkUnavailable') ==
+        oldObject.status.?conditions.orValue([]).filter(c, c.type != 'NetworkUnavailable')
+      reason: Forbidden
+      message: node-agent may change no condition of a Node but NetworkUnavailable
+    {{- end }}
     - expression: >-
         variables.oldTaints.all(t, t in variables.taints ||
         variables.provider && t.key == 'node.cloudprovider.kubernetes.io/uninitialized' ||

@@ -41,14 +41,15 @@ func (p *process) runNode(ctx context.Context, r *runner) error {
 		Metrics: metrics,
 	})
 	publisher := node.NewPublisher(node.Config{
-		Self:    p.self,
-		Source:  source,
-		Policy:  p.Pair.Policy,
-		Mode:    p.NodeAddresses,
-		Resync:  p.ResyncPeriod,
-		Events:  node.NewReporter(p.self, recorder),
-		Guard:   guard,
-		Metrics: metrics,
+		Self:          p.self,
+		Source:        source,
+		Policy:        p.Pair.Policy,
+		Mode:          p.NodeAddresses,
+		AwaitPodCIDRs: len(p.Leader.PodNetwork.CIDRs) > 0,
+		Resync:        p.ResyncPeriod,
+		Events:        node.NewReporter(p.self, recorder),
+		Guard:         guard,
+		Metrics:       metrics,
 		Chosen: func(n *corev1.Node, facts node.Facts, pair nodeip.Pair) {
 			keeper.SetTarget(srcdst.Target{Region: facts.Instance.Region, ENIs: facts.ENIs(pair), Label: n.Labels[keys.SourceDestCheck]})
 		},

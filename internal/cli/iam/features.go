@@ -44,6 +44,12 @@ func (o Options) grants(feature Feature) (reads []string, writes []Statement) {
 		reads = scaling("DescribeAutoScalingInstances", "DescribeLifecycleHooks")
 		writes = []Statement{allow("CompleteHooks", scaling("CompleteLifecycleAction", "RecordLifecycleActionHeartbeat"),
 			o.arns(scalingService, "autoScalingGroup:*:autoScalingGroupName/*"), o.taggedForKubernetes())}
+	case PodRanges:
+		reads = ec2("DescribeNetworkInterfaces", "DescribeVpcs")
+	case PodPrefixes:
+		reads, writes = ec2("DescribeInstanceTypes", "DescribeNetworkInterfaces", "DescribeVpcs"), []Statement{o.podPrefixes()}
+	case PodRoutes:
+		reads, writes = ec2("DescribeVpcs"), []Statement{o.podRoutes()}
 	case anyLeader: // It has only [leaderReads].
 	}
 	return reads, writes

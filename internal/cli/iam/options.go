@@ -49,7 +49,7 @@ func (o *Options) CompleteFeatures(roles agent.Roles, added ...Feature) error {
 	o.Leader = roles.Has(agent.LeaderRole)
 	if len(o.Features) == 0 {
 		o.Features = slices.DeleteFunc(Features(), func(f Feature) bool {
-			return f == Adoption || f == Accelerators || f == LifecycleHook || !roles.Has(f.role())
+			return !slices.Contains([]Feature{SourceDestCheck, BoundGroups, LoadBalancers}, f) || !roles.Has(f.role())
 		})
 	}
 	o.Features = append(o.Features, added...)

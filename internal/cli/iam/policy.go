@@ -23,11 +23,14 @@ const (
 	Adoption        Feature = "adoption"
 	Accelerators    Feature = "accelerators"
 	LifecycleHook   Feature = "lifecycle-hook"
+	PodRanges       Feature = "pod-ranges"
+	PodPrefixes     Feature = "pod-prefixes"
+	PodRoutes       Feature = "pod-routes"
 )
 
 // Features returns all of them, in the order of their statements in a policy.
 func Features() []Feature {
-	return []Feature{SourceDestCheck, BoundGroups, LoadBalancers, Adoption, Accelerators, LifecycleHook}
+	return []Feature{SourceDestCheck, BoundGroups, LoadBalancers, Adoption, Accelerators, LifecycleHook, PodRanges, PodPrefixes, PodRoutes}
 }
 
 func (f Feature) role() agent.Role {

@@ -22,6 +22,7 @@ import (
 	"github.com/dualstack-agent/node-agent/internal/leader/diagnosis"
 	"github.com/dualstack-agent/node-agent/internal/leader/hook"
 	"github.com/dualstack-agent/node-agent/internal/leader/nlb"
+	"github.com/dualstack-agent/node-agent/internal/leader/podnet"
 	"github.com/dualstack-agent/node-agent/internal/leader/service"
 	"github.com/dualstack-agent/node-agent/internal/leader/spec"
 	"github.com/dualstack-agent/node-agent/pkg/lbsync"
@@ -32,6 +33,7 @@ type Settings struct {
 	service.Options
 	ClusterName string
 	Hook        hook.Options
+	PodNetwork  podnet.Options
 }
 
 // Cluster is a cluster as one command sees it.
@@ -98,6 +100,7 @@ func withAWS[T any](c *Cluster, read func(*awsapi.Clients) (T, error)) func() (T
 
 func (c *Cluster) leaderConfig(aws *awsapi.Clients) controller.Config {
 	cfg := controller.Config{Options: c.Settings.Options, Kube: c.Kube, AWS: aws, Namespace: c.Namespace, ClusterName: c.Settings.ClusterName, Hook: c.Settings.Hook}
+	cfg.PodNetwork = c.Settings.PodNetwork
 	cfg.ResyncPeriod = time.Minute // A preview plans only once, so the value does not matter.
 	return cfg
 }

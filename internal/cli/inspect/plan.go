@@ -16,6 +16,7 @@ import (
 	"github.com/dualstack-agent/node-agent/internal/cli/terminal"
 	"github.com/dualstack-agent/node-agent/internal/leader/controller"
 	"github.com/dualstack-agent/node-agent/internal/leader/hook"
+	"github.com/dualstack-agent/node-agent/internal/leader/podnet"
 	"github.com/dualstack-agent/node-agent/internal/leader/spec"
 	"github.com/dualstack-agent/node-agent/internal/report"
 	"github.com/dualstack-agent/node-agent/pkg/lbsync"
@@ -27,7 +28,8 @@ type Plan struct {
 	Offline  bool          `json:"offline"`
 	Services []ServicePlan `json:"services"`
 	// Hooks holds the Nodes whose instances wait for the lifecycle hook.
-	Hooks []hook.Wait `json:"lifecycleHooks,omitempty"`
+	Hooks      []hook.Wait    `json:"lifecycleHooks,omitempty"`
+	PodNetwork podnet.Outcome `json:"podNetwork,omitzero"`
 }
 
 // ServicePlan is the part of a [Plan] for one Service.
@@ -48,7 +50,7 @@ const notOurs = "it asks the agent for nothing"
 // Plan previews the whole cluster.
 func (c *Cluster) Plan(ctx context.Context) (Plan, error) {
 	overview, err := c.preview(ctx, nil)
-	plan := Plan{Services: []ServicePlan{}, Hooks: overview.Hooks}
+	plan := Plan{Services: []ServicePlan{}, Hooks: overview.Hooks, PodNetwork: overview.PodNetwork}
 	for _, s := range overview.Services {
 		plan.Services = append(plan.Services, planOf(s))
 	}

@@ -11,6 +11,7 @@ var marks = map[report.Op]string{report.Create: "+", report.Update: "~", report.
 
 // Totals counts the problems, warnings and changes in a plan.
 func (p Plan) Totals() (problems, warnings, changes int) {
+	problems, warnings, changes = len(p.PodNetwork.Problems), len(p.PodNetwork.Warnings), len(p.PodNetwork.Changes)
 	for _, s := range p.Services {
 		problems, warnings, changes = problems+len(s.Problems), warnings+len(s.Warnings), changes+len(s.Changes)
 	}
@@ -49,6 +50,7 @@ func (p Plan) Print(page *terminal.Page) {
 			page.Line("  %s lifecycle hook %s: complete it for %s", marks[report.Update], w.Hook, w.Instance)
 		}
 	}
+	printPodNetwork(page, p.PodNetwork)
 	problems, warnings, changes := p.Totals()
 	page.Gap()
 	found := terminal.Count(problems, "problem") + ", " + terminal.Count(warnings, "warning")

@@ -49,6 +49,8 @@ type NodeStatus struct {
 	Reason string `json:"reason,omitempty"`
 	// Hook is set while its instance waits for the lifecycle hook.
 	Hook *hook.Wait `json:"lifecycleHook,omitempty"`
+	// PodNetwork is set if the agent has --pod-cidrs or --pod-routes.
+	PodNetwork *PodNetworkStatus `json:"podNetwork,omitempty"`
 }
 
 // ServiceStatus is one of the agent's Services.
@@ -106,6 +108,9 @@ func (c *Cluster) Status(ctx context.Context) Status {
 	instances, _ := c.Instances() // The preview has reported any error.
 	for i, node := range c.Nodes {
 		s.addNode(&c.Nodes[i], states[node.Name], instances[node.Name], overview.Hooks)
+	}
+	if c.Settings.PodNetwork.Any() {
+		s.addPodNetwork(c.Nodes, overview.PodNetwork)
 	}
 	return s
 }

@@ -51,6 +51,7 @@ func (s Status) Print(page *terminal.Page) {
 		}
 	}
 	page.Table([]string{"NODE", "INSTANCE", "NODE IPS", "MODE", "SOURCE/DEST CHECK", "MEMBER"}, nodes)
+	s.printPodRanges(page)
 	page.Table([]string{"SERVICE", "LOAD BALANCER", "ACCELERATOR"}, services)
 	page.Table([]string{"SERVICE", "TARGET GROUP", "PORT", "HEALTHY", "UNHEALTHY", "MISSING", "OTHER"}, groups)
 }

@@ -37,6 +37,8 @@ type Config struct {
 	// Policy chooses the pair of a Node whose kubelet provides none.
 	Policy nodeip.Policy
 	Mode   Mode
+	// AwaitPodCIDRs keeps the uninitialized taint until the leader has given the Node its pod ranges.
+	AwaitPodCIDRs bool
 	// Resync is how often everything is read again.
 	Resync  time.Duration
 	Events  *Reporter

@@ -23,7 +23,7 @@ const (
 	// warningDelay is how long a problem must last before it causes an Event. A DHCP renewal or a
 	// throttled IMDS read is over sooner.
 	warningDelay = 10 * time.Second
-	// ccmTimeout is how long a cloud controller manager may take to initialize a Node.
+	// ccmTimeout is how long a cloud controller manager may take to initialize a Node, and the leader to give it ranges.
 	ccmTimeout = time.Minute
 )
 
@@ -40,7 +40,7 @@ type history struct {
 	// reportedOnlyAnnotating keeps that Event to one.
 	reportedOnlyAnnotating bool
 
-	unreadable, pending, tainted stopwatch
+	unreadable, pending, tainted, withoutRanges stopwatch
 }
 
 // stopwatch measures for how long a condition has been true without a break.
@@ -107,6 +107,11 @@ func (p *Publisher) sync(ctx context.Context) (rereadAfter time.Duration, err er
 	warnings = append(warnings, configurationWarnings(node, p.observer.facts, pair, p.Mode)...)
 
 	want := desiredFor(node, p.observer.facts, pair, managed)
+	awaitsRanges := want.removeTaint && p.AwaitPodCIDRs && len(node.Spec.PodCIDRs) == 0
+	want.removeTaint = want.removeTaint && !awaitsRanges
+	if p.history.withoutRanges.elapsed(awaitsRanges) >= ccmTimeout {
+		warnings = append(warnings, noPodCIDRs())
+	}
 	warnings = append(warnings, p.dropContested(node, &want, managed)...)
 	if pair != nil {
 		p.Chosen(node, p.observer.facts, pair)

@@ -59,6 +59,11 @@ func stillUninitialized(node *corev1.Node) report.Warning {
 		opening, pair, strings.Join(lines, "\n"), alone)
 }
 
+func noPodCIDRs() report.Warning {
+	return report.Warn("NoPodCIDRs", "The Node stays uninitialized until the leader gives it spec.podCIDRs. "+
+		"See that an agent leads and has --pod-cidrs too; `node-agent status` gives the cause")
+}
+
 // configurationWarnings returns the settings that keep a Node from working as the user expects.
 func configurationWarnings(node *corev1.Node, facts Facts, pair nodeip.Pair, mode Mode) []report.Warning {
 	var warnings []report.Warning

@@ -21,6 +21,7 @@ import (
 	"github.com/dualstack-agent/node-agent/internal/leader/election"
 	"github.com/dualstack-agent/node-agent/internal/leader/hook"
 	"github.com/dualstack-agent/node-agent/internal/leader/lifecycle"
+	"github.com/dualstack-agent/node-agent/internal/leader/podnet"
 	"github.com/dualstack-agent/node-agent/internal/leader/pods"
 	"github.com/dualstack-agent/node-agent/internal/leader/reconcile"
 	"github.com/dualstack-agent/node-agent/internal/leader/service"
@@ -48,6 +49,8 @@ type Config struct {
 	Candidates labels.Selector
 	// Hook names the Auto Scaling lifecycle hook to complete, if any.
 	Hook hook.Options
+	// PodNetwork says where Nodes' pod ranges come from, and which of them are routed.
+	PodNetwork podnet.Options
 	// Metrics and Drift may be nil.
 	Metrics prometheus.Registerer
 	Drift   *drift.Guard
@@ -55,12 +58,13 @@ type Config struct {
 
 // parts are the leader's parts, wired together.
 type parts struct {
-	informers informers
-	identity  *identity
-	targets   *lbsync.Syncer
-	pods      *pods.Controller
-	services  *service.Controller
-	hooks     *hook.Completer
+	informers  informers
+	identity   *identity
+	targets    *lbsync.Syncer
+	pods       *pods.Controller
+	services   *service.Controller
+	hooks      *hook.Completer
+	podNetwork podnet.Config
 }
 
 func assemble(ctx context.Context, cfg Config, caches informers, events record.EventRecorder, readOnly bool) (*parts, error) {
@@ -92,6 +96,7 @@ func assemble(ctx context.Context, cfg Config, caches informers, events record.E
 	if err != nil {
 		return nil, err
 	}
+	p.podNetwork = p.podNetworkConfig(cfg, store, events)
 	p.hooks = hook.New(hook.Config{Options: cfg.Hook, AWS: cfg.AWS, Departures: p.targets.Departures, Events: events, Metrics: cfg.Metrics})
 	p.pods, err = pods.New(pods.Config{
 		Kube: cfg.Kube, Services: p.informers.services, EndpointSlices: p.informers.endpointSlices, Events: events,
@@ -144,6 +149,7 @@ func Run(ctx context.Context, cfg Config) error {
 		group.Go(func() error { return p.services.Run(ctx) })
 		group.Go(func() error { return nodes.Run(idle) })
 		group.Go(func() error { return p.hooks.Run(ctx) })
+		group.Go(func() error { podnet.Run(ctx, p.podNetwork); return nil })
 		group.Go(func() error { p.identity.keep(ctx, cfg.ResyncPeriod); return nil })
 		group.Go(func() error { warnOfCandidates(ctx, cfg, p.informers.nodes, events); return nil })
 	}

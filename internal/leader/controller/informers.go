@@ -92,7 +92,7 @@ func trimNode(n *v1.Node) {
 			Name: n.Name, UID: n.UID, ResourceVersion: n.ResourceVersion, Labels: n.Labels,
 			CreationTimestamp: n.CreationTimestamp, DeletionTimestamp: n.DeletionTimestamp,
 		},
-		Spec: v1.NodeSpec{ProviderID: n.Spec.ProviderID, Taints: n.Spec.Taints},
+		Spec: v1.NodeSpec{ProviderID: n.Spec.ProviderID, Taints: n.Spec.Taints, PodCIDRs: n.Spec.PodCIDRs},
 	}
 	for key, value := range n.Annotations {
 		if strings.HasPrefix(key, keys.Prefix) {
@@ -106,7 +106,9 @@ func trimNode(n *v1.Node) {
 	}
 	for _, c := range n.Status.Conditions {
 		if c.Type == v1.NodeReady {
-			trimmed.Status.Conditions = []v1.NodeCondition{{Type: c.Type, Status: c.Status}}
+			trimmed.Status.Conditions = append(trimmed.Status.Conditions, v1.NodeCondition{Type: c.Type, Status: c.Status})
+		} else if c.Type == v1.NodeNetworkUnavailable {
+			trimmed.Status.Conditions = append(trimmed.Status.Conditions, v1.NodeCondition{Type: c.Type, Status: c.Status, Reason: c.Reason, Message: c.Message})
 		}
 	}
 	*n = trimmed

@@ -16,6 +16,7 @@ import (
 	"github.com/dualstack-agent/node-agent/internal/keys"
 	"github.com/dualstack-agent/node-agent/internal/leader/diagnosis"
 	"github.com/dualstack-agent/node-agent/internal/leader/hook"
+	"github.com/dualstack-agent/node-agent/internal/leader/podnet"
 	"github.com/dualstack-agent/node-agent/internal/leader/service"
 	"github.com/dualstack-agent/node-agent/pkg/lbsync"
 )
@@ -30,8 +31,9 @@ type Overview struct {
 	// Services holds, by name, those that are the agent's or have a Warning.
 	Services []ServicePreview
 	// Hooks holds the Nodes whose instances wait for the lifecycle hook, and HookErr why they are not known.
-	Hooks   []hook.Wait
-	HookErr error
+	Hooks      []hook.Wait
+	HookErr    error
+	PodNetwork podnet.Outcome
 }
 
 // ServicePreview is the part of an [Overview] for one Service.
@@ -49,6 +51,7 @@ func Preview(ctx context.Context, cfg Config, services []*v1.Service) (Overview,
 	return dryRun(ctx, cfg, func(ctx context.Context, p *parts, o *Overview) {
 		if o.Services = p.preview(ctx, services); services == nil {
 			o.Hooks, o.HookErr = p.hooks.Preview(ctx)
+			o.PodNetwork = podnet.Preview(ctx, p.podNetwork)
 		}
 	})
 }

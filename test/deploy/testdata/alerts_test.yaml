@@ -128,3 +128,14 @@ tests:
       - expr: *firing
         eval_time: 20m
         exp_samples: [{value: 1, labels: '{alertname="NodeAgentRecordsNearlyFull", alertstate="firing", severity="warning", configmap="node-agent-bindings"}'}]
+
+  - name: pod network
+    interval: 1m
+    input_series:
+      - *leader
+      - {series: 'node_agent_pod_network_problems{part="ranges"}', values: 0 1 1 0+0x30}
+      - {series: 'node_agent_pod_network_problems{part="routes"}', values: 2+0x30}
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 12m
+        exp_samples: [{value: 1, labels: '{alertname="NodeAgentPodNetworkFailing", alertstate="firing", severity="warning", part="routes"}'}]
