@@ -23,25 +23,25 @@ const (
 	bothRanges = podsV4 + "," + podsV6
 )
 
-// podSite is a cluster with no Node yet, and two tagged route tables.
-type podSite struct {
+// netSite is a cluster with no Node yet, and two tagged route tables.
+type netSite struct {
 	site
 	tables []string
 }
 
-func newPodSite(c *virtual.Cluster, cidrs, routes string) podSite {
-	s := podSite{site{c}, c.VPC.TagRouteTables(c.VPC.Private[0], c.VPC.Public[0])}
+func newNetSite(c *virtual.Cluster, cidrs, routes string) netSite {
+	s := netSite{site{c}, c.VPC.TagRouteTables(c.VPC.Private[0], c.VPC.Public[0])}
 	s.setFlags(cidrs, routes)
 	return s
 }
 
-// onPodSite leaves it to the test to start a leader.
-func onPodSite(t *testing.T, cidrs, routes string, test func(podSite)) {
+// onNetSite leaves it to the test to start a leader.
+func onNetSite(t *testing.T, cidrs, routes string, test func(netSite)) {
 	t.Helper()
-	virtual.Run(t, awssim.Options{}, func(c *virtual.Cluster) { test(newPodSite(c, cidrs, routes)) })
+	virtual.Run(t, awssim.Options{}, func(c *virtual.Cluster) { test(newNetSite(c, cidrs, routes)) })
 }
 
-func (s podSite) setFlags(cidrs, routes string) {
+func (s netSite) setFlags(cidrs, routes string) {
 	s.T.Helper()
 	var err error
 	s.Config.PodNetwork.CIDRs, err = podnet.ParseTerms(cidrs)
@@ -51,7 +51,7 @@ func (s podSite) setFlags(cidrs, routes string) {
 }
 
 // launch makes an instance whose source/destination check is off.
-func (s podSite) launch(edits ...func(*awssim.Instance)) awssim.Instance {
+func (s netSite) launch(edits ...func(*awssim.Instance)) awssim.Instance {
 	return s.AWS.UpdateInstance(s.VPC.AddNode(0).ID, func(i *awssim.Instance) {
 		i.ENIs[0].NoSourceDestCheck = true
 		for _, edit := range edits {
@@ -61,14 +61,14 @@ func (s podSite) launch(edits ...func(*awssim.Instance)) awssim.Instance {
 }
 
 // join adds a Node, with the ranges that somebody else has given it, if any.
-func (s podSite) join(name string, ranges ...string) awssim.Instance {
+func (s netSite) join(name string, ranges ...string) awssim.Instance {
 	s.T.Helper()
 	defer s.Sleep(moment)
 	return s.RegisterNode(name, s.launch(), func(n *v1.Node) { n.Spec.PodCIDRs = ranges })
 }
 
 // replaceInstance puts a new instance under an old Node, as its agent would report it.
-func (s podSite) replaceInstance(name string) awssim.Instance {
+func (s netSite) replaceInstance(name string) awssim.Instance {
 	s.AWS.Terminate(s.Instance(name).ID)
 	in := s.launch()
 	s.UpdateNode(name, func(n *v1.Node) {
@@ -77,26 +77,26 @@ func (s podSite) replaceInstance(name string) awssim.Instance {
 	return in
 }
 
-func (s podSite) nodeObject(name string) *v1.Node {
+func (s netSite) nodeObject(name string) *v1.Node {
 	s.T.Helper()
 	node, err := s.Kube.CoreV1().Nodes().Get(s.T.Context(), name, metav1.GetOptions{})
 	s.must(node, err)
 	return node
 }
 
-func (s podSite) cidrs(name string) string {
+func (s netSite) cidrs(name string) string {
 	return strings.Join(s.nodeObject(name).Spec.PodCIDRs, ",")
 }
 
 // prefixes returns those of a Node's ENI, IPv4 first.
-func (s podSite) prefixes(name string) string {
+func (s netSite) prefixes(name string) string {
 	all := s.AWS.Instance(s.Instance(name).ID).ENIs[0].Prefixes
 	slices.SortFunc(all, netip.Prefix.Compare)
 	return podnet.Ranges(all).String()
 }
 
 // unavailable returns a Node's NetworkUnavailable as "Status Reason", or "".
-func (s podSite) unavailable(name string) string {
+func (s netSite) unavailable(name string) string {
 	if _, c := nodeutil.GetNodeCondition(&s.nodeObject(name).Status, v1.NodeNetworkUnavailable); c != nil {
 		return fmt.Sprint(c.Status, " ", c.Reason)
 	}
@@ -110,7 +110,7 @@ const (
 
 type routeMap = map[string]string
 
-func (s podSite) routes(table string) routeMap {
+func (s netSite) routes(table string) routeMap {
 	routes := routeMap{}
 	for to, target := range s.AWS.RouteTable(table).Routes {
 		routes[to.String()] = target
@@ -118,7 +118,7 @@ func (s podSite) routes(table string) routeMap {
 	return routes
 }
 
-func (s podSite) wantRoutes(want routeMap) {
+func (s netSite) wantRoutes(want routeMap) {
 	s.T.Helper()
 	for _, table := range s.tables {
 		s.equal("routes of "+table, s.routes(table), want)
@@ -126,7 +126,7 @@ func (s podSite) wantRoutes(want routeMap) {
 }
 
 // setRoute acts as somebody else. An empty target deletes.
-func (s podSite) setRoute(table, to, target string) {
+func (s netSite) setRoute(table, to, target string) {
 	s.AWS.UpdateRouteTable(table, func(t *awssim.RouteTable) {
 		if t.Routes[netip.MustParsePrefix(to)] = target; target == "" {
 			delete(t.Routes, netip.MustParsePrefix(to))

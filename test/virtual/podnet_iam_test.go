@@ -19,7 +19,7 @@ func TestPodNetworkIAMPolicy(t *testing.T) {
 		iam.PodRoutes:   {routes: podsV4},
 	} {
 		t.Run(string(feature), func(t *testing.T) {
-			onPodSite(t, flags.cidrs, flags.routes, func(s podSite) {
+			onNetSite(t, flags.cidrs, flags.routes, func(s netSite) {
 				s.EditPolicy = func(o *iam.Options) { o.Features = []iam.Feature{feature} }
 				anyLeader := s.ReadPolicy(iam.New(iam.Options{Leader: true}))
 				var mu sync.Mutex

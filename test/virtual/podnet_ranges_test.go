@@ -20,7 +20,7 @@ import (
 
 func TestPodRangesOfBothFamiliesGoInOneWrite(t *testing.T) {
 	t.Parallel()
-	onPodSite(t, podsV4+",prefix", "", func(s podSite) {
+	onNetSite(t, podsV4+",prefix", "", func(s netSite) {
 		s.join("a")
 		s.Start()
 		s.Sleep(time.Second)
@@ -41,7 +41,7 @@ func TestPodRangesOfBothFamiliesGoInOneWrite(t *testing.T) {
 
 func TestPodRangesFollowTheOrderOfTheTerms(t *testing.T) {
 	t.Parallel()
-	onPodSite(t, "fd00::/64/112,10.244.0.0/24/26", "", func(s podSite) {
+	onNetSite(t, "fd00::/64/112,10.244.0.0/24/26", "", func(s netSite) {
 		s.join("old", "10.244.0.0/25")
 		s.Start()
 		s.join("a")
@@ -53,7 +53,7 @@ func TestPodRangesFollowTheOrderOfTheTerms(t *testing.T) {
 
 func TestAPrefixIsAssignedOnce(t *testing.T) {
 	t.Parallel()
-	once := func(s podSite, hook func(func(awssim.Call)) func()) {
+	once := func(s netSite, hook func(func(awssim.Call)) func()) {
 		done := false
 		hook(func(c awssim.Call) {
 			if c.Action == "AssignPrivateIpAddresses" && !done {
@@ -62,17 +62,17 @@ func TestAPrefixIsAssignedOnce(t *testing.T) {
 			}
 		})
 	}
-	for name, fault := range map[string]func(podSite){
-		"lost reply":         func(s podSite) { s.AWS.Inject(awssim.Fault{Action: "Assign*", LoseReply: true, Times: 2}) },
-		"every reply lost":   func(s podSite) { s.AWS.Inject(awssim.Fault{Action: "Assign*", LoseReply: true}) },
-		"killed before":      func(s podSite) { once(s, s.AWS.Before) },
-		"killed after":       func(s podSite) { once(s, s.AWS.After) },
-		"Node not writeable": func(s podSite) { s.failFor(3*time.Minute, "patch", "nodes") },
-		"no record":          func(s podSite) { s.failFor(3*time.Minute, "patch", "configmaps") },
+	for name, fault := range map[string]func(netSite){
+		"lost reply":         func(s netSite) { s.AWS.Inject(awssim.Fault{Action: "Assign*", LoseReply: true, Times: 2}) },
+		"every reply lost":   func(s netSite) { s.AWS.Inject(awssim.Fault{Action: "Assign*", LoseReply: true}) },
+		"killed before":      func(s netSite) { once(s, s.AWS.Before) },
+		"killed after":       func(s netSite) { once(s, s.AWS.After) },
+		"Node not writeable": func(s netSite) { s.failFor(3*time.Minute, "patch", "nodes") },
+		"no record":          func(s netSite) { s.failFor(3*time.Minute, "patch", "configmaps") },
 	} {
 		for _, lag := range []time.Duration{0, 55 * time.Second} {
 			t.Run(fmt.Sprint(name, ", reads lag ", lag), func(t *testing.T) {
-				onPodSite(t, "prefix,prefix", "", func(s podSite) {
+				onNetSite(t, "prefix,prefix", "", func(s netSite) {
 					s.join("first")
 					s.Start()
 					in := s.launch()
@@ -93,12 +93,12 @@ func TestAPrefixIsAssignedOnce(t *testing.T) {
 	}
 }
 
-func isLeading(s podSite) bool {
+func isLeading(s netSite) bool {
 	leading, _ := s.Leading()
 	return leading
 }
 
-func (s podSite) failFor(d time.Duration, verb, resource string) {
+func (s netSite) failFor(d time.Duration, verb, resource string) {
 	until := time.Now().Add(d)
 	s.FailKube(func(action k8stesting.Action) error {
 		if action.Matches(verb, resource) && time.Now().Before(until) {
@@ -110,7 +110,7 @@ func (s podSite) failFor(d time.Duration, verb, resource string) {
 
 func TestAPrefixThatOthersTakeFirstIsGivenUp(t *testing.T) {
 	t.Parallel()
-	onPodSite(t, "prefix", "", func(s podSite) {
+	onNetSite(t, "prefix", "", func(s netSite) {
 		in, taken := s.launch(), ""
 		s.AWS.Before(func(c awssim.Call) {
 			if c.Action == "AssignIpv6Addresses" && taken == "" { // A CNI on the same ENI is quicker.
@@ -129,7 +129,7 @@ func TestAPrefixThatOthersTakeFirstIsGivenUp(t *testing.T) {
 
 func TestARangeThatMayHaveBeenWrittenGoesToNoOtherNode(t *testing.T) {
 	t.Parallel()
-	onPodSite(t, podsV4, "", func(s podSite) {
+	onNetSite(t, podsV4, "", func(s netSite) {
 		s.failFor(time.Hour, "patch", "nodes")
 		s.join("a")
 		s.Start()
@@ -149,7 +149,7 @@ func TestARangeThatMayHaveBeenWrittenGoesToNoOtherNode(t *testing.T) {
 
 func TestANodeThatRegistersAgainKeepsItsRanges(t *testing.T) {
 	t.Parallel()
-	onPodSite(t, podsV4+",prefix", "", func(s podSite) {
+	onNetSite(t, podsV4+",prefix", "", func(s netSite) {
 		s.Start()
 		in := s.join("a")
 		s.Sleep(time.Second)
@@ -178,7 +178,7 @@ func TestANodeThatRegistersAgainKeepsItsRanges(t *testing.T) {
 
 func TestExistingPrefix(t *testing.T) {
 	t.Parallel()
-	onPodSite(t, "existing-prefix", "", func(s podSite) {
+	onNetSite(t, "existing-prefix", "", func(s netSite) {
 		for name, count := range map[string]int{"none": 0, "one": 1, "two": 2} {
 			in := s.join(name)
 			s.AWS.AssignPrefix(in.ID, awssim.IPv4)
@@ -204,27 +204,27 @@ func TestNoNodeIsWrittenHalfWay(t *testing.T) {
 	t.Parallel()
 	for name, test := range map[string]struct {
 		cidrs, want string
-		setUp       func(podSite)
+		setUp       func(netSite)
 		instance    func(*awssim.Instance)
 	}{
 		"the VPC's range": {cidrs: "10.0.0.0/8,prefix", want: "10.0.0.0/8 overlaps 10.0.0.0/16 of vpc-"},
-		"the Services' range": {cidrs: "10.96.0.0/11,prefix", want: "overlaps 10.96.0.0/12, which is for Services", setUp: func(s podSite) {
+		"the Services' range": {cidrs: "10.96.0.0/11,prefix", want: "overlaps 10.96.0.0/12, which is for Services", setUp: func(s netSite) {
 			s.must(s.Kube.NetworkingV1().ServiceCIDRs().Create(s.T.Context(), &networking.ServiceCIDR{
 				ObjectMeta: metav1.ObjectMeta{Name: "kubernetes"}, Spec: networking.ServiceCIDRSpec{CIDRs: []string{"10.96.0.0/12"}},
 			}, metav1.CreateOptions{}))
 		}},
-		"a Service's address": {cidrs: "10.96.0.0/11,prefix", want: "overlaps 10.96.0.1/32", setUp: func(s podSite) {
+		"a Service's address": {cidrs: "10.96.0.0/11,prefix", want: "overlaps 10.96.0.1/32", setUp: func(s netSite) {
 			s.AddService("api", nil, func(api *v1.Service) { api.Spec.ClusterIPs = []string{"10.96.0.1"} })
 		}},
-		"run out":   {cidrs: "prefix,10.244.0.0/23", want: "10.244.0.0/23 has no /24 left", setUp: func(s podSite) { s.join("old", "10.244.0.0/23") }},
+		"run out":   {cidrs: "prefix,10.244.0.0/23", want: "10.244.0.0/23 has no /24 left", setUp: func(s netSite) { s.join("old", "10.244.0.0/23") }},
 		"not Nitro": {cidrs: podsV4 + ",prefix", want: "is a m4.large, and only Nitro", instance: func(i *awssim.Instance) { i.Type = "m4.large" }},
 		"another cluster's": {cidrs: "prefix", want: `tagged only for the cluster "other"`, instance: func(i *awssim.Instance) {
 			i.Tags = awssim.Tags{keys.KubernetesClusterTagPrefix + "other": "owned"}
-		}, setUp: func(s podSite) { s.Config.InstanceID = s.launch().ID }},
-		"no IPv6 in the subnet": {cidrs: "prefix,prefix", want: "has no IPv6 range", setUp: func(s podSite) {
+		}, setUp: func(s netSite) { s.Config.InstanceID = s.launch().ID }},
+		"no IPv6 in the subnet": {cidrs: "prefix,prefix", want: "has no IPv6 range", setUp: func(s netSite) {
 			s.VPC.Private[0] = s.AWS.AddSubnet(awssim.Subnet{VPC: s.VPC.VPC, IPv4: netip.MustParsePrefix("10.0.9.0/24")})
 		}},
-		"small subnet": {cidrs: "ipv4:prefix", want: "has no aligned /28", setUp: func(s podSite) {
+		"small subnet": {cidrs: "ipv4:prefix", want: "has no aligned /28", setUp: func(s netSite) {
 			s.VPC.Private[0] = s.AWS.AddSubnet(awssim.Subnet{VPC: s.VPC.VPC, IPv4: netip.MustParsePrefix("10.0.9.0/27")})
 		}},
 		"no slot": {cidrs: podsV4 + ",prefix", want: "as many IPv6 addresses and prefixes as", instance: func(i *awssim.Instance) {
@@ -234,7 +234,7 @@ func TestNoNodeIsWrittenHalfWay(t *testing.T) {
 		}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			onPodSite(t, test.cidrs, "", func(s podSite) {
+			onNetSite(t, test.cidrs, "", func(s netSite) {
 				if test.setUp != nil {
 					test.setUp(s)
 				}
@@ -255,7 +255,7 @@ func TestNoNodeIsWrittenHalfWay(t *testing.T) {
 
 func TestAControllerManagerThatAllotsIsRefused(t *testing.T) {
 	t.Parallel()
-	onPodSite(t, podsV4, "", func(s podSite) {
+	onNetSite(t, podsV4, "", func(s netSite) {
 		pods := s.Kube.CoreV1().Pods(metav1.NamespaceSystem)
 		pod := &v1.Pod{
 			ObjectMeta: metav1.ObjectMeta{Name: "kube-controller-manager-a", Labels: map[string]string{"component": "kube-controller-manager"}},
@@ -278,7 +278,7 @@ func TestAControllerManagerThatAllotsIsRefused(t *testing.T) {
 
 func TestAllottingStopsAtAForeignRange(t *testing.T) {
 	t.Parallel()
-	onPodSite(t, podsV4, "", func(s podSite) {
+	onNetSite(t, podsV4, "", func(s netSite) {
 		s.join("old", "10.244.0.0/24")
 		s.Start()
 		s.Sleep(time.Second)
@@ -297,7 +297,7 @@ func TestAllottingStopsAtAForeignRange(t *testing.T) {
 
 func TestANewInstanceUnderAnOldNode(t *testing.T) {
 	t.Parallel()
-	onPodSite(t, podsV4+",prefix", podsV4, func(s podSite) {
+	onNetSite(t, podsV4+",prefix", podsV4, func(s netSite) {
 		s.join("a")
 		s.Start()
 		s.Sleep(2 * time.Minute)

@@ -21,7 +21,7 @@ const gateway = "tgw-0123456789abcdef0"
 
 func TestAJoinCostsOneWriteForEachTableAndRange(t *testing.T) {
 	t.Parallel()
-	onPodSite(t, bothRanges, bothRanges, func(s podSite) {
+	onNetSite(t, bothRanges, bothRanges, func(s netSite) {
 		a := s.join("a")
 		s.Start()
 		s.Sleep(10 * time.Second)
@@ -49,7 +49,7 @@ func TestAJoinCostsOneWriteForEachTableAndRange(t *testing.T) {
 
 func TestADelegatedPrefixNeedsNoRoute(t *testing.T) {
 	t.Parallel()
-	onPodSite(t, podsV4+",prefix", podsV4, func(s podSite) {
+	onNetSite(t, podsV4+",prefix", podsV4, func(s netSite) {
 		s.Start()
 		a := s.join("a")
 		s.Sleep(time.Second)
@@ -60,7 +60,7 @@ func TestADelegatedPrefixNeedsNoRoute(t *testing.T) {
 
 func TestRouteDriftAndBlackholesAreRepaired(t *testing.T) {
 	t.Parallel()
-	onPodSite(t, "", podsV4, func(s podSite) {
+	onNetSite(t, "", podsV4, func(s netSite) {
 		a, b, dead := s.join("a", "10.244.0.0/24"), s.join("b", "10.244.1.0/24"), s.launch()
 		s.AWS.Terminate(dead.ID)
 		s.Start()
@@ -89,7 +89,7 @@ func TestRouteDriftAndBlackholesAreRepaired(t *testing.T) {
 
 func TestForeignRoutesAreLeft(t *testing.T) {
 	t.Parallel()
-	onPodSite(t, "", podsV4, func(s podSite) {
+	onNetSite(t, "", podsV4, func(s netSite) {
 		s.tables = s.tables[:1]
 		s.join("a", "10.244.0.0/24")
 		s.join("b", "10.244.1.0/24")
@@ -122,7 +122,7 @@ func TestForeignRoutesAreLeft(t *testing.T) {
 
 func TestANodeCannotTakeAnothersRoute(t *testing.T) {
 	t.Parallel()
-	onPodSite(t, "", podsV4, func(s podSite) {
+	onNetSite(t, "", podsV4, func(s netSite) {
 		s.join("older")
 		a := s.join("a", "10.244.0.0/24")
 		s.Start()
@@ -138,7 +138,7 @@ func TestANodeCannotTakeAnothersRoute(t *testing.T) {
 
 func TestARangeThatIsReusedAtOnceMoves(t *testing.T) {
 	t.Parallel()
-	onPodSite(t, "", podsV4, func(s podSite) {
+	onNetSite(t, "", podsV4, func(s netSite) {
 		s.join("a", "10.244.0.0/24")
 		s.Start()
 		s.Sleep(2 * time.Minute)
@@ -155,7 +155,7 @@ func TestARangeThatIsReusedAtOnceMoves(t *testing.T) {
 
 func TestTheCCMsRoutesAreAdoptedWithNoWrite(t *testing.T) {
 	t.Parallel()
-	onPodSite(t, "", podsV4, func(s podSite) {
+	onNetSite(t, "", podsV4, func(s netSite) {
 		a := s.join("a", "10.244.0.0/24")
 		s.UpdateNode("a", func(n *v1.Node) {
 			virtual.SetCondition(n, v1.NodeCondition{Type: v1.NodeNetworkUnavailable, Status: v1.ConditionFalse, Reason: "RouteCreated", Message: "the CCM's"})
@@ -174,7 +174,7 @@ func TestTheCCMsRoutesAreAdoptedWithNoWrite(t *testing.T) {
 
 func TestAFullTableStopsNoOther(t *testing.T) {
 	t.Parallel()
-	onPodSite(t, bothRanges, bothRanges, func(s podSite) {
+	onNetSite(t, bothRanges, bothRanges, func(s netSite) {
 		s.AWS.Configure(func(o *awssim.Options) { o.Quotas.RoutesPerTable = 4 })
 		s.setRoute(s.tables[0], "192.168.0.0/24", gateway)
 		s.join("a")
@@ -197,7 +197,7 @@ func TestAFullTableStopsNoOther(t *testing.T) {
 
 func TestNetworkUnavailableOfACNIStays(t *testing.T) {
 	t.Parallel()
-	onPodSite(t, "", podsV4, func(s podSite) {
+	onNetSite(t, "", podsV4, func(s netSite) {
 		set := func(status v1.ConditionStatus, reason string) {
 			s.UpdateNode("a", func(n *v1.Node) {
 				virtual.SetCondition(n, v1.NodeCondition{Type: v1.NodeNetworkUnavailable, Status: status, Reason: reason})
@@ -223,7 +223,7 @@ func TestNetworkUnavailableOfACNIStays(t *testing.T) {
 // Tainting every Node would be far worse than what these faults do.
 func TestWorkingNodesStayAvailable(t *testing.T) {
 	t.Parallel()
-	onPodSite(t, podsV4, podsV4, func(s podSite) {
+	onNetSite(t, podsV4, podsV4, func(s netSite) {
 		for i := range 80 {
 			s.RegisterNode(fmt.Sprint("n", i), s.launch())
 		}
@@ -253,7 +253,7 @@ func TestWorkingNodesStayAvailable(t *testing.T) {
 
 func TestRouteWarnings(t *testing.T) {
 	t.Parallel()
-	onPodSite(t, "", bothRanges+",2001:db8::/48", func(s podSite) {
+	onNetSite(t, "", bothRanges+",2001:db8::/48", func(s netSite) {
 		private := s.AWS.AddRouteTable(awssim.RouteTable{VPC: s.VPC.VPC, Subnets: []string{s.VPC.Private[0].ID}})
 		a := s.AddNode("a", func(n *v1.Node) { n.Spec.PodCIDRs = []string{"10.244.0.0/24", "fd00:10:244::/64"} })
 		slow := s.AddNode("slow", func(n *v1.Node) { n.Spec.PodCIDRs = []string{"10.244.1.0/24"} })
@@ -271,7 +271,7 @@ func TestRouteWarnings(t *testing.T) {
 
 func TestRoutesUnderTheOldPolicy(t *testing.T) {
 	t.Parallel()
-	onPodSite(t, "", podsV4, func(s podSite) {
+	onNetSite(t, "", podsV4, func(s netSite) {
 		s.ExpectDenials = true
 		s.EditPolicy = func(o *iam.Options) { o.Features = []iam.Feature{iam.BoundGroups} }
 		s.join("a", "10.244.0.0/24")
@@ -284,7 +284,7 @@ func TestRoutesUnderTheOldPolicy(t *testing.T) {
 
 func TestPodNetworkPreview(t *testing.T) {
 	t.Parallel()
-	onPodSite(t, podsV4+",prefix", podsV4, func(s podSite) {
+	onNetSite(t, podsV4+",prefix", podsV4, func(s netSite) {
 		eni := eniOf(s.join("a"))
 		preview := func() (lines []string) {
 			overview, err := controller.Preview(s.T.Context(), s.LeaderConfig(s.T.Context()), nil)
