@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [conformance, e2e, slow, soak]
+  build-tags: [conformance, e2e, peers, slow, soak]
 
 formatters:
   enable: [gofmt, goimports]

@@ -147,6 +147,7 @@ func New(opts Options) *Sim {
 			EC2:         ec2Operations(),
 			ELB:         elbOperations(),
 			Accelerator: acceleratorOperations(),
+			Shield:      shieldOperations(),
 			AutoScaling: autoScalingOperations(),
 		},
 		opts:     opts,
