@@ -170,8 +170,9 @@ func (in *planInput) retainInPodGroup(desired *desiredTargets, t Target, others 
 }
 
 // outlasts reports whether t serves better than its successors, and if so has the group read until they catch up.
+// One that is not known to be healthy still beats those that are starting: it may have turned healthy since the last read.
 func (in *planInput) outlasts(desired *desiredTargets, t Target, others successors) bool {
-	better := in.level(t) > others.level
+	better := in.level(t) > others.level || in.level(t) == mayServe && others.level == mayServe && others.starting
 	desired.awaitsInitial = desired.awaitsInitial || better && others.starting
 	return better
 }

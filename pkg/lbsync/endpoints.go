@@ -52,6 +52,8 @@ type Supply struct {
 	// cannot be listed. The pods in any other binding's group stay as they are.
 	Ports     []Port
 	Endpoints []Endpoint
+	// LeftOut is true if a ready endpoint is not among Endpoints, since it is no pod of the Service's.
+	LeftOut bool
 	// NodePorts are the Service's. In a group that has turned to pods, nodes may stay on these until a pod serves.
 	NodePorts []int32
 	// Err is a lasting failure of the caller's, for [Syncer.Status] to show.
@@ -112,16 +114,14 @@ func (s *Syncer) NeedsPods(name types.NamespacedName) bool {
 	return false
 }
 
-// hasReadyPods counts a pod that waits only for its readiness gate.
+// hasReadyPods counts a pod that waits only for its readiness gate. With no group of nodes it goes by
+// the supply alone, since the EndpointSlices show a ready pod a moment before the plans can.
 func (svc *service) hasReadyPods() bool {
-	if svc.supply != nil && !svc.readyPods {
-		for _, e := range svc.supply.byAddr {
-			if e.Role == Serving {
-				return true
-			}
-		}
+	if svc.supply == nil || len(svc.supply.Ports) == 0 {
+		return svc.readyPods
 	}
-	return svc.readyPods
+	return svc.supply.LeftOut || svc.readyPods && slices.ContainsFunc(svc.groups, (*group).HoldsNodes) ||
+		slices.ContainsFunc(svc.supply.Endpoints, func(e Endpoint) bool { return e.Role == Serving })
 }
 
 // at returns the endpoint with that address, or nil.

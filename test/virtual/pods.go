@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"hash/fnv"
+	"maps"
 	"net/netip"
 	"reflect"
 	"slices"
@@ -188,20 +189,27 @@ func (p *Pods) publish() error {
 				addEndpoints(want, &s, &pod)
 			}
 		}
-	}
-	var errs []error
-	for _, old := range have.Items {
-		api, slice := kube.DiscoveryV1().EndpointSlices(old.Namespace), want[old.Name]
-		if delete(want, old.Name); slice == nil {
-			defer api.Delete(ctx, old.Name, metav1.DeleteOptions{}) //nolint:errcheck // It goes last, as with the real controller, and may have gone.
-		} else if !reflect.DeepEqual(slice.Endpoints, old.Endpoints) {
-			_, err := api.Update(ctx, slice, metav1.UpdateOptions{})
-			errs = append(errs, err)
+		for _, family := range s.Spec.IPFamilies {
+			if len(s.Spec.Selector) > 0 {
+				sliceIn(want, &s, family, 0, nil) // There is one even with no pod.
+			}
 		}
 	}
-	for _, slice := range want {
-		_, err := kube.DiscoveryV1().EndpointSlices(slice.Namespace).Create(ctx, slice, metav1.CreateOptions{})
+	var errs []error
+	for _, name := range slices.Sorted(maps.Keys(want)) {
+		slice, err := want[name], error(nil)
+		api := kube.DiscoveryV1().EndpointSlices(slice.Namespace)
+		if at := slices.IndexFunc(have.Items, func(old discovery.EndpointSlice) bool { return old.Name == name }); at < 0 {
+			_, err = api.Create(ctx, slice, metav1.CreateOptions{})
+		} else if !reflect.DeepEqual(slice.Endpoints, have.Items[at].Endpoints) {
+			_, err = api.Update(ctx, slice, metav1.UpdateOptions{})
+		}
 		errs = append(errs, err)
+	}
+	for _, old := range have.Items {
+		if want[old.Name] == nil {
+			errs = append(errs, kube.DiscoveryV1().EndpointSlices(old.Namespace).Delete(ctx, old.Name, metav1.DeleteOptions{}))
+		}
 	}
 	return cmp.Or(errs...)
 }
@@ -230,16 +238,21 @@ func addEndpoints(byName map[string]*discovery.EndpointSlice, s *v1.Service, pod
 		if !slices.Contains(s.Spec.IPFamilies, family) {
 			continue
 		}
-		name, terminating := fmt.Sprint(s.Namespace, "-", s.Name, "-", family, "-", hash.Sum32()), pod.DeletionTimestamp != nil
-		byName[name] = cmp.Or(byName[name], &discovery.EndpointSlice{
-			ObjectMeta: metav1.ObjectMeta{
-				Namespace: s.Namespace, Name: name, Labels: map[string]string{discovery.LabelServiceName: s.Name, discovery.LabelManagedBy: sliceController},
-			},
-			AddressType: discovery.AddressType(family), Ports: ports,
-		})
-		byName[name].Endpoints = append(byName[name].Endpoints, discovery.Endpoint{
+		slice, terminating := sliceIn(byName, s, family, hash.Sum32(), ports), pod.DeletionTimestamp != nil
+		slice.Endpoints = append(slice.Endpoints, discovery.Endpoint{
 			Addresses: []string{ip.IP}, NodeName: &pod.Spec.NodeName, TargetRef: &v1.ObjectReference{Kind: "Pod", Namespace: pod.Namespace, Name: pod.Name},
 			Conditions: discovery.EndpointConditions{Ready: new(IsReady(pod) && !terminating), Terminating: &terminating},
 		})
 	}
+}
+
+func sliceIn(byName map[string]*discovery.EndpointSlice, s *v1.Service, family v1.IPFamily, hash uint32, ports []discovery.EndpointPort) *discovery.EndpointSlice {
+	name := fmt.Sprint(s.Namespace, "-", s.Name, "-", family, "-", hash)
+	byName[name] = cmp.Or(byName[name], &discovery.EndpointSlice{
+		ObjectMeta: metav1.ObjectMeta{
+			Namespace: s.Namespace, Name: name, Labels: map[string]string{discovery.LabelServiceName: s.Name, discovery.LabelManagedBy: sliceController},
+		},
+		AddressType: discovery.AddressType(family), Ports: ports,
+	})
+	return byName[name]
 }

@@ -15,6 +15,8 @@ type rulesKind struct {
 	// ports are to be open on the groups with these IDs.
 	groups []string
 	ports  []securitygroup.Permission
+	// makesShared has the shared group made even with no port to open, since a named one is known only from its pods.
+	makesShared bool
 	// unwanted, if set, picks those of our rules that are to go.
 	unwanted func(group string, r securitygroup.Rule) bool
 }
@@ -29,7 +31,7 @@ func (k *rulesKind) Plan(p *reconcile.Plan) {
 	source := cfg.SharedName // stands for the ID until there is one
 	if k.view.Shared != nil {
 		source = k.view.Shared.ID
-	} else if len(k.ports) > 0 {
+	} else if k.makesShared {
 		p.Add(k.editor(source).Create(cfg.Cluster.VPC, "Marks the load balancers that may reach the node ports of a cluster", cfg.tags()))
 	}
 	for _, id := range k.groups {

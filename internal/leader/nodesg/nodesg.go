@@ -125,7 +125,7 @@ func (m *Manager) open(ctx context.Context, run *reconcile.Run, ports []security
 	view := m.View()
 	groups, warnings := view.nodeGroups(nodes.Instances)
 	run.Warn(warnings...)
-	kind := &rulesKind{manager: m, groups: groups, ports: ports}
+	kind := &rulesKind{manager: m, groups: groups, ports: ports, makesShared: true}
 	if slices.ContainsFunc(groups, func(id string) bool { return view.Groups[id] == nil }) {
 		run.RetryWithin(settle.Window) // it may be too new to be listed
 	}
@@ -141,7 +141,7 @@ func (m *Manager) Watch(ports []securitygroup.Permission, nodes Nodes) (lacksRul
 	groups, _ := m.View().nodeGroups(nodes.Instances)
 	lacksRule = func() bool {
 		var plan reconcile.Plan
-		(&rulesKind{manager: m, view: m.View(), groups: groups, ports: ports}).Plan(&plan)
+		(&rulesKind{manager: m, view: m.View(), groups: groups, ports: ports, makesShared: true}).Plan(&plan)
 		return len(plan.Steps) > 0
 	}
 	if lacksRule() { // Open has failed, and has a retry of its own

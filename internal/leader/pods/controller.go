@@ -16,6 +16,7 @@ import (
 
 	v1 "k8s.io/api/core/v1"
 	discovery "k8s.io/api/discovery/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/cache"
@@ -24,6 +25,7 @@ import (
 
 	"github.com/dualstack-agent/node-agent/internal/awsapi"
 	"github.com/dualstack-agent/node-agent/internal/keys"
+	"github.com/dualstack-agent/node-agent/internal/leader/nlb"
 	"github.com/dualstack-agent/node-agent/pkg/lbsync"
 )
 
@@ -61,10 +63,17 @@ type Controller struct {
 	listedBy map[netip.Addr][]types.NamespacedName
 }
 
-// service is a Service with bindings, as it was last worked out.
-type service struct {
+// picking says which pods are a Service's.
+type picking struct {
 	selector map[string]string
 	addrs    []netip.Addr
+	// settingUp is true while the Service may yet get groups or listeners that its pods' gates must wait for.
+	settingUp bool
+}
+
+// service is a Service that has bindings or is about to, as it was last worked out.
+type service struct {
+	picking
 	// supplied is true if lbsync holds a Supply for it. Only [Controller.refresh] uses it, and needs no lock.
 	supplied bool
 	// interfaces holds a pod's node and security groups for each set of those groups, and incomplete is
@@ -83,12 +92,11 @@ func New(cfg Config) (*Controller, error) {
 	indexErr := cfg.EndpointSlices.AddIndexers(cache.Indexers{byService: func(obj any) ([]string, error) {
 		return []string{serviceOf(obj.(*discovery.EndpointSlice)).String()}, nil
 	}})
-	_, slicesErr := cfg.EndpointSlices.AddEventHandler(onChange(func(_, slice *discovery.EndpointSlice) {
-		c.refreshIfBound(serviceOf(slice))
-		c.scout.consider(slice)
-	}))
-	_, servicesErr := cfg.Services.AddEventHandler(onChange(func(_, s *v1.Service) {
-		c.refreshIfBound(types.NamespacedName{Namespace: s.Namespace, Name: s.Name})
+	_, slicesErr := cfg.EndpointSlices.AddEventHandler(onChange(func(_, slice *discovery.EndpointSlice) { c.refreshIfBound(serviceOf(slice)) }))
+	_, servicesErr := cfg.Services.AddEventHandler(onChange(func(before, s *v1.Service) {
+		if name := cache.MetaObjectToName(s).AsNamespacedName(); c.isBound(name) || isBeingSetUp(s) || before != nil && isBeingSetUp(before) {
+			c.changed.Add(name)
+		}
 	}))
 	_, podsErr := c.pods.informer.AddEventHandler(onChange(c.podChanged))
 	if err := errors.Join(indexErr, slicesErr, servicesErr, podsErr); err != nil {
@@ -126,10 +134,14 @@ func (c *Controller) Run(ctx context.Context) error {
 	context.AfterFunc(ctx, c.Close)
 	var wg sync.WaitGroup
 	defer wg.Wait()
-	wg.Go(func() { c.scout.run(ctx) })
+	scouting, found := context.WithCancel(ctx)
+	defer found()
+	wg.Go(func() { c.scout.run(scouting) })
+	wg.Go(func() { c.scout.roam(scouting) })
 	wg.Go(func() {
 		if c.pods.needed.Wait(ctx, time.Time{}) {
-			c.scout.stop()
+			found()
+			c.scout.queue.ShutDown()
 			wg.Go(func() { c.pods.run(ctx) })
 			wg.Go(func() { c.network.run(ctx) })
 			wg.Go(func() { c.gates.run(ctx) })
@@ -193,25 +205,27 @@ func (c *Controller) refresh(name types.NamespacedName) {
 	defer c.gates.wake.Kick()
 	obj, exists, _ := c.cfg.Services.GetStore().GetByKey(name.String())
 	bound, recorded := c.cfg.Targets.Bound(name)
-	if !exists || !recorded {
+	object, _ := obj.(*v1.Service)
+	settingUp := exists && isBeingSetUp(object)
+	if !exists || !recorded && !settingUp {
 		c.untrack(name)
 		return
 	}
-	object, needsPods, endpointSlices := obj.(*v1.Service), c.cfg.Targets.NeedsPods(name), c.slicesOf(name)
+	needsPods, endpointSlices := c.cfg.Targets.NeedsPods(name), c.slicesOf(name)
 	var addrs []netip.Addr
 	if needsPods || len(object.Spec.Selector) == 0 {
 		addrs = addressesOf(endpointSlices)
 	}
 	// The addresses are tracked before the pods are read, so that no change of a pod falls between the two.
-	svc := c.track(name, object.Spec.Selector, addrs)
+	svc := c.track(name, picking{object.Spec.Selector, addrs, settingUp})
 
 	var supply lbsync.Supply
 	if needsPods {
 		c.pods.needed.Kick()
-		if supply.Err = c.pods.failure(); c.pods.informer.HasSynced() {
-			supply.Ports, supply.Endpoints = c.endpoints(object, bound, endpointSlices)
+		if c.pods.informer.HasSynced() {
+			supply = c.supplyOf(object, bound, endpointSlices)
 		}
-		if slices.ContainsFunc(supply.Endpoints, awaitsLocation) {
+		if supply.Err = c.pods.failure(); slices.ContainsFunc(supply.Endpoints, awaitsLocation) {
 			supply.Err = cmp.Or(supply.Err, c.network.failure())
 		}
 	}
@@ -225,12 +239,19 @@ func (c *Controller) refresh(name types.NamespacedName) {
 	}
 	c.noteInterfaces(svc, bound, supply)
 	for _, slice := range endpointSlices {
-		c.scout.consider(slice)
+		c.scout.queue.Add(cache.MetaObjectToName(slice).String())
 	}
 }
 
+// isBeingSetUp goes by the conditions that the agent has given a Service.
+func isBeingSetUp(s *v1.Service) bool {
+	ready := meta.FindStatusCondition(s.Status.Conditions, keys.LoadBalancerReady)
+	provisioning := ready != nil && ready.Reason == string(nlb.Provisioning) && len(s.Status.LoadBalancer.Ingress) == 0
+	return s.DeletionTimestamp == nil && (provisioning || meta.IsStatusConditionFalse(s.Status.Conditions, keys.Observed))
+}
+
 // track notes how a Service picks its pods.
-func (c *Controller) track(name types.NamespacedName, selector map[string]string, addrs []netip.Addr) *service {
+func (c *Controller) track(name types.NamespacedName, picks picking) *service {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	svc := cmp.Or(c.services[name], &service{})
@@ -239,15 +260,15 @@ func (c *Controller) track(name types.NamespacedName, selector map[string]string
 			delete(c.listedBy, addr)
 		}
 	}
-	for _, addr := range addrs {
+	for _, addr := range picks.addrs {
 		c.listedBy[addr] = append(c.listedBy[addr], name)
 	}
-	svc.selector, svc.addrs, c.services[name] = selector, addrs, svc
+	svc.picking, c.services[name] = picks, svc
 	return svc
 }
 
 func (c *Controller) untrack(name types.NamespacedName) {
-	c.track(name, nil, nil)
+	c.track(name, picking{})
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	delete(c.services, name)
@@ -272,8 +293,9 @@ func (c *Controller) Preview(ctx context.Context, object *v1.Service) {
 		return
 	}
 	bound, _ := c.cfg.Targets.Bound(name)
-	c.endpoints(object, bound, c.slicesOf(name)) // notes the addresses that EC2 is to be asked about
-	supply := lbsync.Supply{Err: c.network.askOnce(ctx), NodePorts: nodePortsOf(object)}
-	supply.Ports, supply.Endpoints = c.endpoints(object, bound, c.slicesOf(name))
+	c.supplyOf(object, bound, c.slicesOf(name)) // notes the addresses that EC2 is to be asked about
+	err := c.network.askOnce(ctx)
+	supply := c.supplyOf(object, bound, c.slicesOf(name))
+	supply.Err, supply.NodePorts = err, nodePortsOf(object)
 	c.cfg.Targets.Supply(name, supply)
 }

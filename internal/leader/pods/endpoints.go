@@ -3,6 +3,7 @@ package pods
 import (
 	"net/netip"
 	"slices"
+	"strings"
 
 	v1 "k8s.io/api/core/v1"
 	discovery "k8s.io/api/discovery/v1"
@@ -56,28 +57,41 @@ func nodePortsOf(object *v1.Service) (ports []int32) {
 	return ports
 }
 
-// endpoints returns the Service's pods, and the ports of the bindings that they are worked out for.
-// An endpoint that is no Pod of the Service's namespace is left out: whoever may write an
-// EndpointSlice could otherwise send a load balancer's clients to any host in the VPC.
-func (c *Controller) endpoints(object *v1.Service, bound lbsync.Service, endpointSlices []*discovery.EndpointSlice) (ports []lbsync.Port, endpoints []lbsync.Endpoint) {
+// supplyOf returns the Service's pods. An endpoint that is no Pod of the Service's namespace is left out:
+// whoever may write an EndpointSlice could otherwise send a load balancer's clients to any host in the VPC.
+func (c *Controller) supplyOf(object *v1.Service, bound lbsync.Service, endpointSlices []*discovery.EndpointSlice) (supply lbsync.Supply) {
+	if slices.ContainsFunc(bound.Bindings, func(b lbsync.Binding) bool { return awaitsSlice(object, b.Group.Family, endpointSlices) }) {
+		return supply
+	}
 	gates := []string{keys.TargetHealthyGate}
 	for _, b := range bound.Bindings {
-		ports, gates = append(ports, b.Port), append(gates, lbcGateOf(b.Group))
+		supply.Ports, gates = append(supply.Ports, b.Port), append(gates, lbcGateOf(b.Group))
 	}
 	for _, slice := range endpointSlices {
-		podPorts := portsOf(slice, object, ports)
+		podPorts := portsOf(slice, object, supply.Ports)
 		for i := range slice.Endpoints {
 			e := &slice.Endpoints[i]
 			addr := addressOf(e)
-			if p := c.pods.holder(object.Namespace, addr, e.TargetRef); p != nil {
-				endpoints = append(endpoints, lbsync.Endpoint{
-					Pod: p.Name, Node: p.node, Addr: addr, SingleStack: len(p.addrs) == 1, Ports: podPorts,
-					Role: roleOf(p, e.Conditions, bound.Policy, gates), Location: c.network.locate(p, addr),
-				})
+			p := c.pods.holder(object.Namespace, addr, e.TargetRef)
+			if p == nil {
+				supply.LeftOut = supply.LeftOut || ptr.Deref(e.Conditions.Ready, true)
+				continue
 			}
+			supply.Endpoints = append(supply.Endpoints, lbsync.Endpoint{
+				Pod: p.Name, Node: p.node, Addr: addr, SingleStack: len(p.addrs) == 1, Ports: podPorts,
+				Role: roleOf(p, e.Conditions, bound.Policy, gates), Location: c.network.locate(p, addr),
+			})
 		}
 	}
-	return ports, endpoints
+	return supply
+}
+
+// awaitsSlice reports whether Kubernetes has yet to make, or make again, a Service's EndpointSlice of a
+// family. It keeps one even if the selector picks no pod, so the lack of one does not mean that there is none.
+func awaitsSlice(object *v1.Service, family lbsync.Family, endpointSlices []*discovery.EndpointSlice) bool {
+	return len(object.Spec.Selector) > 0 &&
+		slices.ContainsFunc(object.Spec.IPFamilies, func(f v1.IPFamily) bool { return strings.EqualFold(string(f), string(family)) }) &&
+		!slices.ContainsFunc(endpointSlices, func(s *discovery.EndpointSlice) bool { return strings.EqualFold(string(s.AddressType), string(family)) })
 }
 
 func lbcGateOf(g lbsync.Group) string { return keys.LBCGatePrefix + g.Name() }

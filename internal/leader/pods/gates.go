@@ -24,7 +24,7 @@ import (
 )
 
 const (
-	// serviceGrace is how long a gated pod waits for a Service that was applied with it to get its groups.
+	// serviceGrace is how long a gated pod waits for a Service that was applied with it to be seen.
 	serviceGrace = 15 * time.Second
 	// warnAfter is how long a pod may wait before an Event says why, unless AWS is still registering it.
 	warnAfter = time.Minute
@@ -129,6 +129,10 @@ func (k *gatekeeper) review() *pass {
 func (k *gatekeeper) judge(p *pass, pod *pod, w *wait, services []types.NamespacedName) {
 	held, known := sets.New[string](), sets.New[string]()
 	for _, name := range services {
+		if until := w.since.Add(pollFor); k.controller.isSettingUp(name) && p.now.Before(until) {
+			held.Insert(keys.TargetHealthyGate)
+			p.again(until)
+		}
 		for _, v := range k.controller.cfg.Targets.Verdicts(name, pod.Name, pod.node) {
 			gates := []string{keys.TargetHealthyGate, lbcGateOf(v.Group)}
 			if known.Insert(gates...); v.Waits == "" || !sets.New(pod.shut...).HasAny(gates...) {
@@ -219,7 +223,13 @@ func (k *gatekeeper) publish(failures map[types.NamespacedName]error) {
 	k.failures = failures
 }
 
-// servicesOf returns the Services with bindings that pick each of pods. It goes by their
+func (c *Controller) isSettingUp(name types.NamespacedName) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.services[name] != nil && c.services[name].settingUp
+}
+
+// servicesOf returns those of the agent's Services that pick each of pods. It goes by their
 // selectors where it can, since a pod may be ready before every EndpointSlice lists it.
 func (c *Controller) servicesOf(pods []*pod) [][]types.NamespacedName {
 	if len(pods) == 0 {
