@@ -20,7 +20,8 @@ func newDoctorCommand() *cobra.Command {
 		Short: "Check the set-up, and give the fix for what is wrong",
 		Long: `Check a cluster's set-up, and give the fix for what is wrong: the leader, RBAC,
 AWS credentials and permissions, cluster and subnet tags, IPv6 on subnets and
-routes, Services that wait for a controller which is gone, and orphans.
+routes, Services that wait for a controller which is gone, orphans, and
+workloads that would drop connections in a rollout.
 
 It changes nothing, and needs no agent to be installed. The permissions that it
 tries are those of its own AWS credentials. Where there is no kubeconfig it

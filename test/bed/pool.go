@@ -129,6 +129,9 @@ func (s *server) empty(ctx context.Context) error {
 		note(core.Pods(namespace.Name).DeleteCollection(ctx, now, all))
 		note(core.Events(namespace.Name).DeleteCollection(ctx, now, all))
 	}
+	note(s.Client.AppsV1().Deployments(Namespace).DeleteCollection(ctx, now, all))
+	note(s.Client.AppsV1().StatefulSets(Namespace).DeleteCollection(ctx, now, all))
+	note(s.Client.AppsV1().DaemonSets(Namespace).DeleteCollection(ctx, now, all))
 	note(core.ConfigMaps(AgentNamespace).DeleteCollection(ctx, now, all))
 	note(s.Client.CoordinationV1().Leases(AgentNamespace).Delete(ctx, keys.Component, now))
 	return errors.Join(errs...)

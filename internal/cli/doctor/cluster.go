@@ -5,12 +5,14 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	v1 "k8s.io/api/core/v1"
 
 	"github.com/dualstack-agent/node-agent/internal/awsapi"
 	"github.com/dualstack-agent/node-agent/internal/cli/agent"
 	"github.com/dualstack-agent/node-agent/internal/cli/inspect"
+	"github.com/dualstack-agent/node-agent/internal/leader/diagnosis"
 	"github.com/dualstack-agent/node-agent/internal/leader/spec"
 )
 
@@ -25,6 +27,11 @@ type cluster struct {
 	agents []Agent
 	// specs[i] is what Services[i] asks for.
 	specs []spec.Spec
+
+	// These belong to [cluster.diagnose].
+	diagnosing   sync.Once
+	diagnoses    map[string]diagnosis.Diagnosis
+	diagnosisErr error
 }
 
 // ClusterChecks returns the checks of a cluster and its account.
@@ -46,6 +53,7 @@ func ClusterChecks(in *inspect.Cluster, agents []Agent) []Check {
 		{"orphans", c.withAWS(c.checkOrphans)},
 		{"lifecycle-hook", c.withAWS(c.checkLifecycleHook)},
 		{"service-paths", c.withAWS(c.checkServices)},
+		{"rollouts", c.withAWS(c.checkRollouts)},
 	}
 }
 

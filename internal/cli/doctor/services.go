@@ -13,21 +13,31 @@ import (
 	"github.com/dualstack-agent/node-agent/internal/leader/diagnosis"
 )
 
-// checkServices follows each Service's path, as status does. What several Services share is said once.
-func (c *cluster) checkServices(ctx context.Context, _ *awsapi.Clients) (findings []Finding, err error) {
-	var ours []*v1.Service
+func (c *cluster) ours() (services []*v1.Service) {
 	for i := range c.Services {
 		if c.Serves(&c.Services[i]) {
-			ours = append(ours, &c.Services[i])
+			services = append(services, &c.Services[i])
 		}
 	}
+	return services
+}
+
+// diagnose follows the paths of the agent's Services once, for all checks.
+func (c *cluster) diagnose(ctx context.Context) (map[string]diagnosis.Diagnosis, error) {
+	c.diagnosing.Do(func() { c.diagnoses, c.diagnosisErr = c.Diagnose(ctx, c.ours()) })
+	return c.diagnoses, c.diagnosisErr
+}
+
+// checkServices follows each Service's path, as status does. What several Services share is said once.
+func (c *cluster) checkServices(ctx context.Context, _ *awsapi.Clients) (findings []Finding, err error) {
+	ours := c.ours()
 	if len(ours) == 0 {
 		return []Finding{OK("no Service is the agent's")}, nil
 	}
 	if _, err := c.Identity(); err != nil {
 		return []Finding{Skipped("the cluster cannot be found in AWS")}, nil //nolint:nilerr // cluster-tags reports the cause
 	}
-	live, err := c.Diagnose(ctx, ours)
+	live, err := c.diagnose(ctx)
 	if err != nil {
 		return nil, err
 	}

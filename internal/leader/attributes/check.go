@@ -18,9 +18,12 @@ const (
 	StickinessType      = "stickiness.type"
 	DeregistrationDelay = "deregistration_delay.timeout_seconds"
 	CrossZone           = "load_balancing.cross_zone.enabled"
+)
 
-	terminateOnDeregistration = "deregistration_delay.connection_termination.enabled"
-	terminateUnhealthy        = "target_health_state.unhealthy.connection_termination.enabled"
+// The attributes that say what becomes of a leaving target's connections.
+const (
+	TerminateOnDeregistration = "deregistration_delay.connection_termination.enabled"
+	TerminateUnhealthy        = "target_health_state.unhealthy.connection_termination.enabled"
 	unhealthyDraining         = "target_health_state.unhealthy.draining_interval_seconds"
 )
 
@@ -44,8 +47,8 @@ var (
 		StickinessType:            {words: []string{"source_ip", "lb_cookie", "app_cookie"}, initial: "source_ip"},
 		DeregistrationDelay:       {max: 3600, initial: "300"},
 		CrossZone:                 {words: []string{"true", "false", "use_load_balancer_configuration"}, initial: "use_load_balancer_configuration"},
-		terminateOnDeregistration: {words: boolean},
-		terminateUnhealthy:        {words: boolean},
+		TerminateOnDeregistration: {words: boolean},
+		TerminateUnhealthy:        {words: boolean},
 		unhealthyDraining:         {max: 360000, initial: "0"},
 
 		"target_group_health.dns_failover.minimum_healthy_targets.count":                 {words: off, min: 1, max: 100000, initial: "1"},
