@@ -84,6 +84,11 @@ func TestRouteDriftAndBlackholesAreRepaired(t *testing.T) {
 		s.AWS.UpdateInstance(a.ID, func(i *awssim.Instance) { i.State = ec2types.InstanceStateNameRunning })
 		s.noWritesFor(time.Minute)
 		s.equal("conditions", []string{s.unavailable("a"), s.unavailable("b")}, []string{networkUp, networkDown})
+
+		s.setRoute(s.tables[0], "10.244.0.0/24", eniOf(dead))
+		s.DeleteNode("a") // before any resync has seen that
+		s.Sleep(moment)
+		s.wantRoutes(routeMap{})
 	})
 }
 

@@ -126,7 +126,7 @@ func (r *router) recordChanges(ranges Ranges, shares []share) map[string]*routed
 	changes, before := map[string]*routed{}, r.routed.All()
 	inUse := func(to netip.Prefix, eni string) bool {
 		return !r.lastTry[to].Later(r.start).ShownBy(r.tables.readAt) ||
-			slices.ContainsFunc(r.tables.tagged, func(t *table) bool { return t.routes[to].target == eni })
+			slices.ContainsFunc(r.tables.tagged, func(t *table) bool { return t.routes[to].target == eni || t.routes[to].blackhole })
 	}
 	for _, s := range shares {
 		key := keyOf(s.to)

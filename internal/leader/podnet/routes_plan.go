@@ -72,7 +72,7 @@ type gap struct {
 }
 
 // planRoutes touches only destinations within ranges. Of the routes that exist, it changes
-// only those that lead to an ENI on record, and blackholes where a Node needs its route.
+// only those that lead to an ENI on record, and blackholes whose destination is a Node's or on record.
 func planRoutes(tables []*table, ranges Ranges, shares []share, recorded map[string]routed) routePlan {
 	plan, wanted := routePlan{gaps: map[*node][]gap{}, right: map[slot]string{}}, map[netip.Prefix]bool{}
 	for _, s := range shares {
@@ -88,9 +88,10 @@ func planRoutes(tables []*table, ranges Ranges, shares []share, recorded map[str
 	}
 	for _, t := range tables {
 		for _, to := range slices.SortedFunc(maps.Keys(t.routes), netip.Prefix.Compare) {
+			record, onRecord := recorded[keyOf(to)]
 			switch h := t.routes[to]; {
 			case wanted[to] || h.target == "" || !ranges.Cover(to):
-			case slices.Contains(recorded[keyOf(to)].ENIs, h.target):
+			case slices.Contains(record.ENIs, h.target), onRecord && h.blackhole:
 				plan.writes = append(plan.writes, write{op: report.Delete, table: t, to: to})
 			case !slices.Contains(ranges, to): // A route for a whole cluster range yields to those of the Nodes.
 				plan.strays = append(plan.strays, slot{t.id, to})
