@@ -14,12 +14,12 @@ ENGINE ?= $(shell { test -n "$$DOCKER_HOST" || test -S /var/run/docker.sock; } &
 
 e2e-agent := $(CURDIR)/bin/linux_$(HOST_ARCH)/node-agent
 e2e-image := $(release)_linux_$(HOST_ARCH).image.tar
-e2e-test = $(CURDIR)/bin/kind.test -test.v -test.timeout=20m -logs=$(CURDIR)/bin/e2e-logs \
+e2e-test = $(CURDIR)/bin/kind.test -test.v -test.timeout=30m -test.run='$(TESTS)' -logs=$(CURDIR)/bin/e2e-logs \
 	-agent=$(e2e-agent) -agent-image=$(abspath $(e2e-image)) -pod-image=$(CURDIR)/bin/pod.image.tar
 
 .PHONY: e2e e2e-docker e2e-private e2e-files
 
-e2e: ## Test the image and the manifests on a kind cluster; ENGINE=docker|private
+e2e: ## Test the image and the manifests on a kind cluster; ENGINE=docker|private, TESTS= selects
 	@$(MAKE) --no-print-directory e2e-$(ENGINE)
 
 # The tests enter the nodes' network namespaces, which takes root.
@@ -30,7 +30,7 @@ e2e-docker: e2e-files
 e2e-private: e2e-files $(addprefix need-,kubeadm kubelet kube-proxy kube-apiserver kube-controller-manager kube-scheduler)
 	cd test/kind && offline/run.sh $(e2e-test)
 
-e2e-files: $(e2e-image) need-kubectl
+e2e-files: $(e2e-image) need-kubectl need-helm
 	go test -c -tags e2e -o bin/kind.test ./test/kind
 	go build -o bin/pod ./test/kind/pod
 	$(reproducible-tar) --file bin/pod.tar --directory bin pod

@@ -56,6 +56,13 @@ func (c *cluster) workers() []*node { return []*node{c.ipv4First, c.ipv6First, c
 func (c *cluster) nodes() []*node   { return append(c.workers(), c.controlPlane) }
 
 func newCluster(t *testing.T) *cluster {
+	c := startCluster(t, "testdata/cluster.yaml")
+	c.attach()
+	return c
+}
+
+// startCluster makes a cluster from kind's configuration, and does not put it in the account yet.
+func startCluster(t *testing.T, config string) *cluster {
 	if *nodeImage == "" {
 		t.Fatal("run these tests with `make e2e`")
 	}
@@ -65,9 +72,8 @@ func newCluster(t *testing.T) *cluster {
 		provider:   kindcluster.NewProvider(kindcluster.ProviderWithDocker()),
 		kubeconfig: filepath.Join(t.TempDir(), "kubeconfig"),
 	}
-	c.create()
+	c.create(config)
 	c.loadImages()
-	c.attach()
 	return c
 }
 
@@ -80,9 +86,9 @@ func (c *cluster) attach() {
 	c.ipv6Only = c.launch("worker3", subnet, bed.IPv6)
 }
 
-func (c *cluster) create() {
+func (c *cluster) create(path string) {
 	var config v1alpha4.Cluster
-	c.readYAML("testdata/cluster.yaml", &config)
+	c.readYAML(path, &config)
 	if *patchesFile != "" {
 		var patches []string
 		c.readYAML(*patchesFile, &patches)

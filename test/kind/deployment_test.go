@@ -16,15 +16,19 @@ import (
 
 // These steps are about the shipped manifests on real kubelets.
 
-func daemonSetInitializesNodes(c *cluster) {
-	c.Must(bed.Equal(c.kubectl("get", "daemonsets,deployments", "--all-namespaces", "--output=name"), ""))
-
+// configureAgents points the pods at the API server and at the simulator.
+func (c *cluster) configureAgents() {
 	settings := []string{"create", "configmap", "node-agent-env", "--namespace", bed.AgentNamespace,
 		"--from-literal=KUBERNETES_SERVICE_HOST=" + c.controlPlane.name, "--from-literal=KUBERNETES_SERVICE_PORT=6443"}
 	for _, variable := range awsEnvironment {
 		settings = append(settings, "--from-literal="+variable)
 	}
 	c.kubectl(settings...)
+}
+
+func daemonSetInitializesNodes(c *cluster) {
+	c.Must(bed.Equal(c.kubectl("get", "daemonsets,deployments", "--all-namespaces", "--output=name"), ""))
+	c.configureAgents()
 	c.kubectl("apply", "--kustomize", "../../deploy/daemonset")
 	c.awaitAgents()
 
