@@ -49,9 +49,8 @@ type Site struct {
 // It gives their instances a primary IPv6 address, and the first two the label pool=edge.
 func NewSite(t T, aws *awssim.Sim, vpc *awssim.Cluster, kube kubernetes.Interface, nodes ...string) *Site {
 	t.Helper()
-	s := &Site{t: t, aws: aws, vpc: vpc, kube: kube, nodes: nodes, ids: map[string]string{
-		"cluster/name": vpc.Name, "cluster/vpc": vpc.VPC, "cluster/node-group": vpc.NodeGroup,
-	}}
+	s := newSite(t, aws, vpc)
+	s.kube, s.nodes = kube, nodes
 	if len(nodes) != len(vpc.Private) {
 		t.Fatalf("the recordings need %d nodes, not %q", len(vpc.Private), nodes)
 	}
@@ -64,6 +63,13 @@ func NewSite(t T, aws *awssim.Sim, vpc *awssim.Cluster, kube kubernetes.Interfac
 			t.Fatalf("the recordings need node %s in the private subnet of %s", name, vpc.Private[n].Zone)
 		}
 		s.ids[fmt.Sprint("instance/", n)] = instance.ID
+	}
+	return s
+}
+
+func newSite(t T, aws *awssim.Sim, vpc *awssim.Cluster) *Site {
+	s := &Site{t: t, aws: aws, vpc: vpc, ids: map[string]string{"cluster/name": vpc.Name, "cluster/vpc": vpc.VPC, "cluster/node-group": vpc.NodeGroup}}
+	for n := range vpc.Private {
 		s.ids[fmt.Sprint("subnet/public-", n)], s.ids[fmt.Sprint("subnet/private-", n)] = vpc.Public[n].ID, vpc.Private[n].ID
 	}
 	return s
