@@ -18,7 +18,7 @@ import (
 func (h *history) converged() error {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	errs := []error{h.nodesConverged(), h.hooksConverged(), h.podNetworkConverged(), h.noStrays(), h.noUnusedNodeRule(), h.defaultsConverged()}
+	errs := []error{h.nodesConverged(), h.hooksConverged(), h.podNetworkConverged(), h.noStrays(), h.noUnusedNodeRule(), h.defaultsConverged(), h.podsConverged()}
 	for _, s := range h.services {
 		if err := h.serviceConverged(s); err != nil {
 			errs = append(errs, fmt.Errorf("Service %s: %w", s, err))
@@ -324,7 +324,7 @@ func (h *history) noStrays() error {
 	var strays []string
 	look := func(name string, tags awssim.Tags, users []*service) {
 		shared := tags[keys.ServiceTag] == "" && len(users) > 0
-		if ours(tags) && !shared && !slices.ContainsFunc(users, func(s *service) bool { return s.owns(tags) }) {
+		if ours(tags) && !shared && !h.neededForPods(tags) && !slices.ContainsFunc(users, func(s *service) bool { return s.owns(tags) }) {
 			strays = append(strays, name)
 		}
 	}
@@ -349,7 +349,7 @@ func (h *history) noStrays() error {
 // noRecordLeft is for the end, when all Services have gone.
 func (h *history) noRecordLeft() error {
 	var errs []error
-	for _, name := range []string{keys.BindingRecords, keys.LoadBalancerRecords, keys.AcceleratorRecords} {
+	for _, name := range []string{keys.BindingRecords, keys.PodRecords, keys.LoadBalancerRecords, keys.AcceleratorRecords} {
 		table, err := h.Kube.CoreV1().ConfigMaps(h.Config.Namespace).Get(h.T.Context(), name, metav1.GetOptions{})
 		if err != nil {
 			continue // never made

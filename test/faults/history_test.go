@@ -102,6 +102,8 @@ type plot struct {
 	wire bool
 	// defaults gives each leader other default tags and annotations.
 	defaults bool
+	// pods adds Services with pod targets.
+	pods bool
 	// podNetwork has the agent give the Nodes their ranges, and route them.
 	podNetwork bool
 }
@@ -110,6 +112,7 @@ func plotOf(seed uint64) plot {
 	p := plot{services: 2, wide: seed%100 == 50, calm: seed%5 == 0, restore: seed%10 == 1, scarceTargets: seed%20 == 7, wire: seed%20 == 3}
 	p.defaults = seed%4 == 2
 	p.podNetwork = seed%4 == 3 && !p.restore
+	p.pods = seed%3 == 2 && !p.podNetwork && !p.wide && !p.restore && !p.scarceTargets
 	if p.wide {
 		p.services = 40
 	}
@@ -118,6 +121,9 @@ func plotOf(seed uint64) plot {
 
 func (p plot) steps() [][]step {
 	changes := [][]step{nodeSteps, serviceSteps, serviceSteps, otherSteps}
+	if p.pods {
+		changes = append(changes, podSteps, podSteps, podSteps)
+	}
 	if p.podNetwork {
 		changes = append(changes, podNetworkSteps, podNetworkSteps)
 	}
@@ -142,6 +148,7 @@ type history struct {
 
 	mu sync.Mutex // held by each step, and by each look at a call
 	model
+	podModel
 	watchdog
 	proxy      kubeProxy
 	foreign    foreign
@@ -186,6 +193,9 @@ func (h *history) run() {
 		}
 		h.do(func(h *history) string { return h.remove(s) })
 	}
+	for _, s := range h.livePodServices() {
+		h.do(func(h *history) string { return h.removePodService(s) })
+	}
 	h.step(faultSteps)
 	h.converge()
 	h.cutPages(false)
@@ -210,6 +220,7 @@ func (h *history) setUp() {
 	for range h.plot.services {
 		h.do((*history).addService)
 	}
+	h.setUpPods()
 	if h.plot.wide {
 		h.Sleep(2 * slowResync) // AWS makes a load balancer every five seconds
 	}
@@ -255,7 +266,7 @@ func (h *history) do(s step) {
 	}
 	h.stale.setUsualLags(h.options, groups)
 	h.proxy = h.kubeProxy()
-	h.AWS.SetServes(h.proxy.serves)
+	h.AWS.SetServes(h.recordPods(h.proxy.serves))
 	h.AWS.SampleHealth()
 	clear(h.sights)
 }
@@ -307,6 +318,7 @@ func (h *history) noteDeletedNodes() {
 
 func (h *history) converge() {
 	h.do((*history).mendAnnotations)
+	h.do((*history).collectPods)
 	h.do((*history).endFaults)
 	deadline := time.Now().Add(convergence)
 	if some(h.liveServices(), h.rationed) {

@@ -52,6 +52,7 @@ func (h *history) afterCall(c awssim.Call) {
 	defer h.mu.Unlock()
 	h.noteStaleness(c)
 	h.noteAttributes(c)
+	h.notePodHealth(c)
 	if !c.IsWrite() {
 		return
 	}
@@ -134,6 +135,9 @@ func (h *history) noteAttributes(c awssim.Call) {
 }
 
 func (h *history) judge(c awssim.Call) error {
+	if s := h.podServiceOf(c); s != nil {
+		return h.judgePodWrite(c, s)
+	}
 	switch {
 	case c.Action == "RegisterTargets":
 		return h.judgeRegistration(c)
@@ -246,7 +250,7 @@ func (h *history) overdue() error {
 			}
 		}
 	}
-	return nil
+	return h.podsOverdue(since)
 }
 
 func (h *history) overdueIn(s *service, port int32, group string, since time.Time) error {
