@@ -29,8 +29,8 @@ type Verdict struct {
 }
 
 // Verdicts returns the verdict of each of a Service's groups on a pod that runs on node. It goes by
-// the last reads, and makes no call.
-func (s *Syncer) Verdicts(name types.NamespacedName, pod, node string) (verdicts []Verdict) {
+// the last reads, and makes no call. Only a read made since then can show that no listener uses a group.
+func (s *Syncer) Verdicts(name types.NamespacedName, pod, node string, since time.Time) (verdicts []Verdict) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	svc := s.bindings.services[name]
@@ -44,6 +44,9 @@ func (s *Syncer) Verdicts(name types.NamespacedName, pod, node string) (verdicts
 			continue
 		case g.HoldsNodes() && !svc.policy.Local && !svc.policy.EndpointsOnly: // Every node forwards to every pod.
 		case g.hasNoListener():
+			if !g.gone && g.view.readAt.Before(since) {
+				v = Verdict{Waits: "it has yet to be read", Registered: true}
+			}
 		case g.HoldsPods():
 			v = g.verdictOnPod(pod)
 		default:

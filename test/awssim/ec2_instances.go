@@ -55,7 +55,11 @@ func (w *world) instanceOnWire(i Instance) types.Instance {
 		return out
 	}
 	for n, e := range i.ENIs {
+		if e.Branch {
+			continue
+		}
 		eni := types.InstanceNetworkInterface{
+			InterfaceType:      new(choose(e.Trunk, "trunk", "interface")),
 			NetworkInterfaceId: &e.ID,
 			MacAddress:         &e.MAC,
 			SubnetId:           &e.Subnet,

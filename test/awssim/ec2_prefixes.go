@@ -134,9 +134,17 @@ func (w *world) describeNetworkInterfaces(in *ec2.DescribeNetworkInterfacesInput
 		return facts{
 			"network-interface-id": {e.ID}, "subnet-id": {e.Subnet}, "vpc-id": {w.subnets[e.Subnet].VPC}, "attachment.instance-id": {w.eniOwners[e.ID]},
 			"addresses.private-ip-address": convert(e.IPv4, netip.Addr.String), "ipv6-addresses.ipv6-address": convert(e.IPv6, netip.Addr.String),
-		}
+		}.withTags(w.tagsOfENI(e))
 	})
 	return &ec2.DescribeNetworkInterfacesOutput{NextToken: next, NetworkInterfaces: convert(page, w.interfaceOnWire)}, err
+}
+
+func (w *world) tagsOfENI(e ENI) Tags {
+	enis := w.instances[w.eniOwners[e.ID]].ENIs
+	if trunk := slices.IndexFunc(enis, func(e ENI) bool { return e.Trunk }); e.Branch && trunk >= 0 {
+		return Tags{"vpcresources.k8s.aws/trunk-eni-id": enis[trunk].ID}
+	}
+	return nil
 }
 
 func (i Instance) deviceIndex(eni string) int {
@@ -148,7 +156,8 @@ func (w *world) interfaceOnWire(e ENI) types.NetworkInterface {
 	return types.NetworkInterface{
 		NetworkInterfaceId: &e.ID, MacAddress: &e.MAC, SubnetId: &e.Subnet, VpcId: &subnet.VPC, AvailabilityZone: &subnet.Zone,
 		Status: types.NetworkInterfaceStatusInUse, SourceDestCheck: new(!e.NoSourceDestCheck), Groups: convert(e.SecurityGroups, w.groupIdentifier),
-		Attachment:       &types.NetworkInterfaceAttachment{InstanceId: &i.ID, DeviceIndex: new(int32(i.deviceIndex(e.ID))), Status: types.AttachmentStatusAttached},
+		Attachment:       choose(e.Branch, nil, &types.NetworkInterfaceAttachment{InstanceId: &i.ID, DeviceIndex: new(int32(i.deviceIndex(e.ID))), Status: types.AttachmentStatusAttached}),
+		TagSet:           w.tagsOfENI(e).forEC2(),
 		PrivateIpAddress: addrOnWire(first(e.IPv4)),
 		PrivateIpAddresses: convert(e.IPv4, func(a netip.Addr) types.NetworkInterfacePrivateIpAddress {
 			return types.NetworkInterfacePrivateIpAddress{PrivateIpAddress: addrOnWire(a), Primary: new(a == e.IPv4[0])}

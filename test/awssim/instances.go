@@ -50,6 +50,9 @@ type ENI struct {
 	// SecurityGroups filter what reaches the ENI. With none, nothing does.
 	SecurityGroups    []string
 	NoSourceDestCheck bool
+	// Trunk marks the ENI that carries the instance's branch ENIs, with which EKS gives a pod security groups of its own.
+	// A Branch is attached to no instance as far as EC2 shows, and has the trunk's ID in a tag.
+	Trunk, Branch bool
 	// HalfAttached makes IMDS list the MAC and nothing under it.
 	HalfAttached bool
 }

@@ -145,6 +145,13 @@ func iamCrowd(c *virtual.Cluster, group string) {
 	c.AWS.Deregister(group, others...)
 }
 
+// iamSendToPods switches the Service "web" to a pod that has security groups of its own.
+func iamSendToPods(c *virtual.Cluster) {
+	c.RunPods().Add("web", "web", "a", virtual.At(addInterface(c, "a", awssim.ENI{SecurityGroups: []string{c.VPC.NodeGroup}, Branch: true})))
+	c.UpdateService("web", func(s *v1.Service) { selectWeb(s); toPods(s) })
+	iamSettle(c, "web", keys.TargetsSynced)
+}
+
 func iamBoundGroups(c *virtual.Cluster) {
 	c.AddNode("a")
 	c.AddNode("b")
@@ -158,6 +165,7 @@ func iamBoundGroups(c *virtual.Cluster) {
 	c.Annotate("old", keys.AWSPrefix+"target-group-attributes.80", "deregistration_delay.timeout_seconds=30")
 	c.AwaitCondition(5*time.Minute, "old", keys.TargetsSynced, metav1.ConditionTrue)
 	iamCrowd(c, "web")
+	iamSendToPods(c)
 	for _, name := range []string{"web", "old"} {
 		c.DeleteService(name)
 		c.AwaitGone(10*time.Minute, name)
@@ -205,6 +213,7 @@ func iamLoadBalancers(c *virtual.Cluster) {
 	c.Sleep(10 * time.Minute)
 	c.Annotate("web", keys.TargetIPFamily, "")
 	iamSettle(c, "web", keys.LoadBalancerReady)
+	iamSendToPods(c)
 	c.DeleteNode("a")
 	c.Sleep(time.Minute)
 	c.DeleteService("web")

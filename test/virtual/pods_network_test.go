@@ -73,23 +73,32 @@ func TestRoutedIPv4PodsAreTargets(t *testing.T) {
 	})
 }
 
+// addInterface gives an instance a trunk and a further interface, and returns the address of that.
+func addInterface(c *virtual.Cluster, node string, eni awssim.ENI) netip.Addr {
+	return c.AWS.UpdateInstance(c.Instance(node).ID, func(in *awssim.Instance) {
+		eni.Subnet = in.ENIs[0].Subnet
+		in.ENIs = append(in.ENIs, awssim.ENI{Subnet: eni.Subnet, SecurityGroups: in.ENIs[0].SecurityGroups, Trunk: true}, eni)
+	}).ENIs[2].IPv4[0]
+}
+
 func TestRulesFollowThePodsInterfaces(t *testing.T) {
 	t.Parallel()
-	withPods(t, func(s podSite) {
-		s.pod("a1")
-		s.provision(nil, ipv4Only, selectWeb, toPods)
-		podGroup := s.addSecurityGroup("pods", nil)
-		in := s.AWS.UpdateInstance(s.Instance("b").ID, func(in *awssim.Instance) {
-			in.ENIs = append(in.ENIs, awssim.ENI{Subnet: in.ENIs[0].Subnet, SecurityGroups: []string{podGroup}})
+	for name, branch := range map[string]bool{"a second interface": false, "a branch interface": true} {
+		t.Run(name, func(t *testing.T) {
+			withPods(t, func(s podSite) {
+				s.pod("a1")
+				s.provision(nil, ipv4Only, selectWeb, toPods)
+				podGroup := s.addSecurityGroup("pods", nil)
+				s.pod("b1", virtual.At(addInterface(s.Cluster, "b", awssim.ENI{SecurityGroups: []string{podGroup}, Branch: branch})), gated)
+				s.awaitReadyPod(registration+5*time.Second, "b1")
+				s.equal("rules", s.nodeRules(podGroup), []string{"tcp 8080-8080"})
+				s.Start()
+				s.servedFor(10*time.Minute, s.flow(awssim.IPv4, 80))
+				s.remove("web")
+				s.nothingLeft()
+			})
 		})
-		s.pod("b1", virtual.At(in.ENIs[1].IPv4[0]), gated)
-		s.awaitReadyPod(registration+5*time.Second, "b1")
-		s.equal("rules", s.nodeRules(podGroup), []string{"tcp 8080-8080"})
-		s.Start()
-		s.servedFor(10*time.Minute, s.flow(awssim.IPv4, 80))
-		s.remove("web")
-		s.nothingLeft()
-	})
+	}
 }
 
 func TestAPodOnTheHostsNetwork(t *testing.T) {

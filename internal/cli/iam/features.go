@@ -20,7 +20,7 @@ func leaderReads() []string {
 func (o Options) grants(feature Feature) (reads []string, writes []Statement) {
 	usedByRegisterTargets := ec2("DescribeInternetGateways", "DescribeVpcs")
 	usedByCreateLoadBalancer := ec2("DescribeAccountAttributes", "DescribeAddresses", "GetSecurityGroupsForVpc")
-	groups := slices.Concat(usedByRegisterTargets,
+	groups := slices.Concat(usedByRegisterTargets, ec2("DescribeNetworkInterfaces"),
 		elb("DescribeAccountLimits", "DescribeListeners", "DescribeLoadBalancerAttributes", "DescribeTargetGroupAttributes", "DescribeTargetHealth"))
 	switch feature {
 	case SourceDestCheck:

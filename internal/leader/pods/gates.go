@@ -1,6 +1,7 @@
 package pods
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -34,6 +35,8 @@ const (
 
 	// passGap gathers a burst of changes into one pass over the waiting pods.
 	passGap = 20 * time.Millisecond
+	// recheckGap is the most between passes while a group holds a pod, since a read that finds no change wakes nobody.
+	recheckGap = time.Second
 	// A pass opens at most maxOpenings pods' gates, so that it acts on verdicts that are fresh.
 	maxOpenings, concurrentOpenings = 100, 10
 )
@@ -52,7 +55,8 @@ type gatekeeper struct {
 
 // wait is what is known of a pod that waits for a gate.
 type wait struct {
-	since time.Time
+	// setUpAt is since when none of the pod's Services has been being set up.
+	since, setUpAt time.Time
 	// opened is the version of the pod whose gates were written, which the cache may still show.
 	opened string
 	retry  wake.Backoff
@@ -128,12 +132,14 @@ func (k *gatekeeper) review() *pass {
 // of the AWS Load Balancer Controller's waits for the group that it names, and is left alone unless that is ours.
 func (k *gatekeeper) judge(p *pass, pod *pod, w *wait, services []types.NamespacedName) {
 	held, known := sets.New[string](), sets.New[string]()
+	if until := w.since.Add(pollFor); p.now.Before(until) && slices.ContainsFunc(services, k.controller.isSettingUp) {
+		w.setUpAt = time.Time{}
+		p.again(until)
+		return
+	}
+	w.setUpAt = cmp.Or(w.setUpAt, p.now)
 	for _, name := range services {
-		if until := w.since.Add(pollFor); k.controller.isSettingUp(name) && p.now.Before(until) {
-			held.Insert(keys.TargetHealthyGate)
-			p.again(until)
-		}
-		for _, v := range k.controller.cfg.Targets.Verdicts(name, pod.Name, pod.node) {
+		for _, v := range k.controller.cfg.Targets.Verdicts(name, pod.Name, pod.node, w.setUpAt) {
 			gates := []string{keys.TargetHealthyGate, lbcGateOf(v.Group)}
 			if known.Insert(gates...); v.Waits == "" || !sets.New(pod.shut...).HasAny(gates...) {
 				continue
@@ -143,15 +149,13 @@ func (k *gatekeeper) judge(p *pass, pod *pod, w *wait, services []types.Namespac
 			if v.Starting {
 				patience = pollFor
 			}
-			if p.now.Before(w.since.Add(patience)) {
-				p.again(w.since.Add(patience))
-			} else {
+			if !p.now.Before(w.since.Add(patience)) {
 				k.warn(pod, w, "TargetNotHealthy", "the readiness gate waits for target group %s of Service %s: %s", v.Group.Name(), name.Name, v.Waits)
 			}
-			if until := w.since.Add(pollFor); v.Registered && p.now.Before(until) {
+			if v.Registered && p.now.Before(w.since.Add(pollFor)) {
 				p.polled.Insert(v.Group.ARN)
-				p.again(until)
 			}
+			p.again(p.now.Add(recheckGap))
 		}
 		if err := w.retry.Lasting(); err != nil {
 			p.failures[name] = err

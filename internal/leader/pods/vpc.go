@@ -20,6 +20,11 @@ import (
 // https://docs.aws.amazon.com/elasticloadbalancing/latest/network/load-balancer-target-groups.html#target-type
 var sharedRange = netip.MustParsePrefix("100.64.0.0/10")
 
+// trunkTag is on the branch interface of a pod that has security groups of its own. EC2 does not list
+// a branch with its instance, so only this tag, which names the instance's trunk interface, ties the two.
+// https://docs.aws.amazon.com/eks/latest/userguide/security-groups-for-pods.html
+const trunkTag = "vpcresources.k8s.aws/trunk-eni-id"
+
 // vpc is what EC2 has shown of the ways to the nodes.
 type vpc struct {
 	hosts map[string]host // by Node name
@@ -70,16 +75,44 @@ func (v vpc) find(at spot, instance string) lbsync.Location {
 
 // readInterfaces returns, by instance ID, those of the instances in byNode that EC2 shows.
 func readInterfaces(ctx context.Context, clients *awsapi.Clients, byNode map[string]string) (map[string][]networkInterface, error) {
-	found := map[string][]networkInterface{}
+	found, trunks := map[string][]networkInterface{}, map[string]string{}
 	ids := sets.List(sets.New(slices.Collect(maps.Values(byNode))...).Delete(""))
 	err := awsapi.EachInstance(ctx, clients.EC2, ids, func(in *ec2types.Instance) {
 		var interfaces []networkInterface
 		for _, eni := range in.NetworkInterfaces {
 			interfaces = append(interfaces, interfaceFrom(eni))
+			if aws.ToString(eni.InterfaceType) == string(ec2types.NetworkInterfaceTypeTrunk) {
+				trunks[aws.ToString(eni.NetworkInterfaceId)] = aws.ToString(in.InstanceId)
+			}
 		}
 		found[aws.ToString(in.InstanceId)] = interfaces
 	})
-	return found, err
+	if err != nil {
+		return nil, err
+	}
+	for batch := range slices.Chunk(slices.Sorted(maps.Keys(trunks)), awsapi.MaxFilterValues) {
+		pages := ec2.NewDescribeNetworkInterfacesPaginator(clients.EC2, &ec2.DescribeNetworkInterfacesInput{Filters: awsapi.Filter("tag:"+trunkTag, batch...)})
+		err := awsapi.EachPage(ctx, "branch interfaces", pages, func(page *ec2.DescribeNetworkInterfacesOutput) {
+			for _, eni := range page.NetworkInterfaces {
+				instance := trunks[awsapi.EC2Tags(eni.TagSet)[trunkTag]]
+				found[instance] = append(found[instance], branchFrom(eni))
+			}
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	return found, nil
+}
+
+func branchFrom(eni ec2types.NetworkInterface) networkInterface {
+	nic := networkInterface{id: aws.ToString(eni.NetworkInterfaceId)}
+	nic.addAddress(eni.PrivateIpAddress)
+	for _, a := range eni.Ipv6Addresses {
+		nic.addAddress(a.Ipv6Address)
+	}
+	nic.setGroups(eni.Groups)
+	return nic
 }
 
 func interfaceFrom(eni ec2types.InstanceNetworkInterface) networkInterface {
