@@ -38,7 +38,7 @@ type clusterOptions struct {
 
 // leaderFlags are those of run that decide what a leader does.
 var leaderFlags = []string{"cluster-name", "claim-unclassed", "default-scheme", "default-tags", "default-annotations", "global-accelerator",
-	"complete-lifecycle-hook", "lifecycle-hook-timeout", "pod-cidrs", "pod-routes"}
+	"peers-off", "complete-lifecycle-hook", "lifecycle-hook-timeout", "pod-cidrs", "pod-routes"}
 
 func (o *clusterOptions) addFlags(cmd *cobra.Command) {
 	const installed = " (default: the installed agent's)"
@@ -48,6 +48,7 @@ func (o *clusterOptions) addFlags(cmd *cobra.Command) {
 	flags.StringVar(&o.settings.ClusterName, "cluster-name", "", "as for run"+installed)
 	flags.BoolVar(&o.settings.ClaimUnclassed, "claim-unclassed", false, "as for run"+installed)
 	flags.BoolVar(&o.settings.GlobalAccelerator, "global-accelerator", false, "as for run"+installed)
+	flags.Var(&o.settings.PeersOff, "peers-off", "as for run"+installed)
 	choiceVar(cmd, &o.settings.DefaultScheme, "default-scheme", "", "as for run"+installed, nlb.Internal, nlb.InternetFacing)
 	addDefaultFlags(cmd, &o.settings.Options.Options, "as for run"+installed, "as for run"+installed)
 	addHookFlags(cmd, &o.settings.Hook, "as for run"+installed, "as for run, unless the installed agent has another")

@@ -82,6 +82,7 @@ func addRunFlags(cmd *cobra.Command, o *agent.Options) {
 	addDefaultFlags(cmd, &o.Leader.Options.Options,
 		"tags for all that the agent makes in AWS, unless a Service gives the key another value; may be repeated",
 		"annotations for the load balancers and accelerators of Services that have no value of their own; may be repeated")
+	flags.Var(&o.Leader.PeersOff, "peers-off", "controllers that no longer act on Services, so that their NLBs can be adopted: ccm, lbc or both")
 	flags.BoolVar(&o.Leader.GlobalAccelerator, "global-accelerator", false, "honour the Global Accelerator annotations")
 	addHookFlags(cmd, &o.Leader.Hook, "Auto Scaling termination hook to complete once a node has drained from every target group; no other tool may use it",
 		"how long an instance may wait for that hook")

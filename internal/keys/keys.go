@@ -30,6 +30,8 @@ const (
 	TargetNodes    = Prefix + "target-nodes"
 	ManageTargets  = Prefix + "manage-targets"
 	RegisterPods   = Prefix + "register-pods"
+	Adopt          = Prefix + "adopt"
+	DeletionPolicy = Prefix + "deletion-policy"
 
 	Accelerator             = Prefix + "global-accelerator"
 	AcceleratorAddressType  = Accelerator + "-ip-address-type"
@@ -53,6 +55,12 @@ const (
 	AcceleratorReady  = Prefix + "AcceleratorReady"
 )
 
+// Reasons of LoadBalancerReady under which an NLB is still another controller's.
+const (
+	WaitingForPeer = "WaitingForPeer"
+	NotAdoptable   = "NotAdoptable"
+)
+
 // TargetHealthyGate is the readiness gate of a Pod that waits for the load balancers.
 const TargetHealthyGate = Prefix + "target-healthy"
 
@@ -71,6 +79,8 @@ const (
 	ClusterTag    = Prefix + "cluster"
 	ClusterUIDTag = Prefix + "cluster-uid"
 	ServiceTag    = Prefix + "service"
+	// RetainedTag is "true" on a load balancer or an accelerator that was to outlive its Service.
+	RetainedTag = Prefix + "retained"
 
 	// NamespaceTag lists, separated by spaces, the namespaces that may bind a target group.
 	NamespaceTag = Prefix + "namespace"

@@ -18,6 +18,7 @@ import (
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/kubernetes/fake"
 	k8stesting "k8s.io/client-go/testing"
@@ -45,7 +46,8 @@ type Cluster struct {
 	AWS *awssim.Sim
 	VPC *awssim.Cluster
 	// Kube acts as the cluster's users and other controllers do.
-	Kube kubernetes.Interface
+	Kube    kubernetes.Interface
+	Dynamic dynamic.Interface
 	// Config holds the flags for the next [Cluster.Start].
 	Config controller.Config
 	// EditPolicy changes the options of the next leader's IAM policy, which are otherwise [Cluster.PolicyOptions].
@@ -53,8 +55,8 @@ type Cluster struct {
 	// ExpectDenials lets that policy deny the leader a request. Without it the test then fails.
 	ExpectDenials bool
 
-	ctx   context.Context // that of the test
-	store *store
+	ctx           context.Context // that of the test
+	store, custom *store
 
 	mu         sync.Mutex
 	leader     *leader
@@ -84,10 +86,12 @@ func Run(t *testing.T, aws awssim.Options, test func(*Cluster)) {
 			T: t, AWS: awssim.New(aws),
 			ctx:       klog.NewContext(t.Context(), logger),
 			store:     &store{ObjectTracker: fake.NewSimpleClientset().Tracker(), cut: make(chan struct{})}, // NewClientset tracks fields, slowly
+			custom:    &store{ObjectTracker: newDynamic().Tracker()},
 			instances: map[string]awssim.Instance{},
 		}
 		c.VPC = c.AWS.AddCluster(ClusterName)
 		c.Kube = c.store.client(func(k8stesting.Action) error { return nil })
+		c.Dynamic = c.custom.dynamicClient(func(k8stesting.Action) error { return nil })
 		c.Config.Namespace, c.Config.ResyncPeriod = metav1.NamespaceSystem, time.Minute
 		_, err := c.Kube.CoreV1().Namespaces().Create(c.ctx, &v1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: metav1.NamespaceSystem}}, metav1.CreateOptions{})
 		c.must(err)
@@ -108,7 +112,7 @@ func (c *Cluster) must(err error) {
 func (c *Cluster) LeaderConfig(ctx context.Context) controller.Config {
 	c.attachPolicy()
 	cfg := c.Config
-	cfg.Kube = c.store.client(c.leaderGate(ctx))
+	cfg.Kube, cfg.Dynamic = c.store.client(c.leaderGate(ctx)), c.custom.dynamicClient(c.leaderGate(ctx))
 	cfg.AWS = awsapi.FromConfig(c.AWS.Config(LeaderKey), awsapi.Options{Registerer: cfg.Metrics})
 	return cfg
 }

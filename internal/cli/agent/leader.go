@@ -10,6 +10,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/uuid"
+	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
 	coordination "k8s.io/client-go/kubernetes/typed/coordination/v1"
 	"k8s.io/client-go/rest"
@@ -100,6 +101,9 @@ func (p *process) lead(ctx context.Context, here location, metrics prometheus.Re
 	fenced.QPS, fenced.Burst = leaderQPS, leaderBurst
 	fenced.Wrap(election.Fence)
 	if cfg.Kube, err = kubernetes.NewForConfig(fenced); err != nil {
+		return fmt.Errorf("connect to the API server: %w", err)
+	}
+	if cfg.Dynamic, err = dynamic.NewForConfig(fenced); err != nil {
 		return fmt.Errorf("connect to the API server: %w", err)
 	}
 	if cfg.AWS, err = awsapi.New(ctx, awsapi.Options{Region: here.region, Registerer: metrics, Guard: election.Held}); err != nil {

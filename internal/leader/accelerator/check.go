@@ -22,7 +22,7 @@ type Traits struct {
 	TLS bool
 	// IPv6Targets is set if any listener has no others, so that the NLB translates its IPv4 clients.
 	IPv6Targets bool
-	// NoSecurityGroups is never set for the agent's own NLBs.
+	// NoSecurityGroups is never set for an NLB that the agent made.
 	NoSecurityGroups bool
 	// SharedSubnets is set if another account owns one of the subnets.
 	SharedSubnets bool

@@ -94,6 +94,9 @@ func (k *kind) Plan(p *reconcile.Plan) {
 	if len(tags) > 0 {
 		p.Add(k.setTags(tags))
 	}
+	if have.Retained { // The policy lets the agent take no tag off an accelerator.
+		p.Add(k.setTags(map[string]string{keys.RetainedTag: "false"}))
+	}
 	if current.covers(next) && current.String() != next.String() {
 		p.Add(k.setLedger(next))
 	}

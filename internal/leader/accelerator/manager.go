@@ -144,6 +144,8 @@ type Info struct {
 	Addresses []netip.Addr `json:"addresses"`
 	Enabled   bool         `json:"enabled"`
 	Deployed  bool         `json:"deployed"`
+	// Retained is true if it was to outlive its Service.
+	Retained bool `json:"retained,omitempty"`
 }
 
 func (i Info) describe() string { return fmt.Sprintf("%s (%s)", i.DNSName, i.JoinAddresses(", ")) }

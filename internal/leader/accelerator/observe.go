@@ -104,7 +104,7 @@ func (m *Manager) readTags(ctx context.Context, acc *accelerator) error {
 		return fmt.Errorf("read the tags of accelerator %s: %w", acc.ARN, err)
 	}
 	acc.tags = awsapi.Map(out.Tags, func(t gatypes.Tag) (key, value *string) { return t.Key, t.Value })
-	acc.Service = acc.tags[keys.ServiceTag]
+	acc.Service, acc.Retained = acc.tags[keys.ServiceTag], acc.tags[keys.RetainedTag] == "true"
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.tags[acc.ARN] = acc.tags

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/record"
 
@@ -39,6 +40,7 @@ type Config struct {
 	service.Options
 
 	Kube      kubernetes.Interface
+	Dynamic   dynamic.Interface
 	AWS       *awsapi.Clients
 	Namespace string
 	// ClusterName is the flag, if set.
@@ -108,7 +110,7 @@ func assemble(ctx context.Context, cfg Config, caches informers, events record.E
 	}
 	p.services, err = service.New(ctx, service.Config{
 		Options: cfg.Options,
-		Kube:    cfg.Kube.CoreV1(), Services: p.informers.services, Events: events, Records: store,
+		Kube:    cfg.Kube.CoreV1(), Dynamic: cfg.Dynamic, Services: p.informers.services, Events: events, Records: store,
 		AWS: cfg.AWS, Cluster: p.identity.cluster, Targets: p.targets, Pods: p.pods, Engine: reconcile.Engine{Drift: cfg.Drift, DryRun: readOnly}, Metrics: cfg.Metrics,
 	})
 	if err != nil {

@@ -79,6 +79,19 @@ func Diagnose(ctx context.Context, cfg Config, services []*v1.Service) (map[stri
 	return verdicts, nil
 }
 
+// Audit says what adopting each LoadBalancer Service would come to. It writes nothing.
+func Audit(ctx context.Context, cfg Config) (keys.Cluster, map[types.NamespacedName]service.Audit, error) {
+	audits := map[types.NamespacedName]service.Audit{}
+	o, err := dryRun(ctx, cfg, func(ctx context.Context, p *parts, o *Overview) {
+		for _, obj := range p.informers.services.GetStore().List() {
+			if s, ok := obj.(*v1.Service); ok && s.Spec.Type == v1.ServiceTypeLoadBalancer && o.CloudErr == nil {
+				audits[types.NamespacedName{Namespace: s.Namespace, Name: s.Name}] = p.services.Audit(ctx, s)
+			}
+		}
+	})
+	return o.Cluster, audits, cmp.Or(err, o.CloudErr)
+}
+
 // dryRun calls look with a read-only leader that has seen the cluster.
 func dryRun(ctx context.Context, cfg Config, look func(context.Context, *parts, *Overview)) (Overview, error) {
 	ctx, stop := context.WithCancelCause(ctx)

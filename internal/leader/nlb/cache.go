@@ -65,7 +65,7 @@ func (m *Manager) observe(ctx context.Context, run *reconcile.Run, s *stack, ask
 	}
 	settled := c.history.LastWrite.ShownBy(s.account.Began)
 	if c.observed == nil || c.history.Outdated || settled && !c.observed.readAt.Equal(s.account.Began) {
-		names := slices.Concat(m.record(s.desired.owner).resourceNames(), s.desired.resourceNames())
+		names := slices.Concat(m.record(s.desired.owner).resourceNames(), s.desired.resourceNames(), s.desired.adopted)
 		if s.account, err = m.surveyor.confirmTags(ctx, s.account, s.desired.owner, names); err != nil {
 			return err
 		}

@@ -24,7 +24,7 @@ const (
 // Check returns a [report.Refusal] if AWS cannot do what s asks for, as far as
 // that can be known without a look at the account.
 func (s Spec) Check() error {
-	for _, check := range []func() error{s.checkPorts, s.checkFamilies, s.checkListeners, s.checkAddresses, s.checkAccess, s.checkRuleCount} {
+	for _, check := range []func() error{s.checkPorts, s.checkFamilies, s.checkListeners, s.checkAddresses, s.checkAccess, s.checkAdopted, s.checkRuleCount} {
 		if err := check(); err != nil {
 			return err
 		}
@@ -123,7 +123,7 @@ func (s Spec) checkListeners() error {
 		case l.protocol == UDP && s.Local && p.proxied() && s.HealthCheck.Port == "":
 			return unsupported("port %d is UDP with proxy protocol under externalTrafficPolicy: Local, for which no health check works: kube-proxy cannot parse the header, and UDP cannot be checked; use externalTrafficPolicy: Cluster, or point %shealthcheck-port at a TCP node port that the pods serve",
 				p.Number, keys.AWSPrefix)
-		case l.protocol == UDP && check.Port == TrafficPort && !s.podTargets():
+		case l.protocol == UDP && s.HealthCheck.Port == TrafficPort && !s.podTargets():
 			return unsupported("port %d is UDP, so a %s health check of its node port would always fail; set %shealthcheck-port to a TCP port, or remove it",
 				p.Number, check.Protocol, keys.AWSPrefix)
 		case check.TimeoutSeconds > check.IntervalSeconds:

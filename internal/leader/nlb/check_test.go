@@ -158,7 +158,7 @@ func TestRestricted(t *testing.T) {
 
 // Resources are found again by these names, so a change would strand them.
 func TestNamesNeverChange(t *testing.T) {
-	n := identity{keys.Cluster{Name: "prod"}, ServiceOwner("default/web")}
+	n := identity{cluster: keys.Cluster{Name: "prod"}, owner: ServiceOwner("default/web")}
 	got := []string{n.loadBalancerName(), n.securityGroupName(), sharedGroupName(n.cluster.Name), n.targetGroupName(80, groupType{TCP, lbsync.Instances, lbsync.IPv4})}
 	want := []string{"na-default-web-92b37754c3", "na-default-web-92b37754c3-clients", "na-prod-shared-6754af9632", "na-web-80-6ca1074641"}
 	if diff := cmp.Diff(want, got); diff != "" {
@@ -171,7 +171,7 @@ func TestNamesAreValidAndDistinct(t *testing.T) {
 	seen := map[string]bool{}
 	for _, service := range []string{"a/b-c", "a-b/c", strings.Repeat("n", 63) + "/x", strings.Repeat("n", 63) + "/y", "abcdefghijklmnopq/" + strings.Repeat("s-", 31) + "s"} {
 		for _, cluster := range []string{"prod", "Prod", "ünï cluster_.", "--"} {
-			n := identity{keys.Cluster{Name: cluster}, ServiceOwner(service)}
+			n := identity{cluster: keys.Cluster{Name: cluster}, owner: ServiceOwner(service)}
 			for _, name := range []string{n.loadBalancerName(), n.targetGroupName(65535, groupType{protocol: TCP}), n.targetGroupName(65535, groupType{protocol: UDP})} {
 				if !valid.MatchString(name) || seen[name] {
 					t.Errorf("%q for %q in %q is invalid or taken", name, service, cluster)

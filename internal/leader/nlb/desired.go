@@ -28,7 +28,7 @@ type desired struct {
 
 // newDesired returns what can be known of spec without the account.
 func newDesired(spec Spec, cluster keys.Cluster) *desired {
-	d := &desired{Spec: spec, identity: identity{cluster, spec.Owner}, listeners: spec.listeners()}
+	d := &desired{Spec: spec, identity: newIdentity(cluster, spec.Owner, spec.Adoption), listeners: spec.listeners()}
 	d.name = cmp.Or(spec.Name, d.loadBalancerName())
 	for i, l := range d.listeners {
 		for _, g := range l.groups {
@@ -52,6 +52,10 @@ func (d *desired) resolve(account *survey, have *observed) (err error) {
 			return err
 		}
 		d.name, live = lb.name, lb.subnets
+	} else if d.Adoption.LoadBalancer != "" {
+		// A new one could not be as the peer made it, and would have another DNS name anyway.
+		return report.Refuse("AdoptedNLBGone", "the adopted NLB %s has been deleted, or has lost its tags; put those back, or create the Service again with loadBalancerClass: %s",
+			d.Adoption.LoadBalancer, keys.LoadBalancerClass)
 	}
 	if err := cmp.Or(d.checkNamesakes(account), d.checkNamesFree(account, have)); err != nil {
 		return err
@@ -99,6 +103,9 @@ func (d *desired) resourceNames() []string {
 func (d *desired) checkLive(lb *loadBalancer) error {
 	const how = "; undo the change, or make a second Service with the new setting, move the clients to it, and delete this one"
 	switch {
+	case d.Adoption.LoadBalancer == "" && d.cluster.PeerService(lb.tags) == d.owner.Name:
+		return report.Refuse("AdoptRemoved", "NLB %s was made by %s, and the record of its adoption is gone, so it stays as it is; annotate the Service with %s=true",
+			lb.name, keys.MakerOf(lb.tags).Title(), keys.Adopt)
 	case d.Scheme != lb.scheme:
 		return report.Refuse("NeedsReplacement", "%sscheme is now %s, but NLB %s is %s, which AWS cannot change, and a new NLB would have another DNS name"+how,
 			keys.AWSPrefix, d.Scheme, lb.name, lb.scheme)
@@ -170,7 +177,7 @@ func (d *desired) nameTaken(kind Kind, name string) error {
 	if name == d.Name {
 		fix = "choose another name in " + keys.AWSPrefix + "name, or bind its groups with " + keys.TargetGroups
 	}
-	return report.Refuse("NameTaken", "a %s named %s exists, but not in this VPC with the tags %s=%s and %s=%s, and the agent adopts nothing; %s",
+	return report.Refuse("NameTaken", "a %s named %s exists, but not in this VPC with the tags %s=%s and %s=%s, so the agent leaves it alone; %s",
 		kind, name, keys.ClusterTag, d.cluster.Name, d.owner.Tag, d.owner.Name, fix)
 }
 
@@ -191,9 +198,14 @@ func findSecurityGroup(account *survey, name string) (string, error) {
 	return "", report.Refuse("InvalidSecurityGroups", "the security groups %s are all named %q; give the ID instead", strings.Join(ids, ", "), name)
 }
 
-func (s Spec) usesOwnGroup() bool { return len(s.Access.SecurityGroups) == 0 }
+func (s Spec) usesOwnGroup() bool {
+	return len(s.Access.SecurityGroups) == 0 && !s.Adoption.NoSecurityGroups
+}
 
-func (s Spec) usesShared() bool { return !s.Access.NoNodeRules }
+func (s Spec) usesShared() bool { return !s.Access.NoNodeRules && !s.Adoption.NodeRules.Exists() }
+
+// usesInherited reports whether the agent keeps the node rules that a peer began.
+func (s Spec) usesInherited() bool { return !s.Access.NoNodeRules && s.Adoption.NodeRules.Exists() }
 
 // tags returns the tags of a new resource.
 func (d *desired) tags() map[string]string { return merged(d.Tags, d.ownerTags()) }

@@ -23,9 +23,10 @@ const (
 // healthCheck returns the check of l's groups, with every field that applies to it set.
 func (s Spec) healthCheck(l listenerSpec) HealthCheck {
 	c := s.HealthCheck
-	if c.Protocol == "" && (c.Path != "" || c.SuccessCodes != "") {
+	if c.Protocol == "" && (c.Path != "" || c.SuccessCodes != "") && s.Adoption.Ports[l.port.Number].Check.Protocol != HTTPS {
 		c.Protocol = HTTP
 	}
+	c = s.Adoption.check(c, l, s)
 	// kube-proxy's ports speak plain HTTP, and cannot parse a proxy protocol header.
 	kubeProxyAnswers := !l.port.proxied() && (c.Protocol == "" || c.Protocol == HTTP)
 	if c.Port == "" {

@@ -37,7 +37,11 @@ func (k loadBalancerKind) Observe(ctx context.Context) error {
 	if lb == nil || lb.attributes != nil || len(k.desired.Attributes)+len(k.desired.recorded.Attributes) == 0 {
 		return nil
 	}
-	out, err := k.aws.ELB.DescribeLoadBalancerAttributes(ctx, &elb.DescribeLoadBalancerAttributesInput{LoadBalancerArn: &lb.arn})
+	return k.readBalancerAttributes(ctx, lb)
+}
+
+func (s *stack) readBalancerAttributes(ctx context.Context, lb *loadBalancer) error {
+	out, err := s.aws.ELB.DescribeLoadBalancerAttributes(ctx, &elb.DescribeLoadBalancerAttributesInput{LoadBalancerArn: &lb.arn})
 	if err != nil {
 		return fmt.Errorf("read the attributes of load balancer %s: %w", lb.name, err)
 	}
@@ -172,6 +176,9 @@ func (k loadBalancerKind) desiredSecurityGroups(attached []string) []string {
 	}
 	if d.usesShared() {
 		ids.Insert(shared)
+	}
+	if source := d.Adoption.NodeRules.Source; k.vpc.Groups[source] != nil && d.usesInherited() {
+		ids.Insert(source)
 	}
 	return sets.List(ids)
 }

@@ -1,6 +1,7 @@
 package nlb
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strconv"
@@ -38,12 +39,14 @@ func (k securityGroupKind) Plan(p *reconcile.Plan) {
 		return !p.Differs(w.Setting(editor.Label), "allowed", admitted.Has(w))
 	})
 	unwanted := admitted.Delete(wanted...)
-	revoke := slices.DeleteFunc(slices.Clone(g.Rules), func(r securitygroup.Rule) bool { return !r.Ours() || !unwanted.Has(r.Permission) })
+	revoke := slices.DeleteFunc(slices.Clone(g.Rules), func(r securitygroup.Rule) bool {
+		return !unwanted.Has(r.Permission) || !r.Ours() && !slices.Contains(d.Adoption.Rules, r.String())
+	})
 	for _, r := range revoke {
 		p.Dropping(r.Setting(editor.Label))
 	}
 	if len(add)+len(revoke) > 0 {
-		p.Add(editor.EditRules(*g, add, revoke, d.tags()))
+		p.Add(editor.EditRules(*g, securitygroup.Rules(add), revoke, d.tags()))
 	}
 }
 
@@ -54,13 +57,14 @@ func (k securityGroupKind) PlanDelete(p *reconcile.Plan) {
 }
 
 func (s *stack) securityGroupEditor() securitygroup.Editor {
-	return securitygroup.Editor{EC2: s.aws.EC2, Label: s.desired.securityGroupName(), Changed: func(g *securitygroup.Group) { s.observed.securityGroup = g }}
+	name := cmp.Or(s.observed.securityGroup, &securitygroup.Group{Name: s.desired.securityGroupName()}).Name
+	return securitygroup.Editor{EC2: s.aws.EC2, Label: name, Changed: func(g *securitygroup.Group) { s.observed.securityGroup = g }}
 }
 
 func (s *stack) deleteSecurityGroup(g *securitygroup.Group) reconcile.Step {
 	holders := s.vpc.Groups.Holders(g)
 	for _, lb := range sortedValues(s.account.balancers) {
-		if slices.Contains(lb.securityGroups, g.ID) && s.desired.owns(lb.tags) != keys.Ours {
+		if slices.Contains(lb.securityGroups, g.ID) && s.desired.ownsNamed(lb.name, lb.tags) != keys.Ours {
 			holders = append(holders, LoadBalancer.named(lb.name))
 		}
 	}

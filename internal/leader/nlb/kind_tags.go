@@ -18,47 +18,59 @@ func (tagKind) Observe(context.Context) error { return nil }
 func (tagKind) PlanDelete(*reconcile.Plan) {}
 
 func (k tagKind) Plan(p *reconcile.Plan) {
-	if g := k.observed.securityGroup; g != nil {
-		if edit := k.edit(p, SecurityGroup.named(g.Name), g.Tags); !edit.Empty() {
-			editor := k.securityGroupEditor()
-			editor.Label = g.Name
-			p.Add(editor.EditTags(*g, edit))
+	for _, r := range k.taggedResources() {
+		if edit := p.EditTags(drift.LoadBalancer, r.name, r.tags, k.desired.Tags, k.desired.recorded.Tags); !edit.Empty() {
+			p.Add(r.edit(edit))
 		}
 	}
-	if lb := k.observed.loadBalancer(); lb != nil {
-		k.planTags(p, LoadBalancer, lb.name, lb.arn, &lb.tags)
+}
+
+// tagged is a resource of any kind, as far as its tags go.
+type tagged struct {
+	name string
+	tags map[string]string
+	edit func(reconcile.TagEdit) reconcile.Step
+}
+
+func (s *stack) taggedResources() (all []tagged) {
+	if g := s.observed.securityGroup; g != nil {
+		all = append(all, tagged{SecurityGroup.named(g.Name), g.Tags, func(edit reconcile.TagEdit) reconcile.Step { return s.securityGroupEditor().EditTags(*g, edit) }})
 	}
-	for _, g := range sortedValues(k.observed.groups) {
-		k.planTags(p, TargetGroup, g.name, g.arn, &g.tags)
+	if lb := s.observed.loadBalancer(); lb != nil {
+		all = append(all, s.taggedInELB(LoadBalancer.named(lb.name), lb.arn, &lb.tags))
 	}
-	for _, l := range k.observed.listeners() {
+	for _, g := range sortedValues(s.observed.groups) {
+		all = append(all, s.taggedInELB(TargetGroup.named(g.name), g.arn, &g.tags))
+	}
+	for _, l := range s.observed.listeners() {
 		if l.ours {
-			k.planTags(p, Listener, fmt.Sprint(l.port, " of ", k.desired.name), l.arn, &l.tags)
+			all = append(all, s.taggedListener(l))
 		}
 	}
+	return all
 }
 
-func (k tagKind) edit(p *reconcile.Plan, resource string, have map[string]string) reconcile.TagEdit {
-	return p.EditTags(drift.LoadBalancer, resource, have, k.desired.Tags, k.desired.recorded.Tags)
+func (s *stack) taggedListener(l *listener) tagged {
+	return s.taggedInELB(Listener.named(fmt.Sprint(l.port, " of ", s.desired.name)), l.arn, &l.tags)
 }
 
-func (k tagKind) planTags(p *reconcile.Plan, kind Kind, name, arn string, have *map[string]string) {
-	if edit := k.edit(p, kind.named(name), *have); !edit.Empty() {
-		p.Add(reconcile.Step{
-			Change: reconcile.Update(kind.named(name), edit.String()), Parallel: true,
-			Do:   func(ctx context.Context) error { return k.editTags(ctx, arn, edit) },
-			Then: func() { *have = edit.Apply(*have) },
-		})
-	}
+func (s *stack) taggedInELB(name, arn string, tags *map[string]string) tagged {
+	return tagged{name, *tags, func(edit reconcile.TagEdit) reconcile.Step {
+		return reconcile.Step{
+			Change: reconcile.Update(name, edit.String()), Parallel: true,
+			Do:   func(ctx context.Context) error { return s.editTags(ctx, arn, edit) },
+			Then: func() { *tags = edit.Apply(*tags) },
+		}
+	}}
 }
 
 // editTags removes first, which makes room under the limit on tags.
-func (k tagKind) editTags(ctx context.Context, arn string, edit reconcile.TagEdit) (err error) {
+func (s *stack) editTags(ctx context.Context, arn string, edit reconcile.TagEdit) (err error) {
 	if len(edit.Remove) > 0 {
-		_, err = k.aws.ELB.RemoveTags(ctx, &elb.RemoveTagsInput{ResourceArns: []string{arn}, TagKeys: edit.Remove})
+		_, err = s.aws.ELB.RemoveTags(ctx, &elb.RemoveTagsInput{ResourceArns: []string{arn}, TagKeys: edit.Remove})
 	}
 	if err == nil && len(edit.Set) > 0 {
-		_, err = k.aws.ELB.AddTags(ctx, &elb.AddTagsInput{ResourceArns: []string{arn}, Tags: elbTags(edit.Set)})
+		_, err = s.aws.ELB.AddTags(ctx, &elb.AddTagsInput{ResourceArns: []string{arn}, Tags: elbTags(edit.Set)})
 	}
 	return err
 }

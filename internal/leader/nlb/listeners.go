@@ -78,7 +78,7 @@ func (s Spec) listeners() []listenerSpec {
 		}
 	}
 	for i := range all {
-		all[i].groups = s.groupTypes(all[i].protocol)
+		all[i].groups, all[i].port.Attributes = s.groupTypes(all[i].protocol), s.Adoption.attributes(all[i])
 		if !all[i].protocol.hasListenerAttributes() {
 			all[i].port.ListenerAttributes = nil
 		}
@@ -99,19 +99,24 @@ func (s Spec) groupTypes(listener Protocol) []groupType {
 		families = []lbsync.Family{lbsync.IPv4}
 	case listener.carriesUDP():
 		families = []lbsync.Family{lbsync.IPv6}
+	case slices.Contains(s.Families, s.Adoption.Family):
+		families = []lbsync.Family{s.Adoption.Family}
 	default:
 		families = s.Families[:1]
 	}
 	var groupTypes []groupType
 	for _, f := range families {
-		// An IPv6 group of instances needs a primary IPv6 address on each, which cannot be undone.
-		usual := lbsync.Instances
-		if f == lbsync.IPv6 {
-			usual = lbsync.NodeIPs
-		}
-		groupTypes = append(groupTypes, groupType{protocol: protocol, target: cmp.Or(s.TargetType, usual), family: f})
+		groupTypes = append(groupTypes, groupType{protocol: protocol, target: cmp.Or(s.TargetType, usualTarget(f)), family: f})
 	}
 	return groupTypes
+}
+
+// usualTarget avoids an IPv6 group of instances, which needs a primary IPv6 address on each, and that cannot be undone.
+func usualTarget(f lbsync.Family) lbsync.TargetType {
+	if f == lbsync.IPv6 {
+		return lbsync.NodeIPs
+	}
+	return lbsync.Instances
 }
 
 func (s Spec) tlsConfig(l listenerSpec) tlsConfig {

@@ -34,7 +34,7 @@ func (k listenerKind) Observe(ctx context.Context) error {
 		err := k.readRules(ctx, l)
 		if err == nil {
 			k.desired.keepGroupsOf(l, k.observed)
-			err = cmp.Or(k.readCertificates(ctx, l), k.readAttributes(ctx, l), k.readHealth(ctx, l))
+			err = cmp.Or(k.readExtras(ctx, l), k.readHealth(ctx, l))
 		}
 		if err != nil {
 			return fmt.Errorf("read %s of load balancer %s: %w", listenerName(l.protocol, l.port), lb.name, err)
@@ -65,7 +65,7 @@ func (k listenerKind) readListeners(ctx context.Context, lb *loadBalancer) error
 			l := listenerFrom(in)
 			l.tags = own
 			// The load balancer's tags settle which cluster of this name it is in, so a rebuilt cluster need not retag listeners.
-			l.ours, lb.listeners[l.port] = k.desired.owns(l.tags) != keys.Foreign, l
+			l.ours, lb.listeners[l.port] = k.desired.owns(l.tags) != keys.Foreign || k.desired.adopted != nil && k.desired.isPeers(l.tags), l
 		}
 	}
 	return nil
@@ -106,8 +106,20 @@ func forIPv6Clients(in elbtypes.Rule) bool {
 		in.Conditions[0].SourceIpConfig.IpAddressType == elbtypes.SourceIpAddressTypeEnumIpv6
 }
 
+// readExtras reads a listener's further certificates and its attributes, if the Service names any or once did.
+func (k listenerKind) readExtras(ctx context.Context, l *listener) (err error) {
+	d := k.desired
+	if len(d.extraCertificates())+len(d.recorded.Certificates) > 0 {
+		err = k.readCertificates(ctx, l)
+	}
+	if want, _ := d.listener(l.port); err == nil && len(want.port.ListenerAttributes)+len(d.recorded.listenerAttributes(l.port)) > 0 {
+		err = k.readAttributes(ctx, l)
+	}
+	return err
+}
+
 func (k listenerKind) readCertificates(ctx context.Context, l *listener) error {
-	if l.certificates != nil || l.protocol != TLS || len(k.desired.extraCertificates())+len(k.desired.recorded.Certificates) == 0 {
+	if l.certificates != nil || l.protocol != TLS {
 		return nil
 	}
 	certificates := map[string]bool{}
@@ -126,8 +138,7 @@ func (k listenerKind) readCertificates(ctx context.Context, l *listener) error {
 }
 
 func (k listenerKind) readAttributes(ctx context.Context, l *listener) error {
-	want, _ := k.desired.listener(l.port)
-	if l.attributes != nil || !l.protocol.hasListenerAttributes() || len(want.port.ListenerAttributes)+len(k.desired.recorded.listenerAttributes(l.port)) == 0 {
+	if l.attributes != nil || !l.protocol.hasListenerAttributes() {
 		return nil
 	}
 	out, err := k.aws.ELB.DescribeListenerAttributes(ctx, &elb.DescribeListenerAttributesInput{ListenerArn: &l.arn})

@@ -88,8 +88,10 @@ type targetGroup struct {
 	groupType
 	check HealthCheck
 	tags  map[string]string
-	// inUse is true if the survey showed that some listener uses the group.
-	inUse bool
+	// port is the default for new targets. The peers set it to the node port.
+	port int32
+	// balancer is the ARN of the load balancer that uses the group, if the survey showed one.
+	balancer string
 
 	// health is read only while a listener waits to move to or from the group.
 	health *health

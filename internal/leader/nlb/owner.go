@@ -1,6 +1,7 @@
 package nlb
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/dualstack-agent/node-agent/internal/keys"
@@ -38,6 +39,16 @@ func ownerOfKey(key string) Owner {
 type identity struct {
 	cluster keys.Cluster
 	owner   Owner
+	// adopted holds the names and IDs of what the owner has adopted.
+	adopted []string
+}
+
+func newIdentity(cluster keys.Cluster, owner Owner, a Adoption) identity {
+	id := identity{cluster: cluster, owner: owner}
+	if a.LoadBalancer != "" {
+		id.adopted = append([]string{a.LoadBalancer, a.SecurityGroup}, a.Groups...)
+	}
+	return id
 }
 
 // ownerTags returns the tags that mark a resource as the owner's.
@@ -51,4 +62,17 @@ func (id identity) owns(tags map[string]string) keys.Ownership {
 		return keys.Foreign
 	}
 	return id.cluster.Owns(tags, tags[keys.ServiceTag])
+}
+
+// ownsNamed is like owns, but also counts an adopted resource that has yet to get the agent's tags.
+func (id identity) ownsNamed(name string, tags map[string]string) keys.Ownership {
+	if slices.Contains(id.adopted, name) && id.isPeers(tags) {
+		return keys.Ours
+	}
+	return id.owns(tags)
+}
+
+// isPeers reports whether a resource with these tags is a peer's for the owner, and nobody has claimed it.
+func (id identity) isPeers(tags map[string]string) bool {
+	return tags[keys.ClusterTag] == "" && id.cluster.PeerService(tags) == id.owner.Name
 }

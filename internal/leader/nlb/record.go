@@ -28,6 +28,19 @@ type Record struct {
 	ListenerAttributes []string `json:"listenerAttributes,omitempty"` // "port/key"
 	Certificates       []string `json:"certificates,omitempty"`
 	SecurityGroups     []string `json:"securityGroups,omitempty"`
+
+	Adoption Adoption `json:"adoption,omitzero"`
+	// Retain is true if the load balancer is to outlive its Service, and Retained once it has.
+	Retain   bool `json:"retain,omitempty"`
+	Retained bool `json:"retained,omitempty"`
+}
+
+// Format implements [records.Versioned]. The first release would delete an adopted or a retained load balancer.
+func (r Record) Format() int {
+	if r.Adoption.Peer != "" || r.Retain || r.Retained {
+		return 2
+	}
+	return 1
 }
 
 // Owner implements [records.Owned].
@@ -39,6 +52,10 @@ type Records = records.Table[Record]
 func (m *Manager) record(owner Owner) Record {
 	r, _ := m.cfg.Records.Get(owner.RecordKey())
 	return r
+}
+
+func (m *Manager) identity(owner Owner) identity {
+	return newIdentity(m.cfg.Cluster, owner, m.record(owner).Adoption)
 }
 
 // resourceNames returns the names of all that may exist.
@@ -54,8 +71,10 @@ func (d *desired) record(have *observed) Record {
 		Attributes:     slices.Collect(maps.Keys(d.Attributes)),
 		Certificates:   d.extraCertificates(),
 		SecurityGroups: d.namedGroups,
+		Adoption:       d.Adoption,
+		Retain:         d.Retain,
 	}
-	if d.usesOwnGroup() {
+	if d.usesOwnGroup() && have.securityGroup == nil {
 		r.Groups = append(r.Groups, d.securityGroupName())
 	}
 	for _, l := range d.listeners {
@@ -80,6 +99,8 @@ func (r Record) with(old Record) Record {
 		ListenerAttributes: union(r.ListenerAttributes, old.ListenerAttributes),
 		Certificates:       union(r.Certificates, old.Certificates),
 		SecurityGroups:     union(r.SecurityGroups, old.SecurityGroups),
+		Adoption:           r.Adoption,
+		Retain:             r.Retain,
 	}
 }
 
@@ -91,4 +112,12 @@ func (r Record) listenerAttributes(port int32) []string {
 		}
 	}
 	return named
+}
+
+// Adoptions returns a function that gives the recorded adoption of a Service, "namespace/name".
+func Adoptions(table *Records) func(service string) Adoption {
+	return func(service string) Adoption {
+		r, _ := table.Get(ServiceOwner(service).RecordKey())
+		return r.Adoption
+	}
 }

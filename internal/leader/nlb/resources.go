@@ -35,6 +35,10 @@ type Resource struct {
 	// Hostname and State are a load balancer's.
 	Hostname string `json:"hostname,omitempty"`
 	State    string `json:"state,omitempty"`
+	// Retained is true of all that a Service had whose load balancer was to outlive it.
+	Retained bool `json:"retained,omitempty"`
+	// AdoptedFrom is the controller that made it, unless the agent did.
+	AdoptedFrom keys.Peer `json:"adoptedFrom,omitempty"`
 }
 
 // Resources lists all that the cluster has in AWS, sorted by Service. It writes nothing.
@@ -46,15 +50,21 @@ func (m *Manager) Resources(ctx context.Context) ([]Resource, error) {
 	return account.resources(m.cfg.Cluster), nil
 }
 
-// Orphans returns those of resources whose Service does not exist.
+// Orphans returns those of resources whose Service does not exist, and that were not meant to outlive it.
 func Orphans(resources []Resource, exists func(service string) bool) []Resource {
-	return slices.DeleteFunc(slices.Clone(resources), func(r Resource) bool { return r.Service == "" || exists(r.Service) })
+	return slices.DeleteFunc(slices.Clone(resources), func(r Resource) bool { return r.Service == "" || r.Retained || exists(r.Service) })
 }
 
 func (s *survey) resources(cluster keys.Cluster) []Resource {
 	var all []Resource
+	retained := map[string]bool{} // by Service; only the load balancer, which comes first, has the tag
 	add := func(r Resource, tags map[string]string) {
 		if r.Service = tags[keys.ServiceTag]; cluster.Owns(tags, r.Service) == keys.Ours {
+			if maker := keys.MakerOf(tags); maker != keys.NoPeer {
+				r.AdoptedFrom = maker
+			}
+			retained[r.Service] = retained[r.Service] || tags[keys.RetainedTag] == "true"
+			r.Retained = retained[r.Service]
 			all = append(all, r)
 		}
 	}

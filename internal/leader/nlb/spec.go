@@ -88,6 +88,11 @@ type Spec struct {
 	Tags map[string]string
 	// Attributes are the load balancer's, with the cross-zone and access log annotations folded in.
 	Attributes map[string]string
+
+	// Retain is true if the load balancer is to outlive its owner. That is the caller's business, and is only recorded.
+	Retain bool
+	// Adoption is zero unless the load balancer was another controller's.
+	Adoption Adoption
 }
 
 // Port is one port of the Service.
@@ -100,6 +105,8 @@ type Port struct {
 	NodePort int32
 	// TargetPort is the pods' port, or zero if the Service gives that by name.
 	TargetPort int32
+	// NamedPorts are the numbers that such a name has. Only an adopted load balancer's node rules need them.
+	NamedPorts []int32
 	// TLS makes the listener terminate TLS.
 	TLS bool
 	// Attributes are the target group attributes that the user named for this port, proxy protocol included.
@@ -111,11 +118,12 @@ type Port struct {
 // TLSConfig is how TLS listeners are set up.
 type TLSConfig struct {
 	// Certificates holds ARNs; the first is the default.
-	Certificates []string
+	Certificates []string `json:"certificates,omitempty"`
 	// Policy and ALPN are names of AWS's policies, or empty.
-	Policy, ALPN string
+	Policy string `json:"policy,omitempty"`
+	ALPN   string `json:"alpn,omitempty"`
 	// Backend makes the load balancer speak TLS to the targets too.
-	Backend bool
+	Backend bool `json:"backend,omitempty"`
 }
 
 // TrafficPort as [HealthCheck.Port] checks the port on which a target is registered.
@@ -124,32 +132,34 @@ const TrafficPort = "traffic-port"
 // HealthCheck is how targets are checked. In a [Spec], each field that is not zero overrides the default.
 type HealthCheck struct {
 	// Protocol is TCP, HTTP or HTTPS.
-	Protocol Protocol
+	Protocol Protocol `json:"protocol,omitempty"`
 	// Port is a port number of the target, or TrafficPort.
-	Port string
-	Path string
+	Port string `json:"port,omitempty"`
+	Path string `json:"path,omitempty"`
 	// SuccessCodes is in AWS's form: "200", "200,204" or "200-399".
-	SuccessCodes string
+	SuccessCodes string `json:"successCodes,omitempty"`
 
-	IntervalSeconds, TimeoutSeconds      int32
-	HealthyThreshold, UnhealthyThreshold int32
+	IntervalSeconds    int32 `json:"interval,omitempty"`
+	TimeoutSeconds     int32 `json:"timeout,omitempty"`
+	HealthyThreshold   int32 `json:"healthy,omitempty"`
+	UnhealthyThreshold int32 `json:"unhealthy,omitempty"`
 }
 
 // Access says who may reach the load balancer.
 type Access struct {
 	// SourceRanges and PrefixLists are the clients to admit; with neither, all are.
-	SourceRanges []netip.Prefix
-	PrefixLists  []string
+	SourceRanges []netip.Prefix `json:"sourceRanges,omitempty"`
+	PrefixLists  []string       `json:"prefixLists,omitempty"`
 	// SecurityGroups (IDs or names) take the place of the group that the agent would make.
-	SecurityGroups []string
+	SecurityGroups []string `json:"securityGroups,omitempty"`
 	// ExtraSecurityGroups (IDs or names) are attached beside it.
-	ExtraSecurityGroups []string
+	ExtraSecurityGroups []string `json:"extraSecurityGroups,omitempty"`
 	// NoNodeRules is manage-backend-security-group-rules: "false": the user opens the node ports.
-	NoNodeRules bool
+	NoNodeRules bool `json:"noNodeRules,omitempty"`
 	// NoPathMTU is enable-icmp-for-path-mtu-discovery: "off".
-	NoPathMTU bool
+	NoPathMTU bool `json:"noPathMTU,omitempty"`
 	// PrivateLinkExempt is inbound-sg-rules-on-private-link-traffic: "off".
-	PrivateLinkExempt bool
+	PrivateLinkExempt bool `json:"privateLinkExempt,omitempty"`
 }
 
 // TerminatesTLS reports whether any listener is a TLS listener.

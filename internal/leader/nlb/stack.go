@@ -43,6 +43,7 @@ type stack struct {
 // on a later one. A deletion takes them in reverse.
 func (s *stack) kinds() []reconcile.Kind {
 	return []reconcile.Kind{
+		claimKind{s},
 		securityGroupKind{s},
 		loadBalancerKind{s},
 		targetGroupKind{s},
@@ -50,6 +51,7 @@ func (s *stack) kinds() []reconcile.Kind {
 		placementKind{s},
 		listenerKind{s},
 		tagKind{s},
+		retainKind{s},
 		leftoverKind{s},
 	}
 }

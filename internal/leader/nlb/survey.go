@@ -120,18 +120,23 @@ func (s *surveyor) confirmTags(ctx context.Context, account *survey, owner Owner
 func (s *survey) observedOf(id identity, whose keys.Ownership) *observed {
 	have := &observed{groups: map[string]*targetGroup{}, readAt: s.Began}
 	for _, lb := range s.balancers {
-		if id.owns(lb.tags) == whose {
+		if id.ownsNamed(lb.name, lb.tags) == whose {
 			have.balancers = append(have.balancers, new(*lb))
 		}
 	}
 	slices.SortFunc(have.balancers, func(a, b *loadBalancer) int { return cmp.Compare(a.name, b.name) })
 	for name, g := range s.groups {
-		if id.owns(g.tags) == whose {
+		if id.ownsNamed(name, g.tags) == whose {
 			have.groups[name] = new(*g)
 		}
 	}
 	if g := s.Groups.Named(id.securityGroupName()); g != nil && id.owns(g.Tags) == whose {
 		have.securityGroup = new(*g)
+	}
+	for _, name := range id.adopted {
+		if g := s.Groups[name]; g != nil && (id.owns(g.Tags) == whose || whose == keys.Ours && g.Tags[keys.ClusterTag] == "") {
+			have.securityGroup = new(*g)
+		}
 	}
 	return have
 }

@@ -64,7 +64,7 @@ func (m *Manager) review(account *survey, exists func(Owner) bool) (changed []Ow
 func (m *Manager) cleanUp(ctx context.Context, account *survey, alive func(Owner) bool, settled bool) error {
 	run := m.cfg.Engine.Begin(&reconcile.History{})
 	for key := range m.cfg.Records.All() {
-		if owner := ownerOfKey(key); !alive(owner) && account.observedOf(identity{m.cfg.Cluster, owner}, keys.Ours).empty() {
+		if owner := ownerOfKey(key); !alive(owner) && account.observedOf(m.identity(owner), keys.Ours).empty() {
 			run.Fail(m.cfg.Records.Delete(ctx, key))
 		}
 	}
@@ -81,6 +81,8 @@ func (m *Manager) watch(s *stack, nodes nodesg.Nodes) {
 	seen, lacksRule := s.account.fingerprint(id), func() bool { return false }
 	if s.desired.usesShared() {
 		lacksRule = m.nodeRules.Watch(s.desired.nodePorts(), nodes)
+	} else if s.desired.usesInherited() {
+		lacksRule = m.nodeRules.WatchInherited(s.desired.Adoption.NodeRules, s.nodeNeeds(), nodes)
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -98,7 +100,7 @@ func (s *survey) fingerprint(id identity) string {
 		parts = append(parts, fmt.Sprint(lb.arn, lb.placement, lb.attachedGroups))
 	}
 	for _, g := range have.groups {
-		parts = append(parts, fmt.Sprint(g.arn, g.check, g.inUse))
+		parts = append(parts, fmt.Sprint(g.arn, g.check, g.balancer))
 	}
 	if g := have.securityGroup; g != nil {
 		for _, r := range g.Rules {

@@ -34,7 +34,7 @@ func (m *Manager) Sync(ctx context.Context, spec Spec, nodes nodesg.Nodes, bind 
 // Delete removes what was made for an owner. It goes by tags alone, so it works
 // whatever has become of the annotations. It calls bind, with no groups, once the load balancer is gone.
 func (m *Manager) Delete(ctx context.Context, owner Owner, bind BindGroups) Result {
-	s, run := m.begin(Spec{Owner: owner}, bind)
+	s, run := m.begin(Spec{Owner: owner, Adoption: m.record(owner).Adoption}, bind)
 	result := m.end(s, run.End(m.delete(ctx, run, s)), Deleting)
 	if result.Done() {
 		result.RetryAfter = 0
@@ -75,8 +75,11 @@ func (m *Manager) sync(ctx context.Context, run *reconcile.Run, s *stack, nodes 
 
 	defer m.watch(s, nodes)
 	// The record now says that the owner needs the shared group, which keeps others from removing it.
-	if d.usesShared() && !m.nodeRules.Open(ctx, run, key, d.nodePorts(), nodes) || !run.Apply(ctx, s.kinds()...) {
+	if !m.openNodes(ctx, run, s, nodes) || !run.Apply(ctx, s.kinds()...) {
 		return nil
+	}
+	if d.usesInherited() { // The rules that a listener's move has left without a use go only now.
+		m.nodeRules.Admit(ctx, run, d.Adoption.NodeRules, s.nodeNeeds(), nodes)
 	}
 	m.nodeRules.KeepTags(ctx, run, d.recorded.SharedTags)
 	if !s.observed.loadBalancer().active() {
@@ -89,6 +92,17 @@ func (m *Manager) sync(ctx context.Context, run *reconcile.Run, s *stack, nodes 
 	// What the Spec no longer names has been undone, so the record can let go of it.
 	hidden := slices.DeleteFunc(slices.Clone(d.recorded.Groups), func(name string) bool { return !m.mayBeHidden(s.cache, name) })
 	return m.cfg.Records.Put(ctx, key, d.record(s.observed).with(Record{Groups: hidden, SharedTags: sharedTags}))
+}
+
+// openNodes lets the load balancer reach its targets, and reports whether the run may go on.
+func (m *Manager) openNodes(ctx context.Context, run *reconcile.Run, s *stack, nodes nodesg.Nodes) bool {
+	switch d := s.desired; {
+	case d.usesShared():
+		return m.nodeRules.Open(ctx, run, d.owner.RecordKey(), d.nodePorts(), nodes)
+	case d.usesInherited():
+		return m.nodeRules.Admit(ctx, run, d.Adoption.NodeRules, s.nodeNeeds(), nodes)
+	}
+	return true
 }
 
 // prepare observes, and refuses before any write whatever can be known to fail.
@@ -123,7 +137,14 @@ func (m *Manager) delete(ctx context.Context, run *reconcile.Run, s *stack) erro
 	if err := m.observe(ctx, run, s, request{}); err != nil {
 		return err
 	}
-	if !run.Delete(ctx, s.kinds()...) || !run.Done() {
+	var going []string // A dry run deletes none of them.
+	for _, lb := range s.observed.balancers {
+		going = append(going, lb.arn)
+	}
+	// The nodes' rules may name the load balancer's own group, which EC2 keeps until they have gone.
+	own, rest := s.kinds()[:2], s.kinds()[2:]
+	if !run.Apply(ctx, claimKind{s}) || !run.Delete(ctx, rest...) || !m.nodeRules.Withdraw(ctx, run, s.desired.Adoption.NodeRules, going) ||
+		!run.Delete(ctx, own...) || !run.Done() {
 		return nil
 	}
 	key := s.desired.owner.RecordKey()
@@ -136,11 +157,9 @@ func (m *Manager) delete(ctx context.Context, run *reconcile.Run, s *stack) erro
 	if !run.Done() {
 		return nil
 	}
-	claims := nodesg.Claims{Others: func() bool { return m.sharedByOthers(key) }, Drop: func() error { return m.cfg.Records.Delete(ctx, key) }}
-	for _, lb := range s.observed.balancers { // only a dry run leaves any
-		claims.Except = append(claims.Except, lb.arn)
-	}
-	m.nodeRules.Leave(ctx, run, claims)
+	m.nodeRules.Leave(ctx, run, nodesg.Claims{
+		Except: going, Others: func() bool { return m.sharedByOthers(key) }, Drop: func() error { return m.cfg.Records.Delete(ctx, key) },
+	})
 	return nil
 }
 

@@ -120,7 +120,7 @@ func certificateList(arn string) []elbtypes.Certificate {
 
 func targetGroupFrom(in elbtypes.TargetGroup) *targetGroup {
 	g := &targetGroup{
-		arn: aws.ToString(in.TargetGroupArn), name: aws.ToString(in.TargetGroupName), inUse: len(in.LoadBalancerArns) > 0,
+		arn: aws.ToString(in.TargetGroupArn), name: aws.ToString(in.TargetGroupName), port: aws.ToInt32(in.Port), balancer: cmp.Or(in.LoadBalancerArns...),
 		groupType: groupType{protocol: Protocol(in.Protocol), target: lbsync.Instances, family: cmp.Or(lbsync.Family(in.IpAddressType), lbsync.IPv4)},
 		check: HealthCheck{
 			Protocol: Protocol(in.HealthCheckProtocol), Port: aws.ToString(in.HealthCheckPort),

@@ -62,7 +62,7 @@ func (k *rulesKind) planOpen(p *reconcile.Plan, g *securitygroup.Group, source s
 		add = append(add, need)
 	}
 	if len(add) > 0 {
-		p.Add(k.editRules(g, add, revoke))
+		p.Add(k.editRules(g, securitygroup.Rules(add), revoke))
 	}
 }
 
@@ -99,7 +99,7 @@ func (k *rulesKind) editor(label string) securitygroup.Editor {
 }
 
 // editRules returns a step that also drops our copy of g if AWS shows it to be wrong.
-func (k *rulesKind) editRules(g *securitygroup.Group, add []securitygroup.Permission, revoke []securitygroup.Rule) reconcile.Step {
+func (k *rulesKind) editRules(g *securitygroup.Group, add, revoke []securitygroup.Rule) reconcile.Step {
 	m := k.manager
 	step := k.editor(g.ID).EditRules(*g, add, revoke, m.cfg.tags())
 	edit := step.Do

@@ -139,12 +139,18 @@ func (m *Manager) open(ctx context.Context, run *reconcile.Run, ports []security
 // Watch returns a test of whether the latest survey lacks a rule that [Manager.Open] has made. It makes no call.
 func (m *Manager) Watch(ports []securitygroup.Permission, nodes Nodes) (lacksRule func() bool) {
 	groups, _ := m.View().nodeGroups(nodes.Instances)
+	return watch(func(p *reconcile.Plan) {
+		(&rulesKind{manager: m, view: m.View(), groups: groups, ports: ports}).Plan(p)
+	})
+}
+
+func watch(plan func(*reconcile.Plan)) (lacksRule func() bool) {
 	lacksRule = func() bool {
-		var plan reconcile.Plan
-		(&rulesKind{manager: m, view: m.View(), groups: groups, ports: ports, makesShared: true}).Plan(&plan)
-		return len(plan.Steps) > 0
+		var p reconcile.Plan
+		plan(&p)
+		return len(p.Steps) > 0
 	}
-	if lacksRule() { // Open has failed, and has a retry of its own
+	if lacksRule() { // The run has failed, and has a retry of its own.
 		return func() bool { return false }
 	}
 	return lacksRule

@@ -45,8 +45,8 @@ type View struct {
 
 	cluster keys.Cluster
 	began   time.Time
-	// carriers are the load balancers that have the shared group.
-	carriers []LoadBalancer
+	// carriers are those of balancers that have the shared group.
+	balancers, carriers []LoadBalancer
 }
 
 // View returns the security groups as they are believed to be.
@@ -59,19 +59,25 @@ func (m *Manager) View() View {
 		v.Shared = g
 	}
 	for label, g := range m.written.MissedBy(survey.Began) {
-		if label == m.cfg.SharedName {
+		switch {
+		case label == m.cfg.SharedName:
 			v.Shared = g
-		} else {
+		case g == nil:
+			delete(v.Groups, label)
+		default:
 			v.Groups[label] = g
 		}
 	}
 	deleted := m.deleted.MissedBy(survey.Began)
-	for _, lb := range survey.LoadBalancers {
-		if v.Shared != nil && slices.Contains(lb.SecurityGroups, v.Shared.ID) && !deleted[lb.ARN] {
-			v.carriers = append(v.carriers, lb)
-		}
+	v.balancers = slices.DeleteFunc(slices.Clone(survey.LoadBalancers), func(lb LoadBalancer) bool { return deleted[lb.ARN] })
+	if v.Shared != nil {
+		v.carriers = v.carriersOf(v.Shared.ID)
 	}
 	return v
+}
+
+func (v View) carriersOf(group string) []LoadBalancer {
+	return slices.DeleteFunc(slices.Clone(v.balancers), func(lb LoadBalancer) bool { return !slices.Contains(lb.SecurityGroups, group) })
 }
 
 // Knows reports whether v has all the security groups of nodes.

@@ -53,27 +53,29 @@ func Read(ctx context.Context, api *ec2.Client, cluster keys.Cluster) (Groups, e
 
 func groupFrom(in ec2types.SecurityGroup) *Group {
 	g := &Group{ID: aws.ToString(in.GroupId), Name: aws.ToString(in.GroupName), Tags: awsapi.EC2Tags(in.Tags)}
-	for _, p := range permissionsFrom(in.IpPermissions) {
-		g.Rules = append(g.Rules, Rule{Permission: p})
+	g.Rules = rulesFrom(in.IpPermissions)
+	for _, r := range rulesFrom(in.IpPermissionsEgress) {
+		g.Outbound = append(g.Outbound, r.Permission)
 	}
-	g.Outbound = permissionsFrom(in.IpPermissionsEgress)
 	return g
 }
 
-func permissionsFrom(in []ec2types.IpPermission) (all []Permission) {
+func rulesFrom(in []ec2types.IpPermission) (all []Rule) {
 	for _, p := range in {
-		add := func(source Permission) { all = append(all, source.withPorts(p.IpProtocol, p.FromPort, p.ToPort)) }
+		add := func(source Permission, description *string) {
+			all = append(all, Rule{Permission: source.withPorts(p.IpProtocol, p.FromPort, p.ToPort), Description: aws.ToString(description)})
+		}
 		for _, r := range p.IpRanges {
-			add(Permission{CIDR: awsapi.Prefix(r.CidrIp)})
+			add(Permission{CIDR: awsapi.Prefix(r.CidrIp)}, r.Description)
 		}
 		for _, r := range p.Ipv6Ranges {
-			add(Permission{CIDR: awsapi.Prefix(r.CidrIpv6)})
+			add(Permission{CIDR: awsapi.Prefix(r.CidrIpv6)}, r.Description)
 		}
 		for _, list := range p.PrefixListIds {
-			add(Permission{PrefixList: aws.ToString(list.PrefixListId)})
+			add(Permission{PrefixList: aws.ToString(list.PrefixListId)}, list.Description)
 		}
 		for _, pair := range p.UserIdGroupPairs {
-			add(Permission{Group: aws.ToString(pair.GroupId)})
+			add(Permission{Group: aws.ToString(pair.GroupId)}, pair.Description)
 		}
 	}
 	return all
@@ -84,7 +86,7 @@ func ruleFrom(in ec2types.SecurityGroupRule) Rule {
 	if in.ReferencedGroupInfo != nil {
 		source.Group = aws.ToString(in.ReferencedGroupInfo.GroupId)
 	}
-	return Rule{ID: aws.ToString(in.SecurityGroupRuleId), Permission: source.withPorts(in.IpProtocol, in.FromPort, in.ToPort)}
+	return Rule{ID: aws.ToString(in.SecurityGroupRuleId), Permission: source.withPorts(in.IpProtocol, in.FromPort, in.ToPort), Description: aws.ToString(in.Description)}
 }
 
 func (p Permission) withPorts(protocol *string, from, to *int32) Permission {

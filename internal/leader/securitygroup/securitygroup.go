@@ -47,6 +47,12 @@ func (p Permission) Spans(q Permission) bool {
 	return p.Protocol == AllProtocols || p.Protocol == q.Protocol && p.From <= q.From && q.To <= p.To
 }
 
+// Covers reports whether p admits all that q does.
+func (p Permission) Covers(q Permission) bool {
+	sameSource := p.PrefixList == q.PrefixList && p.Group == q.Group
+	return p.Spans(q) && sameSource && (p.CIDR == q.CIDR || p.CIDR.Bits() <= q.CIDR.Bits() && p.CIDR.Contains(q.CIDR.Addr()))
+}
+
 func (p Permission) String() string {
 	source := p.PrefixList + p.Group
 	if p.CIDR.IsValid() {
@@ -73,7 +79,16 @@ func Resource(group string) string { return "security group " + group }
 type Rule struct {
 	Permission
 	// ID is known only for a rule with the cluster's tags.
-	ID string
+	ID          string
+	Description string
+}
+
+// Rules returns new rules for permissions.
+func Rules(permissions []Permission) (rules []Rule) {
+	for _, p := range permissions {
+		rules = append(rules, Rule{Permission: p})
+	}
+	return rules
 }
 
 // Ours reports whether the agent made r, and so may remove it.

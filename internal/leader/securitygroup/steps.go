@@ -57,7 +57,7 @@ func (e Editor) Delete(g *Group, holders []string) reconcile.Step {
 }
 
 // EditRules returns the step that gives g the rules add, with tags, and then takes away revoke.
-func (e Editor) EditRules(g Group, add []Permission, revoke []Rule, tags map[string]string) reconcile.Step {
+func (e Editor) EditRules(g Group, add, revoke []Rule, tags map[string]string) reconcile.Step {
 	return reconcile.Step{Change: reconcile.Update(Resource(e.Label), report.AddedAndRemoved(add, revoke)), Do: func(ctx context.Context) error {
 		err := e.authorize(ctx, &g, add, tags)
 		switch {
@@ -77,7 +77,7 @@ func (e Editor) EditRules(g Group, add []Permission, revoke []Rule, tags map[str
 // If not, removing those first could leave the group admitting nobody. The quota
 // is for each family, and a prefix list counts as its maximum size.
 // https://docs.aws.amazon.com/vpc/latest/userguide/amazon-vpc-limits.html#vpc-limits-security-groups
-func fitInPlaceOf(add []Permission, old []Rule) bool {
+func fitInPlaceOf(add, old []Rule) bool {
 	freed := map[bool]int{} // by whether they are IPv6
 	for _, r := range old {
 		freed[r.CIDR.Addr().Is6()]++
@@ -90,7 +90,7 @@ func fitInPlaceOf(add []Permission, old []Rule) bool {
 	return freed[true] >= 0 && freed[false] >= 0
 }
 
-func (e Editor) authorize(ctx context.Context, g *Group, add []Permission, tags map[string]string) error {
+func (e Editor) authorize(ctx context.Context, g *Group, add []Rule, tags map[string]string) error {
 	if len(add) == 0 {
 		return nil
 	}
@@ -111,32 +111,44 @@ func (e Editor) authorize(ctx context.Context, g *Group, add []Permission, tags 
 }
 
 func (e Editor) revoke(ctx context.Context, g *Group, rules []Rule) error {
-	if len(rules) == 0 {
-		return nil
+	// The IDs of a peer's rules are not known, and one call takes either IDs or permissions.
+	for _, byID := range []bool{true, false} {
+		some := slices.DeleteFunc(slices.Clone(rules), func(r Rule) bool { return r.Ours() != byID })
+		if len(some) == 0 {
+			continue
+		}
+		in := &ec2.RevokeSecurityGroupIngressInput{GroupId: &g.ID}
+		for _, r := range some {
+			if byID {
+				in.SecurityGroupRuleIds = append(in.SecurityGroupRuleIds, r.ID)
+			} else {
+				in.IpPermissions = append(in.IpPermissions, Rule{Permission: r.Permission}.inAWS())
+			}
+		}
+		if _, err := e.EC2.RevokeSecurityGroupIngress(ctx, in); err != nil {
+			return err
+		}
+		g.Rules = slices.DeleteFunc(slices.Clone(g.Rules), sets.New(some...).Has)
+		e.Changed(new(*g))
 	}
-	in := &ec2.RevokeSecurityGroupIngressInput{GroupId: &g.ID}
-	for _, r := range rules {
-		in.SecurityGroupRuleIds = append(in.SecurityGroupRuleIds, r.ID)
-	}
-	if _, err := e.EC2.RevokeSecurityGroupIngress(ctx, in); err != nil {
-		return err
-	}
-	g.Rules = slices.DeleteFunc(slices.Clone(g.Rules), sets.New(rules...).Has)
-	e.Changed(new(*g))
 	return nil
 }
 
-func (p Permission) inAWS() ec2types.IpPermission {
-	out := ec2types.IpPermission{IpProtocol: new(string(p.Protocol)), FromPort: &p.From, ToPort: &p.To}
+func (r Rule) inAWS() ec2types.IpPermission {
+	var description *string
+	if r.Description != "" {
+		description = &r.Description
+	}
+	out := ec2types.IpPermission{IpProtocol: new(string(r.Protocol)), FromPort: &r.From, ToPort: &r.To}
 	switch {
-	case p.Group != "":
-		out.UserIdGroupPairs = []ec2types.UserIdGroupPair{{GroupId: &p.Group}}
-	case p.PrefixList != "":
-		out.PrefixListIds = []ec2types.PrefixListId{{PrefixListId: &p.PrefixList}}
-	case p.CIDR.Addr().Is4():
-		out.IpRanges = []ec2types.IpRange{{CidrIp: new(p.CIDR.String())}}
+	case r.Group != "":
+		out.UserIdGroupPairs = []ec2types.UserIdGroupPair{{GroupId: &r.Group, Description: description}}
+	case r.PrefixList != "":
+		out.PrefixListIds = []ec2types.PrefixListId{{PrefixListId: &r.PrefixList, Description: description}}
+	case r.CIDR.Addr().Is4():
+		out.IpRanges = []ec2types.IpRange{{CidrIp: new(r.CIDR.String()), Description: description}}
 	default:
-		out.Ipv6Ranges = []ec2types.Ipv6Range{{CidrIpv6: new(p.CIDR.String())}}
+		out.Ipv6Ranges = []ec2types.Ipv6Range{{CidrIpv6: new(r.CIDR.String()), Description: description}}
 	}
 	return out
 }

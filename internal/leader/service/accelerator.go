@@ -122,7 +122,7 @@ func (a acceleratorSync) keep(ctx context.Context) error {
 		a.acceleratorUnhealthy = result.Unhealthy
 		metav1.SetMetaDataAnnotation(&a.service.ObjectMeta, keys.AcceleratorDNSName, result.Accelerator.DNSName)
 		metav1.SetMetaDataAnnotation(&a.service.ObjectMeta, keys.AcceleratorAddresses, result.Accelerator.JoinAddresses(","))
-		if a.spec.Provisions {
+		if a.spec.Provisions && !a.spec.NLB.Adoption.KeepsHostname {
 			a.service.publish(result.Accelerator.DNSName)
 		}
 		a.service.setReady(kind, string(result.State), result.Message)

@@ -75,7 +75,7 @@ func (a *accelerators) sweep(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	orphans := slices.DeleteFunc(all, func(info accelerator.Info) bool { return a.cfg.exists(info.Service) })
+	orphans := slices.DeleteFunc(all, func(info accelerator.Info) bool { return info.Retained || a.cfg.exists(info.Service) })
 	for _, info := range orphans {
 		klog.FromContext(ctx).Info("An accelerator is billed though its Service is gone", "accelerator", info.ARN, "service", info.Service)
 	}

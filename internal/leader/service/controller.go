@@ -21,6 +21,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/dynamic"
 	corev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/tools/record"
@@ -31,6 +32,8 @@ import (
 	"github.com/dualstack-agent/node-agent/internal/drift"
 	"github.com/dualstack-agent/node-agent/internal/keys"
 	"github.com/dualstack-agent/node-agent/internal/leader/diagnosis"
+	"github.com/dualstack-agent/node-agent/internal/leader/nlb"
+	"github.com/dualstack-agent/node-agent/internal/leader/peer"
 	"github.com/dualstack-agent/node-agent/internal/leader/pods"
 	"github.com/dualstack-agent/node-agent/internal/leader/reconcile"
 	"github.com/dualstack-agent/node-agent/internal/leader/spec"
@@ -45,6 +48,7 @@ import (
 type Options struct {
 	spec.Options
 	GlobalAccelerator bool
+	PeersOff          peer.Off
 	ResyncPeriod      time.Duration
 }
 
@@ -52,7 +56,8 @@ type Options struct {
 type Config struct {
 	Options
 
-	Kube corev1.ServicesGetter
+	Kube    corev1.ServicesGetter
+	Dynamic dynamic.Interface
 	// Services is an informer that the caller starts after [New].
 	Services cache.SharedIndexInformer
 	Events   record.EventRecorder
@@ -105,6 +110,7 @@ func New(ctx context.Context, cfg Config) (_ *Controller, err error) {
 	if err := opening.Wait(); err != nil {
 		return nil, err
 	}
+	c.cfg.Adopted = nlb.Adoptions(c.loadBalancers.records)
 	changed := func(obj any) {
 		if name, err := cache.DeletionHandlingObjectToName(obj); err == nil {
 			c.Wake(name.AsNamespacedName())

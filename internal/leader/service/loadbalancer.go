@@ -20,17 +20,22 @@ type loadBalancerSync struct {
 
 func (l loadBalancerSync) owner() nlb.Owner { return nlb.ServiceOwner(l.name.String()) }
 
+func (l loadBalancerSync) record() nlb.Record {
+	r, _ := l.all.records.Get(l.owner().RecordKey())
+	return r
+}
+
 // mayExist reports whether anything may have been made for the Service's
 // NLB. Any one of three traces is enough, since records can be lost.
 func (l loadBalancerSync) mayExist() bool {
-	_, recorded := l.all.records.Get(l.owner().RecordKey())
+	record, recorded := l.all.records.Get(l.owner().RecordKey())
 	bound, _ := l.cfg.Targets.Bound(l.name)
-	if recorded || slices.ContainsFunc(bound.Bindings, func(b lbsync.Binding) bool { return b.Provisioned }) {
+	if recorded && !record.Retained || slices.ContainsFunc(bound.Bindings, func(b lbsync.Binding) bool { return b.Provisioned }) {
 		return true
 	}
 	// A Service that was only ever refused has the condition too, and must be free to go.
 	c := l.service.condition(keys.LoadBalancerReady)
-	return c != nil && !l.spec.Binds && l.service.hasFinalizer() &&
+	return c != nil && !record.Retained && !l.spec.Binds && l.service.hasFinalizer() && c.Reason != keys.WaitingForPeer && c.Reason != keys.NotAdoptable &&
 		(c.Status == metav1.ConditionTrue || c.Reason == string(nlb.Deleting) || l.service.published() != "")
 }
 
@@ -44,7 +49,10 @@ func (l loadBalancerSync) sync(ctx context.Context) {
 		l.fail(ctx, keys.LoadBalancerReady, err)
 		return
 	}
-	result := manager.Sync(ctx, *l.spec.NLB, l.all.nodesFor(l.name), l.bindGroups)
+	result := manager.Sync(ctx, l.withNamedPorts(*l.spec.NLB), l.all.nodesFor(l.name), l.bindGroups)
+	if result.Done() {
+		result.Errors = report.Split(adopter{l}.finish(ctx))
+	}
 	// DNS and clients follow the name at once, so it waits until every port is open. Once given, it stays.
 	if result.Hostname != "" && (result.Open || l.service.published() != "") {
 		if l.hostname = result.Hostname; !l.accelerator().published() {
@@ -57,6 +65,28 @@ func (l loadBalancerSync) sync(ctx context.Context) {
 	if l.report(ctx, result, l.explainForeignARN(ctx, result.Err(), keys.AWSPrefix+"ssl-cert", l.spec.NLB.TLS.Certificates)); result.Done() {
 		l.service.setReady(keys.LoadBalancerReady, string(result.State), result.Message)
 	}
+}
+
+// withNamedPorts adds the numbers that the pods give to named target ports, if the NLB's own node rules need them.
+func (l loadBalancerSync) withNamedPorts(wanted nlb.Spec) nlb.Spec {
+	if wanted.Adoption.NodeRules.Exists() && l.spec.PodTargets {
+		wanted.Ports = slices.Clone(wanted.Ports)
+		for i, p := range wanted.Ports {
+			if p.TargetPort == 0 {
+				wanted.Ports[i].NamedPorts = l.cfg.Pods.NumbersOf(l.name, p.Name)
+			}
+		}
+	}
+	return wanted
+}
+
+func (s *serviceSync) namedPorts() (all []int32) {
+	if s.spec.NLB != nil {
+		for _, p := range s.loadBalancer().withNamedPorts(*s.spec.NLB).Ports {
+			all = append(all, p.NamedPorts...)
+		}
+	}
+	return all
 }
 
 func (l loadBalancerSync) bindGroups(ctx context.Context, groups []nlb.Group) error {

@@ -62,11 +62,13 @@ func statusPatch(before, after *v1.Service) (p patch) {
 }
 
 func metadataPatch(before, after *v1.Service) (p patch) {
-	switch was, is := slices.Contains(before.Finalizers, keys.Finalizer), slices.Contains(after.Finalizers, keys.Finalizer); {
-	case is && !was:
+	if slices.Contains(after.Finalizers, keys.Finalizer) && !slices.Contains(before.Finalizers, keys.Finalizer) {
 		p.Metadata.Add = []string{keys.Finalizer}
-	case was && !is:
-		p.Metadata.Remove = []string{keys.Finalizer}
+	}
+	for _, finalizer := range before.Finalizers {
+		if !slices.Contains(after.Finalizers, finalizer) {
+			p.Metadata.Remove = append(p.Metadata.Remove, finalizer)
+		}
 	}
 	annotations := map[string]*string{}
 	for _, key := range []string{keys.AcceleratorDNSName, keys.AcceleratorAddresses} {

@@ -52,6 +52,8 @@ type serviceState struct {
 	// seen is the Service as it was at the last look at AWS, and claim the jobs that it then asked for.
 	seen  *v1.Service
 	claim spec.Claim
+	// namedPorts are the numbers that its pods then gave to the target ports of an adopted NLB.
+	namedPorts []int32
 	// due is the time of the next look, and fullResyncDue that of the next look at everything.
 	due, fullResyncDue time.Time
 	// unfinished is true if due is for a retry or a wait, not a resync.
@@ -130,9 +132,11 @@ func (s *serviceSync) chooseScope(forced bool) (_ scope, idle bool) {
 	targets := s.cfg.Targets.Status(s.name).State
 	// A group that has gone may have been replaced, and one that has let go may end a teardown.
 	groupWent := targets != state.targetsState && (targets == lbsync.GroupGone || targets == lbsync.Unbound)
-	state.targetsState = targets
+	namedPorts := s.namedPorts()
+	portsMoved := !slices.Equal(state.namedPorts, namedPorts)
+	state.targetsState, state.namedPorts = targets, namedPorts
 	switch {
-	case forced, groupWent, !s.asksTheSameAs(state.seen), state.unfinished && !now.Before(state.due):
+	case forced, groupWent, portsMoved, !s.asksTheSameAs(state.seen), state.unfinished && !now.Before(state.due):
 		return everything, false
 	case now.Before(state.due):
 		return statusOnly, false
@@ -146,8 +150,14 @@ func (s *serviceSync) chooseScope(forced bool) (_ scope, idle bool) {
 // asksTheSameAs compares the Service with an earlier version. What the agent wrote itself does not count.
 func (s *serviceSync) asksTheSameAs(before *v1.Service) bool {
 	now := s.service.stored
-	return before != nil && !s.gone && !edited(before, now) && s.spec.Claim == s.state.claim &&
-		(s.spec.OwnsStatus || equality.Semantic.DeepEqual(before.Status.LoadBalancer, now.Status.LoadBalancer))
+	if before == nil || s.gone || edited(before, now) || s.spec.Claim != s.state.claim {
+		return false
+	}
+	// A peer shows by its finalizer and by the status that it acts on the Service.
+	if s.spec.Adopts && !slices.Equal(before.Finalizers, now.Finalizers) {
+		return false
+	}
+	return s.spec.OwnsStatus && !s.spec.Adopts || equality.Semantic.DeepEqual(before.Status.LoadBalancer, now.Status.LoadBalancer)
 }
 
 // edited reports whether the Service's owner has changed its spec or its annotations, or has deleted it.

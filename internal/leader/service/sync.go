@@ -78,7 +78,7 @@ func (s *serviceSync) run(ctx context.Context, scope scope) {
 	case s.spec.Released:
 		s.release(ctx)
 		return
-	case scope == statusOnly:
+	case scope == statusOnly, s.adopter().yields(ctx):
 	case s.service.deleting():
 		s.state.targetsErr = s.bindings().followPorts(ctx)
 		s.tearDown(ctx)
@@ -101,6 +101,9 @@ func (s *serviceSync) nothingLeft() bool {
 // configure carries out what the Service asks for. Any refusal leaves the rest
 // of its configuration as it is.
 func (s *serviceSync) configure(ctx context.Context) {
+	if !s.adopter().admits(ctx) {
+		return
+	}
 	if refused := s.spec.Refused; refused != nil {
 		if refused.Condition == keys.AcceleratorReady {
 			s.fail(ctx, keys.AcceleratorReady, s.accelerator().begin(ctx))
@@ -141,6 +144,7 @@ func (s *serviceSync) removeUnwantedLoadBalancer(ctx context.Context) (none bool
 	case !s.loadBalancer().mayExist():
 		s.service.dropCondition(keys.LoadBalancerReady)
 		return true
+	case s.service.Spec.Type == v1.ServiceTypeLoadBalancer && class != nil && *class == keys.LBCClass && s.adopter().mayHaveAdopted(ctx):
 	case s.service.Spec.Type != v1.ServiceTypeLoadBalancer, class != nil && *class != keys.LoadBalancerClass:
 		return s.scope == everything && s.deleteResources(ctx)
 	case s.spec.Binds:
@@ -155,8 +159,14 @@ func (s *serviceSync) removeUnwantedLoadBalancer(ctx context.Context) (none bool
 	return false
 }
 
-// deleteResources takes the accelerator down before the NLB behind it, and reports whether both are gone.
+// deleteResources takes the accelerator down before the NLB behind it, and reports whether both are gone or retained.
 func (s *serviceSync) deleteResources(ctx context.Context) (done bool) {
+	if !s.adopter().letsGo(ctx) {
+		return false
+	}
+	if spec.Retains(s.service.stored, s.cfg.Options.Options) {
+		return s.accelerator().retain(ctx) && (!s.loadBalancer().mayExist() || s.loadBalancer().retain(ctx))
+	}
 	return s.accelerator().delete(ctx) && (!s.loadBalancer().mayExist() || s.loadBalancer().delete(ctx))
 }
 

@@ -22,6 +22,9 @@ func ownsStatus(service *v1.Service, options Options) (bool, []report.Warning) {
 	if service.Spec.Type != v1.ServiceTypeLoadBalancer {
 		return false, nil
 	}
+	if asksToAdopt(service) && hasAdoptableClass(service) {
+		return true, nil
+	}
 	if class := service.Spec.LoadBalancerClass; class != nil {
 		if *class != keys.LoadBalancerClass && resembles(*class, keys.Prefix) {
 			return false, []report.Warning{report.Warn("UnknownClass",
@@ -43,7 +46,7 @@ func ownsStatus(service *v1.Service, options Options) (bool, []report.Warning) {
 	}
 	fix := HowToReplace
 	if IsNLB(address) {
-		fix = "keep that NLB with the annotation " + keys.TargetGroups + ": auto, or " + fix
+		fix = "keep that NLB with the annotation " + keys.Adopt + " or " + keys.TargetGroups + ": auto, or " + fix
 	}
 	return false, []report.Warning{report.Warn("NotClaimed",
 		"Service %s: --claim-unclassed leaves it alone, because its status names %s, which the agent did not make and clients may be using; %s",
@@ -57,14 +60,23 @@ func servedByOtherController(service *v1.Service) bool {
 	}
 	// Once the agent has set its condition, the Service stays the agent's. Otherwise a controller
 	// that adds its finalizer later would make the agent delete the NLB.
-	return meta.FindStatusCondition(service.Status.Conditions, keys.LoadBalancerReady) == nil &&
+	return readiness(service) == nil &&
 		(slices.Contains(service.Finalizers, CCMFinalizer) || slices.Contains(service.Finalizers, LBCFinalizer))
+}
+
+// readiness returns the condition LoadBalancerReady, unless that says that the NLB is still another controller's.
+func readiness(service *v1.Service) *metav1.Condition {
+	c := meta.FindStatusCondition(service.Status.Conditions, keys.LoadBalancerReady)
+	if c == nil || c.Reason == keys.WaitingForPeer || c.Reason == keys.NotAdoptable {
+		return nil
+	}
+	return c
 }
 
 // foreignAddress returns an address in the Service's status that is not that of
 // an NLB or accelerator which the agent made for it, or "" if there is none.
 func foreignAddress(service *v1.Service) string {
-	ready := meta.FindStatusCondition(service.Status.Conditions, keys.LoadBalancerReady)
+	ready := readiness(service)
 	// A Service that was only ever refused has the condition too, but not the finalizer.
 	provisioned := ready != nil && (ready.Status == metav1.ConditionTrue || slices.Contains(service.Finalizers, keys.Finalizer))
 	givenName := strings.ToLower(single(service.Annotations[aws+"name"]))

@@ -34,7 +34,7 @@ func (p *parser) readScheme(value string) error {
 	if err != nil {
 		return err
 	}
-	if p.lb.Scheme == nlb.Internal && scheme == nlb.InternetFacing {
+	if p.lb.Scheme == nlb.Internal && p.has(aws+"internal") && scheme == nlb.InternetFacing {
 		p.warn(ReasonIgnored, "annotation %sinternal is ignored, because %sscheme wins over it: the NLB is internet-facing; remove one of the two", aws, aws)
 	}
 	p.lb.Scheme = scheme

@@ -26,6 +26,9 @@ func Parse(service *v1.Service, options Options) Spec {
 		return Spec{Claim: Claim{Released: true}}
 	}
 	p.read(func(row Annotation) bool { return row.Scope == AnyService && row.Key != keys.Managed })
+	if p.claim.Provisions && options.Adopted != nil {
+		p.startFrom(options.Adopted(p.name()))
+	}
 	p.readWithDefaults()
 	p.checkKeys()
 	p.checkTargetKeys()

@@ -73,6 +73,9 @@ func newParser(service *v1.Service, options Options, ownsStatus bool) *parser {
 		}
 	}
 	p.claim.Binds, p.claim.Accelerates = p.has(keys.TargetGroups), p.has(keys.Accelerator)
+	if p.claim.Adopts = asksToAdopt(service) && service.Spec.Type == v1.ServiceTypeLoadBalancer; p.claim.Adopts && ownsStatus && isAuto(service.Annotations[keys.TargetGroups]) {
+		p.claim.Binds = false // Adoption takes those groups, and all else.
+	}
 	p.claim.OwnsStatus, p.claim.Provisions = ownsStatus, ownsStatus && !p.claim.Binds
 	return p
 }
@@ -130,8 +133,8 @@ func (p *parser) applies(row Annotation) bool {
 	case AnyGroup:
 		return p.hasGroups()
 	case Provisioned:
-		// These two also configure an accelerator, even if another controller made the NLB.
-		shared := row.Key == v1.AnnotationLoadBalancerSourceRangesKey || row.Key == aws+"additional-resource-tags"
+		// These also bear on an accelerator, even if another controller made the NLB.
+		shared := row.Key == keys.DeletionPolicy || row.Key == v1.AnnotationLoadBalancerSourceRangesKey || row.Key == aws+"additional-resource-tags"
 		return p.claim.Provisions || p.claim.Accelerates && shared
 	case Accelerated:
 		return p.claim.Accelerates
@@ -166,7 +169,7 @@ func (p *parser) completeLoadBalancer() {
 	for i := range p.lb.Ports {
 		p.lb.Ports[i].Attributes = p.groupAttributes(i)
 	}
-	if len(p.problems) == 0 && !p.lb.TerminatesTLS() && (p.lb.TLS.Policy != "" || p.lb.TLS.ALPN != "") {
+	if len(p.problems) == 0 && !p.lb.TerminatesTLS() && (p.lb.TLS.Policy != p.lb.Adoption.TLS.Policy || p.lb.TLS.ALPN != p.lb.Adoption.TLS.ALPN) {
 		p.warn(ReasonIgnored, "the TLS and ALPN policies are ignored, because no port terminates TLS; add %sssl-cert, or remove them", aws)
 	}
 }
@@ -185,7 +188,7 @@ func (p *parser) readSpecRanges() {
 		p.refuse(Provisioned, "spec.loadBalancerSourceRanges has %v", err)
 		return
 	}
-	if annotated := p.lb.Access.SourceRanges; len(annotated) > 0 && !slices.Equal(annotated, ranges) {
+	if annotated := p.lb.Access.SourceRanges; len(annotated) > 0 && p.has(v1.AnnotationLoadBalancerSourceRangesKey) && !slices.Equal(annotated, ranges) {
 		p.warn(ReasonIgnored, "annotation %s is ignored, because spec.loadBalancerSourceRanges wins over it; keep one of the two", v1.AnnotationLoadBalancerSourceRangesKey)
 	}
 	p.lb.Access.SourceRanges = ranges

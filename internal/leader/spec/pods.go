@@ -33,6 +33,8 @@ func (p *parser) readNLBTargetType(value string) error {
 	which, err := oneOf(value, "instance", "ip")
 	if which == "ip" {
 		p.lb.TargetType = lbsync.PodIPs
+	} else if p.lb.Adoption.TargetType == lbsync.PodIPs && !AsksForPodTargets(p.service) {
+		p.lb.TargetType = ""
 	}
 	return err
 }
@@ -42,7 +44,7 @@ func (p *parser) readTargetType(value string) error {
 	switch {
 	case err != nil:
 		return err
-	case p.lb.TargetType == lbsync.PodIPs && which != lbsync.PodIPs:
+	case p.lb.TargetType == lbsync.PodIPs && which != lbsync.PodIPs && (p.lb.Adoption.TargetType == "" || AsksForPodTargets(p.service)):
 		return fmt.Errorf("%snlb-target-type: ip or %[1]stype: nlb-ip asks for pods: keep one of the two", aws)
 	case p.claim.Binds && which != lbsync.PodIPs:
 		p.warn(ReasonIgnored, "annotation %s is ignored, because a group that %s binds takes nodes by its own type; remove it, or set it to %s", keys.TargetType, keys.TargetGroups, lbsync.PodIPs)

@@ -31,6 +31,8 @@ type Options struct {
 	DefaultScheme  nlb.Scheme
 	// These come from [AddDefaultTags] and [AddDefaultAnnotations].
 	DefaultTags, DefaultAnnotations map[string]string
+	// Adopted, if set, returns how the NLB of a Service, "namespace/name", was when it was adopted.
+	Adopted func(service string) nlb.Adoption
 }
 
 // Spec is what a Service asks of the agent.
@@ -72,7 +74,7 @@ func (s Spec) Traits() *accelerator.Traits {
 	}
 	return &accelerator.Traits{
 		Internal: s.NLB.Scheme == nlb.Internal, DualStack: s.NLB.AddressType == nlb.DualStack,
-		TLS: s.NLB.TerminatesTLS(), IPv6Targets: s.NLB.TranslatesIPv4(),
+		TLS: s.NLB.TerminatesTLS(), IPv6Targets: s.NLB.TranslatesIPv4(), NoSecurityGroups: s.NLB.Adoption.NoSecurityGroups,
 	}
 }
 
@@ -83,8 +85,10 @@ type Claim struct {
 	Released bool
 	// Binds is true if the Service has a target-groups annotation.
 	Binds bool
+	// Adopts is true if the adopt annotation is there and not false.
+	Adopts bool
 	// OwnsStatus is true for a LoadBalancer Service of the agent's class, or one
-	// that it takes under --claim-unclassed.
+	// that it adopts, or takes under --claim-unclassed.
 	OwnsStatus bool
 	// Provisions is OwnsStatus without Binds.
 	Provisions bool
