@@ -52,6 +52,7 @@ func ClusterChecks(in *inspect.Cluster, agents []Agent) []Check {
 		{"ipv6-routes", c.withAWS(c.checkIPv6Routes)},
 		{"orphans", c.withAWS(c.checkOrphans)},
 		{"lifecycle-hook", c.withAWS(c.checkLifecycleHook)},
+		{"pod-network", c.withAWS(c.checkPodNetwork)},
 		{"service-paths", c.withAWS(c.checkServices)},
 		{"rollouts", c.withAWS(c.checkRollouts)},
 	}

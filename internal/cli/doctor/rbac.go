@@ -40,7 +40,7 @@ func (c *cluster) rightsOf(installed Agent) []right {
 	for _, name := range []string{keys.ClusterRecords, keys.NodeRecords, keys.BindingRecords, keys.PodRecords, keys.LoadBalancerRecords, keys.AcceleratorRecords} {
 		rights = append(rights, right{"get patch", "", "configmaps", c.Namespace, name})
 	}
-	return rights
+	return append(rights, c.podNetworkRights()...)
 }
 
 // checkRBAC asks the API server what the agent's ServiceAccounts may do. Creating a SubjectAccessReview stores nothing.
