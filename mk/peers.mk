@@ -3,7 +3,7 @@ peer-tests = go test -tags peers -count 1 -timeout 20m ./test/peers/live $1 -ccm
 
 .PHONY: test-peers record-peers
 
-test-peers: need-kube-apiserver need-etcd ## Adopt the NLBs of the real controllers; CCM= and LBC= name their binaries
+test-peers: need-kube-apiserver need-etcd need-helm ## Adopt the NLBs of the real controllers; CCM= and LBC= name their binaries
 	$(call peer-tests,)
 
 record-peers: need-kube-apiserver need-etcd ## Rewrite test/peers/recordings from the controllers that CCM= and LBC= name
