@@ -61,6 +61,7 @@ func main() {
 	for _, r := range rows {
 		rowNames = append(rowNames, r.name)
 	}
+	rowNames = append(rowNames, routesRow)
 	flag.Func("sizes", "some of "+strings.Join(sizeNames, ","), narrow(&sizeNames))
 	flag.Func("rows", "some of "+strings.Join(rowNames, ",")+"; or none, for the peer alone", narrow(&rowNames))
 	ccm := flag.String("ccm", "", "`path` of an AWS cloud controller manager to measure too")
@@ -86,9 +87,14 @@ func main() {
 	for _, s := range []size{small, medium, large, nlbs} {
 		measure(s)
 	}
-	if *ccm != "" {
+	if *ccm != "" && !slices.Equal(rowNames, []string{routesRow}) {
 		for _, setting := range peerSettings {
 			run(func(t bed.T) { measurePeer(t, *ccm, setting, results) })
+		}
+	}
+	if slices.Contains(rowNames, routesRow) && slices.Contains(sizeNames, small.name) {
+		for _, router := range slices.Compact([]string{"", *ccm}) {
+			run(func(t bed.T) { measureRoutes(t, router, results) })
 		}
 	}
 	leave()
