@@ -30,6 +30,9 @@ loadBalancers:
   defaultTags: {}
   # Annotations for Services that have no value of their own. Write them as on a Service.
   defaultAnnotations: {}
+  # Controllers that no longer act on Services, so that their NLBs can be adopted: ccm, lbc or both.
+  # The leader needs the IAM feature adoption.
+  peersOff: []
   # Honour the accelerator annotations.
   globalAccelerator: false
 

@@ -49,6 +49,7 @@ func TestBadValuesAreRefused(t *testing.T) {
 		"nodeAddresses=manage,sourceDestCheck=false":                      "/sourceDestCheck",
 		"nodeAddresses=manage,apiServer.host=https://api.example.com":     "/apiServer/host",
 		"nodeAddresses=manage,apiServer.host=10.0.0.1:6443":               "/apiServer/host",
+		"nodeAddresses=manage,loadBalancers.peersOff={alb}":               "/loadBalancers/peersOff",
 		"nodeAddresses=manage,node.port=80":                               "/node/port",
 		"nodeAddresses=manage,leader.split=true,leader.port=10270":        "leader.port and node.port are both 10270",
 		"nodeAddresses=manage,leader.split=true,leader.hostNetwork=false": "set region",
@@ -63,7 +64,7 @@ func TestValuesBecomeFlags(t *testing.T) {
 	node := []string{"run", "--listen-address=:20270", "--node-addresses=observe", "--source-dest-check=unchanged", "--node-ip=::"}
 	leader := []string{"--cluster-name=prod: #1", "--claim-unclassed", "--default-scheme=internet-facing",
 		"--default-tags=cost centre=0042", "--default-tags=team=network",
-		"--default-annotations=service.beta.kubernetes.io/aws-load-balancer-attributes=a.b=1,c.d=2", "--global-accelerator",
+		"--default-annotations=service.beta.kubernetes.io/aws-load-balancer-attributes=a.b=1,c.d=2", "--peers-off=ccm,lbc", "--global-accelerator",
 		"--complete-lifecycle-hook=drain", "--lifecycle-hook-timeout=1h"}
 	extra := []string{"--resync-period=2m"}
 

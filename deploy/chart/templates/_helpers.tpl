@@ -35,6 +35,9 @@ node-agent{{ if .Values.leader.split }}-leader{{ end }}
 {{- range $key, $value := .defaultAnnotations }}
 - {{ printf "--default-annotations=%s=%s" $key $value | quote }}
 {{- end }}
+{{- with .peersOff }}
+- --peers-off={{ join "," . }}
+{{- end }}
 {{- if .globalAccelerator }}
 - --global-accelerator
 {{- end }}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/dualstack-agent/node-agent/internal/cli/agent"
 	"github.com/dualstack-agent/node-agent/internal/keys"
+	"github.com/dualstack-agent/node-agent/internal/leader/peer"
 )
 
 // right is permission for verbs, separated by spaces, on one resource. An empty namespace or name means all.
@@ -39,6 +40,9 @@ func (c *cluster) rightsOf(installed Agent) []right {
 	)
 	for _, name := range []string{keys.ClusterRecords, keys.NodeRecords, keys.BindingRecords, keys.PodRecords, keys.LoadBalancerRecords, keys.AcceleratorRecords} {
 		rights = append(rights, right{"get patch", "", "configmaps", c.Namespace, name})
+	}
+	if c.Settings.PeersOff.Has(keys.LBC) {
+		rights = append(rights, right{verbs: "list update delete", group: peer.Bindings.Group, resource: peer.Bindings.Resource})
 	}
 	return append(rights, c.podNetworkRights()...)
 }

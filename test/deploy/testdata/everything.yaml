@@ -10,6 +10,7 @@ loadBalancers:
   defaultScheme: internet-facing
   defaultTags: {cost centre: "0042", team: network}
   defaultAnnotations: {service.beta.kubernetes.io/aws-load-balancer-attributes: "a.b=1,c.d=2"}
+  peersOff: [ccm, lbc]
   globalAccelerator: true
 lifecycleHook: {name: drain, timeout: 1h}
 image:
