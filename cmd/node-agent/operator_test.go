@@ -48,6 +48,11 @@ func TestOperatorCommandsOffline(t *testing.T) {
 		{"plan --offline -f absent.yaml", "", 1, "no such file"},
 		{"plan --offline", "", 2, "name them with -f"},
 
+		{"adopt --apply --timeout -1s", "", 2, "give a time"},
+		{"adopt --apply ,", "", 2, "name is empty"},
+		{"adopt --apply --service-namespace=", "", 2, "-n is empty"},
+		{"adopt --peers-off alb", "", 2, "is no peer"},
+
 		{"release", "", 2, "or give --all"},
 		{"release web --all", "", 2, "not both"},
 

@@ -23,7 +23,11 @@ func newReleaseCommand() *cobra.Command {
 It sets ` + keys.Managed + `: "false" on each, drops the agent's finalizer,
 conditions and records, and lists what remains in AWS. Nothing there changes:
 traffic goes on, but the targets no longer follow the nodes. Remove the
-annotation to hand a Service back.`,
+annotation to give a Service to the agent again.
+
+An adopted NLB goes back to the controller that made it: the same edit removes
+` + keys.Adopt + `, and restores the annotations that controller needs.
+Read the warnings of --dry-run first.`,
 		Example: `  node-agent release shop/web
 
   # Before uninstalling

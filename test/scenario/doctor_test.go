@@ -149,7 +149,7 @@ func TestDoctorFindsEachFault(t *testing.T) {
 	d.has("waiting-services", doctor.LevelProblem, "no agent leads", "default/ours", "release --all")
 	d.has("waiting-services", doctor.LevelProblem, "get no load balancer: default/pending")
 	d.has("waiting-services", doctor.LevelProblem, "hangs: default/hanging", spec.LBCFinalizer)
-	d.has("waiting-services", doctor.LevelProblem, "follow the nodes: default/frozen", "target-groups: auto")
+	d.has("waiting-services", doctor.LevelProblem, "follow the nodes: default/frozen", "node-agent adopt")
 	d.has("cluster-tags", doctor.LevelProblem, stray.ID, "create-tags")
 	d.has("subnet-tags", doctor.LevelWarning, "no subnet in "+b.VPC.Public[0].Zone, "kubernetes.io/role/elb")
 	d.has("ipv6-subnets", doctor.LevelProblem, "dual-stack internal", b.VPC.Private[0].ID)

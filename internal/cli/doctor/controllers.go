@@ -94,7 +94,7 @@ func (c *cluster) waitingFor(other controller) (findings []Finding) {
 			deleting = append(deleting, name)
 		case served && len(s.Status.LoadBalancer.Ingress) == 0:
 			pending = append(pending, name)
-		case served && (spec.IsClassic(s.Status.LoadBalancer.Ingress[0].Hostname) || spec.AsksForPodTargets(s)):
+		case served && spec.IsClassic(s.Status.LoadBalancer.Ingress[0].Hostname):
 			mustReplace = append(mustReplace, name)
 		case served && !claim.Binds && (hasFinalizer || spec.IsNLB(s.Status.LoadBalancer.Ingress[0].Hostname)):
 			canHandOver = append(canHandOver, name)
@@ -110,8 +110,8 @@ func (c *cluster) waitingFor(other controller) (findings []Finding) {
 	byHand := "delete the Service's load balancer, target groups and security group rules in AWS, then take the finalizer " + other.finalizer + " out with kubectl edit"
 	add(deleting, LevelProblem, "the deletion of these Services hangs", byHand)
 	add(pending, LevelProblem, "these Services get no load balancer", "create each again with loadBalancerClass: "+keys.LoadBalancerClass+", or start that controller")
-	add(canHandOver, LevelProblem, "the targets of these Services no longer follow the nodes", "hand each to the agent with the annotation "+keys.TargetGroups+": auto, or start that controller")
-	add(mustReplace, LevelProblem, "nothing keeps the targets of these Services, and a Classic load balancer or an NLB of pod addresses cannot be handed over",
+	add(canHandOver, LevelProblem, "the targets of these Services no longer follow the nodes", "have the agent take each over, as `node-agent adopt` describes, or start that controller")
+	add(mustReplace, LevelProblem, "nothing keeps the targets of these Services, and a Classic load balancer cannot be adopted",
 		"start that controller; or, for each, "+spec.HowToReplace)
 	add(finalizerOnly, LevelWarning, "deleting one of these Services will hang", "when you delete one, "+byHand)
 	return findings

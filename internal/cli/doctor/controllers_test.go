@@ -21,10 +21,10 @@ func TestOnlyWhatCanBeHandedOverIsToldToBe(t *testing.T) {
 		freed                bool // of the controller's finalizer
 		want                 string
 	}{
-		"an NLB":                  {gone: ccm, hostname: nlb, want: "target-groups: auto"},
-		"an NLB, freed":           {gone: ccm, hostname: nlb, freed: true, want: "target-groups: auto"},
+		"an NLB":                  {gone: ccm, hostname: nlb, want: "node-agent adopt"},
+		"an NLB, freed":           {gone: ccm, hostname: nlb, freed: true, want: "node-agent adopt"},
 		"a Classic load balancer": {gone: ccm, hostname: classic, want: "under a new name"},
-		"an NLB of pods":          {gone: lbc, hostname: nlb, targetType: "ip", want: "under a new name"},
+		"an NLB of pods":          {gone: lbc, hostname: nlb, targetType: "ip", want: "node-agent adopt"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			service := v1.Service{

@@ -46,14 +46,21 @@ func (c *cluster) checkClusterTags(context.Context, *awsapi.Clients) (findings [
 
 func (c *cluster) checkOrphans(ctx context.Context, aws *awsapi.Clients) (findings []Finding, err error) {
 	resources, err := c.Resources(ctx)
-	for _, r := range nlb.Orphans(resources, func(service string) bool { return c.Service(service) != nil }) {
-		findings = append(findings, Problem("%s %s was made for Service %s, which is gone", r.Kind, r.Name, r.Service).
-			WithFix("create the Service again to take it back; or, if it is not in use: %s", deleteCommand(r)))
+	for _, left := range c.Leftovers(resources) {
+		if left.Retained {
+			findings = append(findings, Warning("the NLB of Service %s, which is gone, is retained and billed", left.Service).
+				WithFix("create the Service again to take it up; or delete it with the commands that `node-agent status` prints"))
+			continue
+		}
+		for i, r := range left.Resources {
+			findings = append(findings, Problem("%s %s was made for Service %s, which is gone", r.Kind, r.Name, r.Service).
+				WithFix("create the Service again to take it back; or, if it is not in use: %s", left.Commands[i]))
+		}
 	}
 	if err != nil {
 		return findings, err
 	}
-	left, err := c.othersOrphans(ctx, aws)
+	left, err := c.othersOrphans(ctx, aws, resources)
 	if findings = append(findings, left...); err != nil {
 		return findings, err
 	}
@@ -61,35 +68,22 @@ func (c *cluster) checkOrphans(ctx context.Context, aws *awsapi.Clients) (findin
 }
 
 // othersOrphans finds NLBs that another controller made for a Service that is gone.
-// That happens when a Service is handed over to the agent and then deleted.
-func (c *cluster) othersOrphans(ctx context.Context, aws *awsapi.Clients) (findings []Finding, err error) {
+// That happens when a Service is handed over to the agent and then deleted. Those among ours were adopted.
+func (c *cluster) othersOrphans(ctx context.Context, aws *awsapi.Clients, ours []inspect.Resource) (findings []Finding, err error) {
 	identity, err := c.Identity()
 	if err != nil {
 		return nil, err
 	}
 	nlbs, err := awsapi.PeerNLBs(ctx, aws.ELB, identity)
 	for _, service := range slices.Sorted(maps.Keys(nlbs)) {
-		if c.Service(service) != nil {
+		if c.Service(service) != nil || slices.ContainsFunc(ours, func(r inspect.Resource) bool { return r.Service == service && r.Kind == nlb.LoadBalancer }) {
 			continue
 		}
 		for _, lb := range nlbs[service] {
 			findings = append(findings, Warning("another controller made the NLB %s for Service %q, which is gone", *lb.DNSName, service).
 				WithFix("create the Service again with loadBalancerClass: %s, the annotation %s: auto and its former node ports; or, if the NLB is not in use: %s",
-					keys.LoadBalancerClass, keys.TargetGroups, deleteCommand(inspect.Resource{Kind: nlb.LoadBalancer, ID: *lb.LoadBalancerArn})))
+					keys.LoadBalancerClass, keys.TargetGroups, inspect.DeleteCommand(inspect.Resource{Kind: nlb.LoadBalancer, ID: *lb.LoadBalancerArn})))
 		}
 	}
 	return findings, err
-}
-
-func deleteCommand(r inspect.Resource) string {
-	switch r.Kind {
-	case nlb.LoadBalancer:
-		return "aws elbv2 delete-load-balancer --load-balancer-arn " + r.ID
-	case nlb.TargetGroup:
-		return "aws elbv2 delete-target-group --target-group-arn " + r.ID
-	case nlb.SecurityGroup:
-		return "aws ec2 delete-security-group --group-id " + r.ID
-	default:
-		return "delete its endpoint groups and listeners, disable it, then: aws globalaccelerator delete-accelerator --region us-west-2 --accelerator-arn " + r.ID
-	}
 }

@@ -40,9 +40,7 @@ func (p Plan) Print(page *terminal.Page) {
 		for _, warning := range s.Warnings {
 			page.Line("  warning: %s", WithoutServiceName(s.Service, warning.Message))
 		}
-		for _, change := range s.Changes {
-			page.Line("  %s %s", marks[change.Op], withDetail(change.Resource, change.Detail))
-		}
+		PrintChanges(page, s.Changes)
 	}
 	for _, w := range p.Hooks {
 		page.Gap()
@@ -58,6 +56,13 @@ func (p Plan) Print(page *terminal.Page) {
 		page.Line("%s checked offline: %s.", terminal.Count(len(p.Services), "Service"), found)
 	} else {
 		page.Line("%s planned: %s, %s.", terminal.Count(len(p.Services), "Service"), terminal.Count(changes, "change"), found)
+	}
+}
+
+// PrintChanges adds changes to a page, as lines of a diff.
+func PrintChanges(page *terminal.Page, changes []report.Change) {
+	for _, change := range changes {
+		page.Line("  %s %s", marks[change.Op], withDetail(change.Resource, change.Detail))
 	}
 }
 

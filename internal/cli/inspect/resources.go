@@ -40,7 +40,7 @@ func (c *Cluster) Resources(ctx context.Context) ([]Resource, error) {
 		} else if a.Deployed {
 			state = "deployed"
 		}
-		resources = slices.Insert(resources, 0, Resource{Kind: KindAccelerator, Name: a.Name, ID: a.ARN, Service: a.Service, Hostname: a.DNSName, State: state})
+		resources = slices.Insert(resources, 0, Resource{Kind: KindAccelerator, Name: a.Name, ID: a.ARN, Service: a.Service, Hostname: a.DNSName, State: state, Retained: a.Retained})
 	}
 	slices.SortStableFunc(resources, func(a, b Resource) int { return cmp.Compare(a.Service, b.Service) })
 	return resources, err

@@ -26,6 +26,8 @@ type Status struct {
 	Leader   Leader          `json:"leader"`
 	Nodes    []NodeStatus    `json:"nodes"`
 	Services []ServiceStatus `json:"services"`
+	// Leftovers are what AWS still has of Services that are gone.
+	Leftovers []Leftover `json:"leftovers,omitempty"`
 }
 
 // Problem is something that needs a person.
@@ -76,8 +78,10 @@ func (c *Cluster) Status(ctx context.Context) Status {
 
 	overview, err := c.preview(ctx, nil)
 	var resources []Resource
-	if err = cmp.Or(err, overview.CloudErr); err == nil && c.provisions() {
-		resources, err = c.Resources(ctx)
+	if err = cmp.Or(err, overview.CloudErr); err == nil {
+		if resources, err = c.Resources(ctx); awsapi.IsDenied(err) && !c.provisions() {
+			err = nil
+		}
 	}
 	if err != nil {
 		s.problem("AWS", "%s", awsapi.Message(err))
@@ -97,8 +101,13 @@ func (c *Cluster) Status(ctx context.Context) Status {
 			s.addService(service, previews[Name(service)], health, resources)
 		}
 	}
-	for _, orphan := range nlb.Orphans(resources, func(name string) bool { return c.Service(name) != nil }) {
-		s.problem("Service "+orphan.Service, "it is gone, and its %s %s is left in AWS", orphan.Kind, orphan.Name)
+	s.Leftovers = c.Leftovers(resources)
+	for _, left := range s.Leftovers {
+		for _, r := range left.Resources {
+			if !left.Retained {
+				s.problem("Service "+r.Service, "it is gone, and its %s %s is left in AWS", r.Kind, r.Name)
+			}
+		}
 	}
 
 	states := map[string]lbsync.NodeState{}
@@ -119,6 +128,7 @@ func (c *Cluster) Status(ctx context.Context) Status {
 func (s Status) InNamespace(namespace string) Status {
 	elsewhere := func(name string) bool { return namespace != "" && !strings.HasPrefix(name, namespace+"/") }
 	s.Services = slices.DeleteFunc(s.Services, func(service ServiceStatus) bool { return elsewhere(service.Name) })
+	s.Leftovers = slices.DeleteFunc(s.Leftovers, func(left Leftover) bool { return elsewhere(left.Service) })
 	s.Problems = slices.DeleteFunc(s.Problems, func(p Problem) bool {
 		name, isService := strings.CutPrefix(p.Object, "Service ")
 		return isService && elsewhere(name)
@@ -126,8 +136,8 @@ func (s Status) InNamespace(namespace string) Status {
 	return s
 }
 
-// provisions reports whether the agent is likely to have made anything. We look
-// only then, because the policy for bound groups alone may not allow those reads.
+// provisions reports whether the agent is likely to have made anything. Only then is it a
+// problem that we may not look, because a policy for bound groups alone may not allow those reads.
 func (c *Cluster) provisions() bool {
 	return c.UsesAccelerators() || slices.ContainsFunc(c.Services, func(s v1.Service) bool {
 		return meta.FindStatusCondition(s.Status.Conditions, keys.LoadBalancerReady) != nil

@@ -54,6 +54,9 @@ func (s Status) Print(page *terminal.Page) {
 	s.printPodRanges(page)
 	page.Table([]string{"SERVICE", "LOAD BALANCER", "ACCELERATOR"}, services)
 	page.Table([]string{"SERVICE", "TARGET GROUP", "PORT", "HEALTHY", "UNHEALTHY", "MISSING", "OTHER"}, groups)
+	for _, left := range s.Leftovers {
+		left.print(page)
+	}
 }
 
 func (g GroupStatus) counts() []string {

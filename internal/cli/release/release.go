@@ -4,6 +4,7 @@ package release
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -44,16 +45,24 @@ func Run(ctx context.Context, c *inspect.Cluster, request Request) (Result, erro
 		return result, err
 	}
 	bindings := stored.bindings.Bindings()
-	names, err := choose(c, bindings, request)
+	names, err := choose(c, stored, request)
 	if err != nil {
 		return result, err
 	}
+	backs := map[types.NamespacedName]*HandBack{}
+	for _, name := range names {
+		record, _ := stored.loadBalancers.Get(nlb.ServiceOwner(name.String()).RecordKey())
+		backs[name] = handBack(c.Service(name.String()), record, bindings[name])
+	}
 	if !request.DryRun {
-		names, err = release(ctx, c, names)
+		names, err = release(ctx, c, names, backs)
 	}
 	for _, name := range names {
-		result.Released = append(result.Released, name.String())
+		if result.Released = append(result.Released, name.String()); backs[name] != nil {
+			result.HandedBack = append(result.HandedBack, *backs[name])
+		}
 	}
+	result.noteDeclaredOff(c.Settings.PeersOff)
 	if len(names) > 0 || request.All {
 		result.listRemains(ctx, c, names, bindings, request.All)
 	}
@@ -61,14 +70,20 @@ func Run(ctx context.Context, c *inspect.Cluster, request Request) (Result, erro
 }
 
 // choose returns the Services that the request names. It includes deleted ones that
-// still have records, because a leader would otherwise deregister their targets.
-func choose(c *inspect.Cluster, bindings map[types.NamespacedName][]lbsync.Binding, request Request) (chosen []types.NamespacedName, err error) {
+// still have records, because a leader would otherwise deregister their targets,
+// and because the record of a retained NLB may keep an earlier release from leading.
+func choose(c *inspect.Cluster, stored storedRecords, request Request) (chosen []types.NamespacedName, err error) {
 	ours := map[types.NamespacedName]bool{}
 	for i, s := range c.Services {
 		ours[types.NamespacedName{Namespace: s.Namespace, Name: s.Name}] = c.Serves(&c.Services[i])
 	}
-	for name := range bindings {
+	for name := range stored.bindings.Bindings() {
 		ours[name] = true
+	}
+	for key, record := range stored.loadBalancers.All() {
+		if namespace, name, _ := strings.Cut(record.Owner(key), "/"); record.Retained && c.Service(record.Owner(key)) == nil {
+			ours[types.NamespacedName{Namespace: namespace, Name: name}] = true
+		}
 	}
 	known := slices.SortedFunc(maps.Keys(ours), func(a, b types.NamespacedName) int { return strings.Compare(a.String(), b.String()) })
 	if request.All {
@@ -91,7 +106,7 @@ func choose(c *inspect.Cluster, bindings map[types.NamespacedName][]lbsync.Bindi
 }
 
 // release returns the Services that it has released. A failure of one does not stop the others.
-func release(ctx context.Context, c *inspect.Cluster, names []types.NamespacedName) (released []types.NamespacedName, err error) {
+func release(ctx context.Context, c *inspect.Cluster, names []types.NamespacedName, backs map[types.NamespacedName]*HandBack) (released []types.NamespacedName, err error) {
 	var errs []error
 	failed := func(name types.NamespacedName, err error) bool {
 		if err != nil {
@@ -99,9 +114,10 @@ func release(ctx context.Context, c *inspect.Cluster, names []types.NamespacedNa
 		}
 		return err != nil
 	}
-	annotation := fmt.Appendf(nil, `{"metadata": {"annotations": {%q: "false"}}}`, keys.Managed)
 	marked := slices.DeleteFunc(slices.Clone(names), func(name types.NamespacedName) bool {
-		_, err := c.Kube.CoreV1().Services(name.Namespace).Patch(ctx, name.Name, types.MergePatchType, annotation, metav1.PatchOptions{FieldManager: "node-agent-release"})
+		// The hand-back is part of this patch, since the record that says who made the NLB goes right after it.
+		patch, _ := json.Marshal(map[string]any{"metadata": map[string]any{"annotations": backs[name].edits()}}) // Strings always encode.
+		_, err := c.Kube.CoreV1().Services(name.Namespace).Patch(ctx, name.Name, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: "node-agent-release"})
 		return failed(name, unlessGone(err))
 	})
 	awaitLeader(ctx, c, marked)

@@ -2,6 +2,7 @@ package service
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
 
@@ -24,6 +25,8 @@ type Audit struct {
 	Ours bool
 	// Refused says why the Service cannot be adopted, and Waits which peer has yet to let go.
 	Refused, Waits *report.Refusal
+	// Failed is true if Refused is no verdict on the Service, but an error such as a denied read.
+	Failed bool
 	// Dormant are the annotations and fields that stay without effect until they are edited.
 	Dormant []string
 	// Kept describes the live values that stand in for the agent's defaults.
@@ -52,6 +55,7 @@ func (c *Controller) Audit(ctx context.Context, service *v1.Service) Audit {
 		if err == nil {
 			err = a.store(ctx, adoption)
 		}
+		audit.Failed = err != nil && !errors.As(err, new(*report.Refusal))
 		if audit.Refused = asRefusal(err); err == nil && a.spec.Refused != nil {
 			audit.Refused = &a.spec.Refused.Refusal
 		}
