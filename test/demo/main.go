@@ -42,6 +42,7 @@ func main() {
 		d.changeNodes()
 		d.provisionLoadBalancer()
 		d.addAccelerator()
+		d.adoptLoadBalancer()
 		fmt.Printf("\nAll %d steps passed in %s.\n", d.steps, time.Since(start).Round(time.Second))
 		if *keep {
 			d.stayUp()
