@@ -1,6 +1,7 @@
 package bed
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net"
@@ -78,7 +79,7 @@ func (n *Node) start(pod *corev1.Pod, awsEnv, flags []string) *Agent {
 
 	args := slices.Concat(container.Args, []string{"--kubeconfig=" + kubeconfig}, b.options.Flags, flags)
 	b.AWS.Attach(a.AccessKey, b.policyFor(args))
-	cmd := exec.Command(Binary(), args...)
+	cmd := exec.Command(cmp.Or(n.Binary, Binary()), args...)
 	cmd.Env = slices.Concat(env, awsEnv, []string{"AWS_ACCESS_KEY_ID=" + a.AccessKey})
 	b.Must(n.Host.Do(func() (err error) {
 		a.Started = time.Now()

@@ -21,6 +21,8 @@ type Node struct {
 	Host *netns.Namespace
 	// Agent is the DaemonSet's pod that was started last, if any.
 	Agent *Agent
+	// Binary, if set, is what later agents on the node run in place of the one under test.
+	Binary string
 
 	bed             *Bed
 	links           []netlink.Link // by ENI
