@@ -59,3 +59,17 @@ func TestPodNetwork(t *testing.T) {
 		}
 	}
 }
+
+func TestAdoptGivesTheStepsForRoutes(t *testing.T) {
+	t.Parallel()
+	b := bed.New(t, bed.Options{})
+	n := b.AddPlainNode("a", func(node *corev1.Node) { node.Spec.PodCIDR = "10.244.0.0/24" })
+	table := b.AWS.RouteTableOf(n.ENIs[0].Subnet)
+	b.AWS.UpdateRouteTable(table, func(t *awssim.RouteTable) { t.Routes[netip.MustParsePrefix("10.244.0.0/24")] = n.ENIs[0].ID })
+	operate(b, 0, "adopt", "routes to pods: a in "+table, "1. attach the policy", "2. give "+table+" the tag kubernetes.io/cluster/"+bed.ClusterName,
+		"3. run the agent with --pod-routes", "4. give the CCM --configure-cloud-routes=false", "5. only then tag any other route table")
+
+	b.AWS.UpdateRouteTable(table, func(t *awssim.RouteTable) { t.Tags = b.VPC.Tags() })
+	operate(b, 0, "adopt", "2. run the agent with --pod-routes")
+	operate(b, 0, "plan --pod-routes 10.244.0.0/16", "0 changes")
+}

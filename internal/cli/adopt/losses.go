@@ -3,6 +3,7 @@ package adopt
 import (
 	"context"
 	"encoding/json"
+	"maps"
 	"slices"
 	"strings"
 
@@ -103,6 +104,7 @@ func (r *Report) findRoutes(ctx context.Context, c *inspect.Cluster) {
 		return
 	}
 	var routes []string
+	untagged := map[string]bool{}
 	for _, node := range c.Nodes {
 		instance := instances[node.Name]
 		if instance == nil {
@@ -113,13 +115,19 @@ func (r *Report) findRoutes(ctx context.Context, c *inspect.Cluster) {
 			return aws.ToString(route.InstanceId) == *instance.InstanceId && slices.Contains(node.Spec.PodCIDRs, aws.ToString(route.DestinationCidrBlock))
 		}) {
 			routes = append(routes, node.Name+" in "+aws.ToString(table.RouteTableId))
+			if !slices.Contains(keys.TaggedClusters(awsapi.EC2Tags(table.Tags)), r.Cluster.Name) {
+				untagged[aws.ToString(table.RouteTableId)] = true
+			}
 		}
 	}
-	r.lose(CCM, Routes, routes,
-		"attach the policy that `node-agent iam-policy --pod-routes RANGES` prints, where RANGES is the CCM's --cluster-cidr",
-		"if the CCM's configuration names a RouteTableID, give that table the cluster's tag",
+	steps := []string{"attach the policy that `node-agent iam-policy --pod-routes RANGES` prints, where RANGES is the CCM's --cluster-cidr"}
+	for _, id := range slices.Sorted(maps.Keys(untagged)) { // The CCM's configuration may name a table that has no tag.
+		steps = append(steps, "give "+id+" the tag "+keys.KubernetesClusterTagPrefix+r.Cluster.Name+"=shared")
+	}
+	r.lose(CCM, Routes, routes, append(steps,
 		"run the agent with --pod-routes RANGES, which takes up these routes as they are",
-		"give the CCM --configure-cloud-routes=false, or remove it")
+		"give the CCM --configure-cloud-routes=false, or remove it",
+		"only then tag any other route table, since a second tagged one breaks a CCM that still routes")...)
 }
 
 func (r *Report) ingresses(ctx context.Context, c *inspect.Cluster) (names []string) {

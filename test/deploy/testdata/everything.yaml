@@ -1,4 +1,5 @@
-# Sets every value to something other than its default, but for readinessGatePolicy, which `helm lint` has no API for.
+# Sets every value to something other than its default, but for readinessGatePolicy, which `helm lint` has no API for,
+# and podNetwork, which rules out some of the others.
 nodeAddresses: observe
 sourceDestCheck: unchanged
 nodeIP: "::"
