@@ -26,7 +26,7 @@ spec:
   selector:
     matchLabels: {app: rollout-local}
   strategy:
-    rollingUpdate: {maxUnavailable: 0}
+    rollingUpdate: {maxUnavailable: 0, maxSurge: 100%}
   template:
     metadata:
       labels: {app: rollout-local}

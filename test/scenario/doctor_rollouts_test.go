@@ -90,6 +90,7 @@ func TestDoctorPatchesAPlainTemplateIntoTheDocumentedOne(t *testing.T) {
 		plain := d.DeepCopy()
 		pod := &plain.Spec.Template.Spec
 		plain.Spec.MinReadySeconds, pod.ReadinessGates, pod.TerminationGracePeriodSeconds, pod.Containers[0].Lifecycle = 0, nil, nil, nil
+		plain.Spec.Strategy.RollingUpdate.MaxSurge = nil
 		_, err := b.Kube.AppsV1().Deployments(bed.Namespace).Update(t.Context(), plain, metav1.UpdateOptions{})
 		b.Must(err)
 	}
@@ -179,6 +180,19 @@ func TestDoctorNamesWhatWouldDropConnections(t *testing.T) {
 		{"Deployment", "no-surge", "pods", rolls(1, "25%", "0"), []string{allAtOnce}},
 		{"Deployment", "default-strategy", "pods", rolls(1, "25%", "25%"), nil},
 		{"Deployment", "scaled-to-zero", "pods", rolls(0, "25%", "25%"), nil},
+		{"Deployment", "waves", "rollout-local", rolls(4, "25%", "25%"), []string{"end in waves"}},
+		{"Deployment", "waves-of-pod-targets", "pods", rolls(4, "25%", "25%"), nil},
+		{"Deployment", "waves-with-host-port", "rollout-local", func(d *appsv1.DeploymentSpec) {
+			rolls(4, "25%", "25%")(d)
+			d.Template.Spec.Containers[0].Ports[0].HostPort = 8080
+		}, nil},
+		{"Deployment", "waves-apart", "rollout-local", func(d *appsv1.DeploymentSpec) {
+			rolls(4, "25%", "25%")(d)
+			d.Template.Spec.Affinity = &corev1.Affinity{PodAntiAffinity: &corev1.PodAntiAffinity{
+				RequiredDuringSchedulingIgnoredDuringExecution: []corev1.PodAffinityTerm{{LabelSelector: d.Selector, TopologyKey: corev1.LabelHostname}},
+			}}
+		}, nil},
+		{"Deployment", "recreate-under-local", "rollout-local", func(d *appsv1.DeploymentSpec) { d.Strategy = appsv1.DeploymentStrategy{Type: "Recreate"} }, []string{allAtOnce}},
 		// Its grace period fits the deregistration delay only until the patch raises it.
 		{"Deployment", "cut-short", "cut", ofPod(func(p *pod) { p.TerminationGracePeriodSeconds, p.Containers[0].Lifecycle = nil, nil }), []string{"web waits 0 s"}},
 		{"Deployment", "slow-checks", "bound", func(*appsv1.DeploymentSpec) {}, []string{"minReadySeconds is 60, and a node takes 150 s"}},

@@ -12,6 +12,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/utils/ptr"
 
@@ -53,9 +54,8 @@ func (w *workload) review(gated bool) []Finding {
 		r.fault("minReadySeconds is %d, and a node takes %d s to pass its health checks", w.minReady, warmsUp)
 		r.spec["minReadySeconds"] = warmsUp + healthLag
 	}
-	if w.deployment != nil && mayLoseAllPods(w.deployment) {
-		r.fault("its strategy ends all pods at once, where old and new ones need to run side by side")
-		r.spec["strategy"] = object{"type": appsv1.RollingUpdateDeploymentStrategyType, "rollingUpdate": object{"maxUnavailable": 0, "maxSurge": "25%"}}
+	if w.deployment != nil {
+		reviewStrategy(r, w.deployment, warmsUp > 0)
 	}
 	if len(r.faults) == 0 {
 		return nil
@@ -135,15 +135,44 @@ func preStopWait(c v1.Container) (seconds int64, known bool) {
 	return 0, false
 }
 
-func mayLoseAllPods(d *appsv1.DeploymentSpec) bool {
-	rolling, replicas := d.Strategy.RollingUpdate, int(ptr.Deref(d.Replicas, 1))
-	if rolling == nil {
-		return d.Strategy.Type == appsv1.RecreateDeploymentStrategyType
+// reviewStrategy checks how many pods go at a time. Under Local, a node that has lost its last ready pod
+// forwards to all its terminating ones, and one from an earlier wave may just have exited.
+func reviewStrategy(r *repair, d *appsv1.DeploymentSpec, local bool) {
+	replicas := int(ptr.Deref(d.Replicas, 1))
+	surge, unavailable := 0, replicas
+	if rolling := d.Strategy.RollingUpdate; rolling != nil { // The API server has checked both values.
+		surge, _ = intstr.GetScaledValueFromIntOrPercent(rolling.MaxSurge, replicas, true)
+		unavailable, _ = intstr.GetScaledValueFromIntOrPercent(rolling.MaxUnavailable, replicas, false)
 	}
-	// The API server has checked both. With no surge, the controller takes one pod away even if the share rounds to none.
-	unavailable, _ := intstr.GetScaledValueFromIntOrPercent(rolling.MaxUnavailable, replicas, false)
-	if surge, _ := intstr.GetScaledValueFromIntOrPercent(rolling.MaxSurge, replicas, true); surge == 0 {
+	if surge == 0 { // The controller then takes one pod away, even if the share rounds to none.
 		unavailable = max(unavailable, 1)
 	}
-	return replicas > 0 && unavailable >= replicas
+	needsOneWave := local && replicas > 1 && sharesNodes(&d.Template)
+	switch {
+	case replicas > 0 && unavailable >= replicas:
+		r.fault("its strategy ends all pods at once, where old and new ones need to run side by side")
+	case needsOneWave && surge+unavailable < replicas:
+		r.fault("its pods end in waves, so a node may forward to one that has just exited")
+	default:
+		return
+	}
+	rolling := object{"maxUnavailable": 0, "maxSurge": "25%"}
+	if needsOneWave {
+		rolling["maxSurge"] = "100%"
+	}
+	r.spec["strategy"] = object{"type": appsv1.RollingUpdateDeploymentStrategyType, "rollingUpdate": rolling}
+}
+
+// sharesNodes reports whether two pods of a template may run on one node.
+func sharesNodes(template *v1.PodTemplateSpec) bool {
+	takesHostPort := func(c v1.Container) bool {
+		return slices.ContainsFunc(c.Ports, func(p v1.ContainerPort) bool { return p.HostPort != 0 })
+	}
+	avoidsItself := func(term v1.PodAffinityTerm) bool {
+		selector, err := metav1.LabelSelectorAsSelector(term.LabelSelector)
+		return err == nil && selector.Matches(labels.Set(template.Labels))
+	}
+	apart := ptr.Deref(ptr.Deref(template.Spec.Affinity, v1.Affinity{}).PodAntiAffinity, v1.PodAntiAffinity{})
+	return !template.Spec.HostNetwork && !slices.ContainsFunc(template.Spec.Containers, takesHostPort) &&
+		!slices.ContainsFunc(apart.RequiredDuringSchedulingIgnoredDuringExecution, avoidsItself)
 }
