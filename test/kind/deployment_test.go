@@ -91,7 +91,7 @@ func hostNetworkPodsGetThePair(c *cluster) {
 func policiesTypeCheck(c *cluster) {
 	c.Eventually("the policies have passed the type check", func() error {
 		policies, err := c.Kube.AdmissionregistrationV1().ValidatingAdmissionPolicies().List(c.T.Context(), metav1.ListOptions{})
-		errs := []error{err, bed.Equal(len(policies.Items), 5)}
+		errs := []error{err, bed.Equal(len(policies.Items), 7)}
 		for _, policy := range policies.Items {
 			errs = append(errs, bed.Equal(policy.Status.ObservedGeneration, policy.Generation))
 			if checked := policy.Status.TypeChecking; checked != nil {
