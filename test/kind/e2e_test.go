@@ -28,6 +28,7 @@ func TestCluster(t *testing.T) {
 		{"a spot notice drains the node", spotNoticeDrainsTheNode},
 		{"the pair survives a restart of the node", pairSurvivesRestart},
 		{"the split deployment does the main job", splitDoesTheMainJob},
+		{"rollouts drop no connection", rolloutsDropNoConnection},
 		{"the admission policies pass the type check", policiesTypeCheck},
 		{"uninstall restores the kubelet's arguments", uninstallRestoresKubeletArguments},
 	} {
