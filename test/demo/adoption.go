@@ -22,6 +22,12 @@ func (d *demo) leftByCCM() string {
 	}
 	nlb := d.VPC.AddCCMNLB(bed.Namespace+"/legacy", map[int32]int32{80: service.Spec.Ports[0].NodePort}, instances...)
 	d.AWS.SetTags(nlb.Listeners[0].ARN, nlb.Tags)
+	for _, rule := range d.AWS.SecurityGroup(d.VPC.NodeGroup).Ingress() {
+		if rule.From == service.Spec.Ports[0].NodePort && rule.CIDR.IsValid() {
+			d.AWS.Revoke(d.VPC.NodeGroup, rule.ID)
+			d.AWS.AddRule(d.VPC.NodeGroup, awssim.SecurityRule{Permission: rule.Permission, Description: "kubernetes.io/rule/nlb/client=" + nlb.Name})
+		}
+	}
 	service.Status.LoadBalancer.Ingress = []corev1.LoadBalancerIngress{{Hostname: nlb.DNSName}}
 	_, err := d.Kube.CoreV1().Services(bed.Namespace).UpdateStatus(d.T.Context(), service, metav1.UpdateOptions{})
 	d.Must(err)

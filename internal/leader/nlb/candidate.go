@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	elbtypes "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
 
@@ -14,7 +15,11 @@ import (
 	"github.com/dualstack-agent/node-agent/internal/leader/attributes"
 	"github.com/dualstack-agent/node-agent/internal/leader/reconcile"
 	"github.com/dualstack-agent/node-agent/internal/report"
+	"github.com/dualstack-agent/node-agent/internal/settle"
 )
+
+// newFor covers the minutes that AWS takes to provision a load balancer, and the lag of reads after that.
+const newFor = 4*time.Minute + settle.Window
 
 // Candidate is a load balancer that another controller made for a Service, read whole.
 type Candidate struct {
@@ -71,6 +76,10 @@ func (m *Manager) FindCandidate(ctx context.Context, owner Owner, hostname strin
 		return c, err
 	}
 	c.takeBaseline()
+	// A peer adds its node rules after the NLB, and reads may lag. Recording that there are none would be for good.
+	if c.Adoption.Access.NoNodeRules && time.Since(lb.created) < newFor {
+		return nil, fmt.Errorf("NLB %s is new, and EC2 shows no rule for it on the nodes yet", lb.name)
+	}
 	return c, nil
 }
 

@@ -28,6 +28,7 @@ type loadBalancer struct {
 	scheme              Scheme
 	status              elbtypes.LoadBalancerStateEnum
 	statusReason        string
+	created             time.Time
 	placement
 	attachedGroups
 	tags map[string]string

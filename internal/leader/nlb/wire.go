@@ -19,7 +19,7 @@ const noALPN = "None"
 func loadBalancerFrom(in elbtypes.LoadBalancer) *loadBalancer {
 	lb := &loadBalancer{
 		arn: aws.ToString(in.LoadBalancerArn), name: aws.ToString(in.LoadBalancerName), hostname: aws.ToString(in.DNSName),
-		scheme: Scheme(in.Scheme),
+		scheme: Scheme(in.Scheme), created: aws.ToTime(in.CreatedTime),
 		placement: placement{
 			addressType: cmp.Or(AddressType(in.IpAddressType), IPv4),
 			sourceNAT:   in.EnablePrefixForIpv6SourceNat == elbtypes.EnablePrefixForIpv6SourceNatEnumOn,

@@ -86,7 +86,7 @@ func (i Inherited) byAddress(g *securitygroup.Group, needs Needs, onNodes bool) 
 			return r.CIDR == mtu.CIDR && strings.HasPrefix(r.Description, clientRule)
 		}
 		if mtu.Description == mtuRule && slices.ContainsFunc(revoke, itsClients) && !slices.ContainsFunc(kept, itsClients) {
-			revoke = append(revoke, mtu)
+			revoke = slices.Insert(revoke, 0, mtu) // Once its clients' rules have gone, nothing ties it to this load balancer.
 		}
 	}
 	return add, revoke

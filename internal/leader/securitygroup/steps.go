@@ -111,8 +111,9 @@ func (e Editor) authorize(ctx context.Context, g *Group, add []Rule, tags map[st
 }
 
 func (e Editor) revoke(ctx context.Context, g *Group, rules []Rule) error {
-	// The IDs of a peer's rules are not known, and one call takes either IDs or permissions.
-	for _, byID := range []bool{true, false} {
+	// The IDs of a peer's rules are not known, and one call takes either IDs or permissions. The first rule goes first.
+	oursFirst := len(rules) > 0 && rules[0].Ours()
+	for _, byID := range []bool{oursFirst, !oursFirst} {
 		some := slices.DeleteFunc(slices.Clone(rules), func(r Rule) bool { return r.Ours() != byID })
 		if len(some) == 0 {
 			continue
