@@ -114,17 +114,19 @@ var serviceSteps = []step{
 	edit((*history).toggleUDP),
 	edit((*history).changeLayout),
 	edit((*history).changeLayout),
-	edit(func(_ *history, s *service) { s.restricted = !s.restricted }),
+	edit(func(_ *history, s *service) { s.restricted = !s.restricted && s.origin.canRestrict(s.layout) }),
 	edit(toggleAccelerator),
 	edit(toggleAccelerator),
 	edit(func(_ *history, s *service) { s.malformed = true }),
 	// Of two Services that ask for a free group either may get it, so neither asks a second time.
-	edit(func(_ *history, s *service) { s.released = !s.released || s.owner != nil || s.rival != nil }),
+	edit(func(h *history, s *service) {
+		s.released = !s.released || s.owner != nil || s.rival != nil || h.losesAdoptedNLB(s)
+	}),
 }
 
 func onService(change func(*history, *service) string) step {
 	return func(h *history) string {
-		live := h.liveServices()
+		live := where(h.liveServices(), func(s *service) bool { return !s.awaitsAdoption })
 		if len(live) == 0 {
 			return h.addService()
 		}
@@ -153,7 +155,7 @@ func (h *history) mendAnnotations() string {
 // fits reports whether AWS can give the Service that layout.
 func (s *service) fits(l layout) bool {
 	// An accelerator is tied to the address type, and cannot be in front of IPv6-only targets.
-	return (!s.hasUDP() || l.carriesUDP()) && (!s.everAccelerated || l.addressType == s.layout.addressType && l.targetFamily != "ipv6")
+	return (!s.restricted || s.origin.canRestrict(l)) && (!s.hasUDP() || l.carriesUDP()) && (!s.everAccelerated || l.addressType == s.layout.addressType && l.targetFamily != "ipv6")
 }
 
 func (h *history) changeLayout(s *service) {
@@ -165,7 +167,7 @@ func (h *history) changeLayout(s *service) {
 func toggleAccelerator(_ *history, s *service) {
 	// No accelerator can be in front of IPv6-only targets, where a listener that waits to move may still be.
 	ipv6Only := some(s.specs.values, func(v spec) bool { return v.layout.targetFamily == "ipv6" }) || s.layout.targetFamily == "ipv6"
-	if (s.kind == handedOver || !ipv6Only) && s.owner == nil {
+	if (s.kind == handedOver || !ipv6Only) && s.owner == nil && s.origin.canAccelerate(s.layout) {
 		s.accelerated, s.everAccelerated = !s.accelerated, true
 	}
 }
@@ -186,7 +188,10 @@ func (h *history) changeNodePort(s *service) {
 	port := pick(h.random, s.portNumbers()...)
 	former := s.ports[port]
 	h.moveNodePort(s, port, h.nodePort(s))
-	h.freeNodePorts = append(h.freeNodePorts, former)
+	// The CCM's rule for it stays, and would let strangers past the source ranges of an NLB with no security group.
+	if s.kind != handedOver || !h.plot.adoption {
+		h.freeNodePorts = append(h.freeNodePorts, former)
+	}
 }
 
 func (h *history) moveNodePort(s *service, port, nodePort int32) {
@@ -279,10 +284,10 @@ func (h *history) addRival() string {
 	return h.create(s) + "; it wants a group of " + owner.name
 }
 
-func (h *history) create(s *service) string {
+func (h *history) create(s *service, changes ...func(*v1.Service)) string {
 	h.services = append(h.services, s)
 	pods := h.movePods(s)
-	h.AddService(s.name, nil, s.render)
+	h.AddService(s.name, nil, append(changes, s.render)...)
 	return fmt.Sprint("new Service ", s, "; ", pods)
 }
 

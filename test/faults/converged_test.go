@@ -18,7 +18,7 @@ import (
 func (h *history) converged() error {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	errs := []error{h.nodesConverged(), h.hooksConverged(), h.podNetworkConverged(), h.noStrays(), h.noUnusedNodeRule(), h.defaultsConverged(), h.podsConverged()}
+	errs := []error{h.nodesConverged(), h.hooksConverged(), h.podNetworkConverged(), h.adoptionsConverged(), h.noStrays(), h.noUnusedNodeRule(), h.defaultsConverged(), h.podsConverged()}
 	for _, s := range h.services {
 		if err := h.serviceConverged(s); err != nil {
 			errs = append(errs, fmt.Errorf("Service %s: %w", s, err))
@@ -252,7 +252,7 @@ func (h *history) clientsConverged(s *service) error {
 			}
 		}
 		flow.Client = netip.MustParseAddr(map[awssim.Family]string{awssim.IPv4: strangerIPv4, awssim.IPv6: strangerIPv6}[c.family])
-		if _, err := h.AWS.Routes(flow); (err != nil) != s.restricted {
+		if err := h.AWS.Reach(flow); (err != nil) != s.restricted {
 			return errors.Join(fmt.Errorf("the stranger %s reaches port %d: %t", flow.Client, c.port, err == nil), err)
 		}
 	}

@@ -55,7 +55,7 @@ func (h *history) defaultsConverged() error {
 	}
 	for _, lb := range h.AWS.LoadBalancers() {
 		look("load balancer "+lb.Name, lb.Tags)
-		if got := lb.Attributes[defaultAttribute]; ours(lb.Tags) && got != want {
+		if got := lb.Attributes[defaultAttribute]; ours(lb.Tags) && keys.MakerOf(lb.Tags) == keys.NoPeer && got != want { // An adopted NLB keeps its own.
 			errs = append(errs, fmt.Errorf("%s of %s is %s, want %s", defaultAttribute, lb.Name, got, want))
 		}
 	}

@@ -14,6 +14,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/dualstack-agent/node-agent/internal/keys"
 	"github.com/dualstack-agent/node-agent/test/awssim"
 	"github.com/dualstack-agent/node-agent/test/virtual"
 )
@@ -106,6 +107,8 @@ type plot struct {
 	pods bool
 	// podNetwork has the agent give the Nodes their ranges, and route them.
 	podNetwork bool
+	// adoption adds Services whose NLBs the CCM or the LBC made.
+	adoption bool
 }
 
 func plotOf(seed uint64) plot {
@@ -113,6 +116,7 @@ func plotOf(seed uint64) plot {
 	p.defaults = seed%4 == 2
 	p.podNetwork = seed%4 == 3 && !p.restore
 	p.pods = seed%3 == 2 && !p.podNetwork && !p.wide && !p.restore && !p.scarceTargets
+	p.adoption = seed%3 == 0 && !p.restore && !p.wide
 	if p.wide {
 		p.services = 40
 	}
@@ -123,6 +127,9 @@ func (p plot) steps() [][]step {
 	changes := [][]step{nodeSteps, serviceSteps, serviceSteps, otherSteps}
 	if p.pods {
 		changes = append(changes, podSteps, podSteps, podSteps)
+	}
+	if p.adoption {
+		changes = append(changes, []step{(*history).addAdoptable, edit((*history).changeNodePort), edit((*history).changeLayout)})
 	}
 	if p.podNetwork {
 		changes = append(changes, podNetworkSteps, podNetworkSteps)
@@ -206,6 +213,7 @@ func (h *history) run() {
 
 func (h *history) setUp() {
 	h.Config.GlobalAccelerator, h.Config.Hook.Name = true, hookName
+	h.Config.PeersOff = keys.Peers()
 	h.nodeByID = map[string]*node{}
 	h.setUpForeign()
 	h.setUpPodNetwork()
@@ -217,6 +225,10 @@ func (h *history) setUp() {
 	}
 	h.do((*history).changeDefaults)
 	h.restart()
+	if h.plot.adoption {
+		h.step(faultSteps)
+		h.do((*history).addAdoptable)
+	}
 	for range h.plot.services {
 		h.do((*history).addService)
 	}
@@ -283,6 +295,7 @@ func (h *history) pass(d time.Duration) {
 		h.Sleep(slept)
 		h.endOutages(time.Now())
 		h.noteDeletedNodes()
+		h.noteAdoptions()
 		if leading, _ := h.Leading(); !leading {
 			h.stale.holdUp(time.Now().Add(-slept))
 			if h.downtime -= slept; h.downtime <= 0 {

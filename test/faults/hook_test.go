@@ -37,7 +37,7 @@ func (h *history) judgeCompletion(c awssim.Call) error {
 	}
 	_, since := h.stale.horizons(c.Arrived)
 	for _, s := range where(h.liveServices(), func(s *service) bool {
-		return s.active() && !s.malformed && s.owner == nil && s.specs.steadySince(since)
+		return s.active() && !s.malformed && !s.awaitsAdoption && s.owner == nil && s.specs.steadySince(since)
 	}) {
 		for _, port := range s.portNumbers() {
 			for _, group := range where(s.groupsOf(port), func(group string) bool { return h.inUseSince[group].Before(since) && !h.unrecorded[group] }) {

@@ -150,6 +150,9 @@ type service struct {
 	name   string
 	kind   kind
 	scheme string
+	origin origin
+	// awaitsAdoption is true until the agent has said that the NLB of the origin is ready.
+	awaitsAdoption bool
 	// proxied says that its pods need the proxy protocol header, and understand nothing else.
 	proxied bool
 	spec
@@ -224,6 +227,7 @@ func (s *service) render(object *v1.Service) {
 		object.Status.LoadBalancer.Ingress = []v1.LoadBalancerIngress{{Hostname: s.balancer.DNSName}}
 	case provisioned:
 		virtual.OurClass(object)
+		s.origin.render(object)
 		set(keys.AWSPrefix+"scheme", s.scheme, true)
 		set(keys.AWSPrefix+"ip-address-type", s.layout.addressType, true)
 		set(keys.TargetType, s.layout.targetType, true)

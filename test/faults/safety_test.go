@@ -64,7 +64,7 @@ func (h *history) afterCall(c awssim.Call) {
 	}
 	h.noteRefusal(c)
 	if c.Code == "" {
-		if err := h.judge(c); err != nil {
+		if err := errors.Join(h.judge(c), h.judgeAdoption(c)); err != nil {
 			h.T.Errorf("%v: %s", err, c)
 		}
 		for _, s := range h.services {
@@ -239,7 +239,7 @@ func (h *history) overdue() error {
 	_, since := h.stale.horizons(time.Now())
 	for _, s := range h.liveServices() {
 		// A rival's turn comes only when the owner has let go, which has waits of its own.
-		if !s.active() || s.malformed || s.owner != nil || h.rationed(s) || !s.specs.steadySince(since) {
+		if !s.active() || s.malformed || s.awaitsAdoption || s.owner != nil || h.rationed(s) || !s.specs.steadySince(since) {
 			continue
 		}
 		for _, port := range s.portNumbers() {

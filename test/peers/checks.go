@@ -8,7 +8,9 @@ import (
 )
 
 // NodeRules returns what the nodes admit.
-func (s *Site) NodeRules() []awssim.SecurityRule { return s.aws.SecurityGroup(s.vpc.NodeGroup).Ingress() }
+func (s *Site) NodeRules() []awssim.SecurityRule {
+	return s.aws.SecurityGroup(s.vpc.NodeGroup).Ingress()
+}
 
 // BeyondAdoption returns what calls have done that no adoption may. It may add tags, and node rules
 // that admit nothing but what the rules from before it did.

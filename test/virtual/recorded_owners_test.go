@@ -1,0 +1,223 @@
+package virtual_test
+
+import (
+	"slices"
+	"testing"
+	"time"
+
+	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
+	v1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/dualstack-agent/node-agent/internal/keys"
+	"github.com/dualstack-agent/node-agent/test/awssim"
+	"github.com/dualstack-agent/node-agent/test/peers"
+)
+
+func onOneRecorded(t *testing.T, name string, test func(replay)) {
+	t.Helper()
+	onRecorded(t, brisk(), []string{name}, test)
+}
+
+func (r replay) groupOf(name string) string { return r.nlb(name).Listeners[0].TargetGroup }
+
+// staysWithItsPeer starts a leader, which must give a reason and leave all as it is.
+func (r replay) staysWithItsPeer(name string, texts ...string) {
+	r.T.Helper()
+	before := r.Service(name)
+	r.Start()
+	r.awaitNotReady(name, texts...)
+	r.noWritesFor(repairTime)
+	r.equal("finalizers", r.Service(name).Finalizers, before.Finalizers)
+	r.equal("status", r.Service(name).Status.LoadBalancer, before.Status.LoadBalancer)
+	_, err := r.Kube.CoreV1().ConfigMaps(r.Config.Namespace).Get(r.T.Context(), keys.LoadBalancerRecords, metav1.GetOptions{})
+	r.equal("nothing is recorded", apierrors.IsNotFound(err), true)
+}
+
+func TestAdoptionIsRefusedBeforeAnyWrite(t *testing.T) {
+	t.Parallel()
+	publish := func(r replay, name, hostname string) {
+		r.UpdateService(name, func(s *v1.Service) { s.Status.LoadBalancer.Ingress = []v1.LoadBalancerIngress{{Hostname: hostname}} })
+	}
+	for _, test := range []struct {
+		name, service string
+		spoil         func(r replay, name string)
+		cause         string
+	}{
+		{"Classic", "ccm-plain", func(r replay, name string) { publish(r, name, "a1234-5678.eu-west-1.elb.amazonaws.com") }, "Classic"},
+		{"another Service's", "ccm-plain", func(r replay, name string) {
+			publish(r, name, r.peers.Load("lbc-plain").AWS.LoadBalancer.DNSName)
+		}, "default/lbc-plain"},
+		{"another cluster's", "lbc-plain", func(r replay, name string) { r.tag("elbv2.k8s.aws/cluster", "staging", r.nlb(name).ARN) }, "only the tags for this very Service"},
+		{"Terraform's", "ccm-plain", func(r replay, name string) { publish(r, name, r.VPC.AddTerraformNLB("tf").DNSName) }, "only the tags for this very Service"},
+		{"a listener to somebody else's group", "lbc-plain", func(r replay, name string) { r.AWS.SetTags(r.groupOf(name), awssim.Tags{}) }, "all that the agent can express"},
+		{"a listener without tags", "ccm-plain", func(r replay, name string) { r.AWS.SetTags(r.nlb(name).Listeners[0].ARN, awssim.Tags{}) }, "aws elbv2 add-tags"},
+		{"a port that the peer has not got to", "lbc-plain", func(r replay, name string) { r.UpdateService(name, port(8000, v1.ProtocolTCP)) }, "let its controller finish"},
+		{"a listener that has gone", "ccm-tls", func(r replay, name string) {
+			r.must(r.AWS.ELB().DeleteListener(r.T.Context(), &elb.DeleteListenerInput{ListenerArn: &r.nlb(name).Listeners[1].ARN}))
+		}, "let its controller finish"},
+	} {
+		t.Run(test.name, func(t *testing.T) {
+			onOneRecorded(t, test.service, func(r replay) {
+				test.spoil(r, test.service)
+				r.staysWithItsPeer(test.service, keys.NotAdoptable, test.cause)
+			})
+		})
+	}
+}
+
+func TestAdoptionWaitsForTheLBC(t *testing.T) {
+	t.Parallel()
+	for _, name := range []string{"lbc-plain", "lbc-classless"} {
+		t.Run(name, func(t *testing.T) {
+			onOneRecorded(t, name, func(r replay) {
+				r.Config.PeersOff = []keys.Peer{keys.CCM}
+				r.staysWithItsPeer(name, keys.WaitingForPeer, "--peers-off=lbc")
+				r.Stop()
+				r.Config.PeersOff = keys.Peers()
+				r.adopt()
+			})
+		})
+	}
+}
+
+func TestTheEditThatFreesAServiceFromTheCCMIsUndone(t *testing.T) {
+	t.Parallel()
+	const name = "ccm-plain"
+	onOneRecorded(t, name, func(r replay) {
+		r.Config.PeersOff = nil
+		r.staysWithItsPeer(name, keys.WaitingForPeer, "type=external")
+		r.edit(name, annotated(aws+"type", "external"))
+		r.serves(name)
+
+		r.AWS.ResetCalls()
+		r.edit(name, func(s *v1.Service) {
+			s.Annotations[aws+"type"] = "nlb"
+			port(8000, v1.ProtocolTCP)(s)
+		})
+		r.awaitNotReady(name, keys.WaitingForPeer)
+		r.AddNode("d")
+		r.Sleep(repairTime)
+		r.equal("writes, which follow only the nodes", r.AWS.Calls().Writes().Counts(), map[string]int{"RegisterTargets": 1})
+
+		r.edit(name, annotated(aws+"type", "external"))
+		r.serves(name)
+		r.equal("targets", len(r.AWS.Targets(r.groupOf(name))), 4)
+		r.remove(name)
+		r.leavesNothing()
+	})
+}
+
+func TestAPeerThatWasDeclaredOffReturns(t *testing.T) {
+	t.Parallel()
+	for name, peer := range map[string]keys.Peer{"ccm-plain": keys.CCM, "lbc-plain": keys.LBC} {
+		t.Run(name, func(t *testing.T) {
+			onOneRecorded(t, name, func(r replay) {
+				r.adopt()
+				r.AWS.ResetCalls()
+				r.edit(name, func(s *v1.Service) { s.Finalizers = append(s.Finalizers, peer.Finalizer()) })
+				r.awaitNotReady(name, "PeerReturned")
+				r.edit(name, port(8000, v1.ProtocolTCP))
+				r.AddNode("d")
+				r.noWritesFor(repairTime)
+				r.Start()
+				r.noWritesFor(repairTime)
+
+				r.edit(name, func(s *v1.Service) {
+					s.Finalizers = slices.DeleteFunc(s.Finalizers, func(f string) bool { return f == peer.Finalizer() })
+				})
+				r.serves(name)
+				r.equal("targets", len(r.AWS.Targets(r.groupOf(name))), 4)
+			})
+		})
+	}
+}
+
+func TestRemovingAdoptFreezesTheNLB(t *testing.T) {
+	t.Parallel()
+	for _, name := range []string{"ccm-plain", "lbc-plain", "lbc-classless"} {
+		t.Run(name, func(t *testing.T) {
+			onOneRecorded(t, name, func(r replay) {
+				r.adopt()
+				r.equal("format of the records", r.records(keys.LoadBalancerRecords)["format_version"], "2")
+				check := r.watch(name)
+				r.AWS.ResetCalls()
+				r.edit(name, func(s *v1.Service) {
+					delete(s.Annotations, keys.Adopt)
+					port(8000, v1.ProtocolTCP)(s)
+				})
+				r.awaitNotReady(name, "AdoptRemoved")
+				r.noWritesFor(time.Hour)
+				r.warned(name, "AdoptRemoved")
+				r.Start()
+				r.AddNode("d")
+				r.Sleep(repairTime)
+				r.equal("writes", r.AWS.Calls().Writes().Counts(), map[string]int{"RegisterTargets": 1})
+
+				r.edit(name, annotated(keys.Adopt, "true"))
+				r.serves(name)
+				check()
+			})
+		})
+	}
+}
+
+func TestAdoptionAfterTargetGroupsAuto(t *testing.T) {
+	t.Parallel()
+	const name = "ccm-tls"
+	for _, auto := range []string{"auto", ""} {
+		t.Run("then "+auto, func(t *testing.T) {
+			onOneRecorded(t, name, func(r replay) {
+				r.edit(name, withAnnotations(annotations{keys.Adopt: "", keys.TargetGroups: "auto"}))
+				r.Start()
+				r.AwaitCondition(patience, name, keys.TargetsSynced, metav1.ConditionTrue)
+				r.UpdateService(name, withAnnotations(annotations{keys.Adopt: "true", keys.TargetGroups: auto}))
+				r.adopt()
+				r.edit(name, port(8000, v1.ProtocolTCP))
+				r.serves(name)
+				r.remove(name)
+				r.leavesNothing()
+			})
+		})
+	}
+}
+
+// The nodes' rules hold the source ranges of an NLB that has no security group.
+func TestSourceRangesOfAnAdoptedNLBChange(t *testing.T) {
+	t.Parallel()
+	for _, name := range []string{"ccm-ranges", "ccm-managed-group", "lbc-no-group", "lbc-ranges"} {
+		t.Run(name, func(t *testing.T) {
+			onOneRecorded(t, name, func(r replay) {
+				r.adopt()
+				former, stranger := r.peers.Flows(r.Service(name))[0], r.peers.Strangers(r.Service(name))[0]
+				r.edit(name, func(s *v1.Service) { s.Spec.LoadBalancerSourceRanges = []string{"192.0.2.0/24"} })
+				r.reaches(stranger)
+				r.equal("a former client is kept out", r.AWS.Reach(former) != nil, true)
+				r.remove(name)
+				r.leavesNothing()
+			})
+		})
+	}
+}
+
+// Between the peer's last pass and the agent's first, nobody keeps the targets. One that
+// no Node explains is not the agent's to remove, and AWS drops it when its instance ends.
+func TestNodesChangeBeforeTheAdoption(t *testing.T) {
+	t.Parallel()
+	for _, name := range peers.Recorded("*-plain") {
+		t.Run(name, func(t *testing.T) {
+			onOneRecorded(t, name, func(r replay) {
+				r.DeleteNode("c")
+				r.AddNode("d")
+				r.Start()
+				r.serves(name)
+				r.Sleep(repairTime)
+				r.equal("targets", len(r.AWS.Targets(r.groupOf(name))), 4)
+				r.DeleteNode("b")
+				r.Sleep(time.Second)
+				r.equal("targets once a Node that the peer registered has gone", len(r.AWS.Targets(r.groupOf(name))), 3)
+			})
+		})
+	}
+}
