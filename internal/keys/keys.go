@@ -33,6 +33,10 @@ const (
 	Adopt          = Prefix + "adopt"
 	DeletionPolicy = Prefix + "deletion-policy"
 
+	SharedLoadBalancer = Prefix + "shared-load-balancer"
+	SharedWith         = Prefix + "shared-with"
+	HandOverPorts      = Prefix + "hand-over-ports"
+
 	Accelerator             = Prefix + "global-accelerator"
 	AcceleratorAddressType  = Accelerator + "-ip-address-type"
 	AcceleratorPreservation = Accelerator + "-client-ip-preservation"
@@ -79,8 +83,12 @@ const (
 	ClusterTag    = Prefix + "cluster"
 	ClusterUIDTag = Prefix + "cluster-uid"
 	ServiceTag    = Prefix + "service"
+	// SharedInfix stands for the slash in the ServiceTag of a shared NLB. No Service has a dot in its name.
+	SharedInfix = "/shared."
 	// RetainedTag is "true" on a load balancer or an accelerator that was to outlive its Service.
 	RetainedTag = Prefix + "retained"
+	// HandedOverTag holds the UID of the Service that gave a listener to its holder, and may still take it back.
+	HandedOverTag = Prefix + "handed-over-by"
 
 	// NamespaceTag lists, separated by spaces, the namespaces that may bind a target group.
 	NamespaceTag = Prefix + "namespace"

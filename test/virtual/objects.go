@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"path"
 	"slices"
 	"strings"
 	"time"
@@ -138,10 +139,11 @@ func (c *Cluster) allocate(s *v1.Service) {
 	}
 }
 
-// Service returns a Service of [Namespace], or nil if it has gone.
+// Service returns a Service, or nil if it has gone. One outside [Namespace] is named "namespace/name".
 func (c *Cluster) Service(name string) *v1.Service {
 	c.T.Helper()
-	s, err := c.Kube.CoreV1().Services(Namespace).Get(c.ctx, name, metav1.GetOptions{})
+	namespace, name := path.Split(name)
+	s, err := c.Kube.CoreV1().Services(cmp.Or(strings.TrimSuffix(namespace, "/"), Namespace)).Get(c.ctx, name, metav1.GetOptions{})
 	if apierrors.IsNotFound(err) {
 		return nil
 	}
@@ -159,7 +161,7 @@ func (c *Cluster) UpdateService(name string, change func(*v1.Service)) {
 		}
 		change(s)
 		c.allocate(s)
-		_, err := c.Kube.CoreV1().Services(Namespace).Update(c.ctx, s, metav1.UpdateOptions{})
+		_, err := c.Kube.CoreV1().Services(s.Namespace).Update(c.ctx, s, metav1.UpdateOptions{})
 		return err
 	}))
 }
@@ -177,7 +179,8 @@ func (c *Cluster) Annotate(name, key, value string) {
 // DeleteService asks for a Service's deletion.
 func (c *Cluster) DeleteService(name string) {
 	c.T.Helper()
-	c.must(c.Kube.CoreV1().Services(Namespace).Delete(c.ctx, name, metav1.DeleteOptions{}))
+	namespace, name := path.Split(name)
+	c.must(c.Kube.CoreV1().Services(cmp.Or(strings.TrimSuffix(namespace, "/"), Namespace)).Delete(c.ctx, name, metav1.DeleteOptions{}))
 }
 
 // AwaitGone waits until a Service no longer exists.

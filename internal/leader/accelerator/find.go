@@ -80,7 +80,8 @@ func (m *Manager) find(ctx context.Context, service string, c *serviceCache) (fo
 func (m *Manager) search(ctx context.Context, service string) (found, error) {
 	name := nameFor(m.cfg.Cluster.Name, service)
 	all, err := m.list(ctx, func(acc *accelerator) bool {
-		return acc.Name == name || m.cfg.Cluster.Owns(acc.tags, service) != keys.Foreign
+		// One that has passed to a shared NLB keeps the name of the Service that it was made for.
+		return acc.Name == name && !strings.Contains(acc.tags[keys.ServiceTag], keys.SharedInfix) || m.cfg.Cluster.Owns(acc.tags, service) != keys.Foreign
 	})
 	var f found
 	for _, acc := range all {

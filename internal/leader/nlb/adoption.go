@@ -133,6 +133,8 @@ func (s Spec) checkAdopted() error {
 			keys.AWSPrefix, replace)
 	case !s.Restricted():
 		return nil
+	case s.shared() && s.podTargets():
+		return unsupported("%s has no security group, so source ranges are rules on the pods' ports, which another Service's rules would open; use node targets, %s", s.Share.Owner, replace)
 	case access.NoNodeRules && !a.Access.NoNodeRules, access.NoNodeRules && !slices.Equal(access.SourceRanges, a.Access.SourceRanges) && len(a.NodeRules.Name) == 0:
 		return unsupported("the adopted NLB has no security group, so only the nodes' rules can hold its source ranges; remove %smanage-backend-security-group-rules, or the ranges", keys.AWSPrefix)
 	}

@@ -12,12 +12,13 @@ import (
 )
 
 // ownerCache is what the Manager keeps of an owner between runs. Losing it costs only time.
+// The members of a shared load balancer keep only their request and their test here, and use its cache for the rest.
 type ownerCache struct {
 	history reconcile.History
 	// observed is the state as our own writes left it. Reads may not show those
 	// writes yet, so it is kept until a survey begins a full window after the last one.
 	observed *observed
-	// request is what the last run was asked for. Anything new deserves a new survey.
+	// request is what the last run was asked for.
 	request request
 	// listenerTags holds the tags of our listeners by ARN, which spares reading them again.
 	listenerTags map[string]map[string]string
@@ -52,12 +53,29 @@ func (m *Manager) Forget(owner Owner) {
 	delete(m.owners, owner)
 }
 
+// observeFor is observe for a run. Anything new that it is asked deserves a new survey.
+func (m *Manager) observeFor(ctx context.Context, run *reconcile.Run, s *stack, asked request) error {
+	asked.spec.Share.Members, asked.spec.Share.Began = nil, time.Time{}
+	own := m.cacheOf(s.desired.owner)
+	if err := m.observe(ctx, s, !reflect.DeepEqual(asked, own.request)); err != nil {
+		return err
+	}
+	own.request, run.MayLag = asked, s.observed.mayLag
+	if !s.desired.shared() { // The other members have yet to compare theirs.
+		s.observed.mayLag = false
+	}
+	return nil
+}
+
 // observe sets s.account and s.observed.
-func (m *Manager) observe(ctx context.Context, run *reconcile.Run, s *stack, asked request) (err error) {
-	c := s.cache
-	if c.observed == nil || c.history.Outdated || !reflect.DeepEqual(asked, c.request) {
+func (m *Manager) observe(ctx context.Context, s *stack, anew bool) (err error) {
+	c, d := s.cache, s.desired
+	switch anew = anew || c.observed == nil; {
+	case c.history.Outdated || anew && !d.shared():
 		s.account, err = m.surveyor.fresh(ctx)
-	} else {
+	case anew:
+		s.account, err = m.surveyor.since(ctx, d.Share.Began)
+	default:
 		s.account, err = m.surveyor.since(ctx, m.oldestUsefulSurvey(c))
 	}
 	if err != nil {
@@ -65,14 +83,22 @@ func (m *Manager) observe(ctx context.Context, run *reconcile.Run, s *stack, ask
 	}
 	settled := c.history.LastWrite.ShownBy(s.account.Began)
 	if c.observed == nil || c.history.Outdated || settled && !c.observed.readAt.Equal(s.account.Began) {
-		names := slices.Concat(m.record(s.desired.owner).resourceNames(), s.desired.resourceNames(), s.desired.adopted)
-		if s.account, err = m.surveyor.confirmTags(ctx, s.account, s.desired.owner, names); err != nil {
+		names := slices.Concat(m.record(d.owner).resourceNames(), d.resourceNames(), d.adopted, s.whole.resourceNames())
+		owners := []Owner{d.owner, d.ofWhole().owner}
+		for name := range s.neighbours {
+			owners = append(owners, ServiceOwner(name))
+		}
+		if s.account, err = m.surveyor.confirmTags(ctx, s.account, names, owners...); err != nil {
 			return err
 		}
 		c.keepListenerTags()
-		c.observed, run.MayLag = s.account.observedOf(s.desired.identity, keys.Ours), !settled
+		c.observed = s.account.observedOf(d.identity, keys.Ours)
+		c.observed.mayLag = !settled
 	}
-	c.request, c.history.Outdated, s.observed = asked, false, c.observed
+	if c.history.Outdated, s.observed = false, c.observed; d.shared() {
+		s.observed.turnTo(d.identity)
+		s.judgeListeners()
+	}
 	for _, g := range s.observed.groups {
 		g.health = nil
 	}
@@ -101,7 +127,7 @@ func (c *ownerCache) keepListenerTags() {
 	}
 	c.listenerTags = map[string]map[string]string{}
 	for _, l := range c.observed.listeners() {
-		if l.ours {
+		if l.holder != "" {
 			c.listenerTags[l.arn] = l.tags
 		}
 	}

@@ -44,7 +44,7 @@ func (m *Manager) FindCandidate(ctx context.Context, owner Owner, hostname strin
 	if err != nil {
 		return nil, err
 	}
-	if account, err = m.surveyor.confirmTags(ctx, account, owner, account.namesOfPeers(m.cfg.Cluster, owner, hostname)); err != nil {
+	if account, err = m.surveyor.confirmTags(ctx, account, account.namesOfPeers(m.cfg.Cluster, owner, hostname), owner); err != nil {
 		return nil, err
 	}
 	id := identity{cluster: m.cfg.Cluster, owner: owner}
@@ -53,6 +53,9 @@ func (m *Manager) FindCandidate(ctx context.Context, owner Owner, hostname strin
 		return &Candidate{Adoption: Adoption{Peer: keys.NoPeer}}, err
 	}
 	c := &Candidate{Hostname: lb.hostname, Adoption: Adoption{Peer: keys.MakerOf(lb.tags)}, attributes: map[string]map[string]string{}}
+	if ServiceOwner(lb.tags[keys.ServiceTag]).Shared() {
+		c.Adoption.Peer = keys.NoPeer // It has been adopted, and is no longer any one Service's.
+	}
 	if c.Adoption.Peer == keys.NoPeer {
 		return c, nil
 	}
@@ -111,7 +114,7 @@ func (s *survey) choose(id identity, hostname string) (*loadBalancer, error) {
 	})
 	named := slices.IndexFunc(all, func(lb *loadBalancer) bool { return lb.hasHostname(hostname) })
 	switch {
-	case named >= 0 && slices.Contains(tagged, all[named]):
+	case named >= 0 && (slices.Contains(tagged, all[named]) || ServiceOwner(all[named].tags[keys.ServiceTag]).Shared()):
 		return all[named], nil
 	case named >= 0 && !strings.Contains(all[named].arn, ":loadbalancer/net/"):
 		return nil, notAdoptable("its status names %s, which is not a Network Load Balancer; %s", hostname, replace)
@@ -146,7 +149,7 @@ func (c *Candidate) checkState(lb *loadBalancer) error {
 func (c *Candidate) read(ctx context.Context) (err error) {
 	s, lb := c.stack, c.stack.observed.loadBalancer()
 	k := listenerKind{s}
-	if err := cmp.Or(k.readListeners(ctx, lb), s.readBalancerAttributes(ctx, lb)); err != nil {
+	if err := cmp.Or(k.observeList(ctx), s.readBalancerAttributes(ctx, lb)); err != nil {
 		return err
 	}
 	for _, l := range s.observed.listeners() {

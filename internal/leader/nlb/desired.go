@@ -24,11 +24,22 @@ type desired struct {
 	namedGroups []string
 	// recorded is the owner's Record as it was before this run.
 	recorded Record
+
+	// The rest is for a shared load balancer.
+
+	membership Membership
+	// handed holds the heirs of the ports that have passed to them, which are then no longer among Ports.
+	handed map[int32]string
+	// withheld holds the refusals of ports that have no listener, and are kept for another Service.
+	withheld map[int32]error
+	// sharedTags are the tags of what all members share.
+	sharedTags map[string]string
 }
 
 // newDesired returns what can be known of spec without the account.
 func newDesired(spec Spec, cluster keys.Cluster) *desired {
 	d := &desired{Spec: spec, identity: newIdentity(cluster, spec.Owner, spec.Adoption), listeners: spec.listeners()}
+	d.sharedOwner = spec.Share.Owner
 	d.name = cmp.Or(spec.Name, d.loadBalancerName())
 	for i, l := range d.listeners {
 		for _, g := range l.groups {
@@ -39,10 +50,11 @@ func newDesired(spec Spec, cluster keys.Cluster) *desired {
 }
 
 // deleting reports whether nothing at all is desired.
-func (d *desired) deleting() bool { return len(d.listeners) == 0 }
+func (d *desired) deleting() bool { return len(d.listeners)+len(d.handed) == 0 }
 
 // resolve fills in what the Spec means in the account, or says why it cannot be had there.
 func (d *desired) resolve(account *survey, have *observed) (err error) {
+	d.avoidSharedNames(account)
 	var live []subnetMapping
 	if lb := have.loadBalancer(); lb != nil {
 		if d.SchemeIsDefault {
@@ -103,7 +115,7 @@ func (d *desired) resourceNames() []string {
 func (d *desired) checkLive(lb *loadBalancer) error {
 	const how = "; undo the change, or make a second Service with the new setting, move the clients to it, and delete this one"
 	switch {
-	case d.Adoption.LoadBalancer == "" && d.cluster.PeerService(lb.tags) == d.owner.Name:
+	case d.Adoption.LoadBalancer == "" && !d.shared() && d.cluster.PeerService(lb.tags) == d.owner.Name:
 		return report.Refuse("AdoptRemoved", "NLB %s was made by %s, and the record of its adoption is gone, so it stays as it is; annotate the Service with %s=true",
 			lb.name, keys.MakerOf(lb.tags).Title(), keys.Adopt)
 	case d.Scheme != lb.scheme:
@@ -152,10 +164,10 @@ func (d *desired) checkNamesakes(account *survey) error {
 
 // checkNamesFree comes before any create, since a create with a name that is taken can return the other's resource.
 func (d *desired) checkNamesFree(account *survey, have *observed) error {
-	if lb := account.balancers[d.name]; lb != nil && have.loadBalancer() == nil && d.owns(lb.tags) == keys.Foreign {
+	if lb := account.balancers[d.name]; lb != nil && have.loadBalancer() == nil && d.ofWhole().owns(lb.tags) == keys.Foreign {
 		return d.nameTaken(LoadBalancer, d.name)
 	}
-	if g := account.Groups.Named(d.securityGroupName()); g != nil && d.usesOwnGroup() && d.owns(g.Tags) == keys.Foreign {
+	if g := account.Groups.Named(d.securityGroupName()); g != nil && d.usesOwnGroup() && d.ofWhole().owns(g.Tags) == keys.Foreign {
 		return d.nameTaken(SecurityGroup, g.Name)
 	}
 	if g := account.Groups.Named(sharedGroupName(d.cluster.Name)); g != nil && d.usesShared() && d.cluster.Owns(g.Tags, "") == keys.Foreign {
@@ -174,11 +186,15 @@ func (d *desired) checkNamesFree(account *survey, have *observed) error {
 
 func (d *desired) nameTaken(kind Kind, name string) error {
 	fix := "put its tags back if it is this Service's, or delete it"
+	owner := d.ofWhole().owner
+	if kind == TargetGroup {
+		owner = d.owner
+	}
 	if name == d.Name {
 		fix = "choose another name in " + keys.AWSPrefix + "name, or bind its groups with " + keys.TargetGroups
 	}
 	return report.Refuse("NameTaken", "a %s named %s exists, but not in this VPC with the tags %s=%s and %s=%s, so the agent leaves it alone; %s",
-		kind, name, keys.ClusterTag, d.cluster.Name, d.owner.Tag, d.owner.Name, fix)
+		kind, name, keys.ClusterTag, d.cluster.Name, keys.ServiceTag, owner.Name, fix)
 }
 
 func findSecurityGroup(account *survey, name string) (string, error) {
@@ -209,6 +225,14 @@ func (s Spec) usesInherited() bool { return !s.Access.NoNodeRules && s.Adoption.
 
 // tags returns the tags of a new resource.
 func (d *desired) tags() map[string]string { return merged(d.Tags, d.ownerTags()) }
+
+// wholeTags returns the tags of a new load balancer or security group. No member's own go on a shared one.
+func (d *desired) wholeTags() map[string]string {
+	if d.shared() {
+		return merged(d.sharedTags, d.ofWhole().ownerTags())
+	}
+	return d.tags()
+}
 
 func (d *desired) listener(port int32) (listenerSpec, bool) {
 	i := slices.IndexFunc(d.listeners, func(l listenerSpec) bool { return l.port.Number == port })

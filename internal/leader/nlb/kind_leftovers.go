@@ -49,7 +49,7 @@ func (k leftoverKind) Plan(p *reconcile.Plan) {
 			p.AddAfter(reconcile.Wait{Until: "its connections have drained", Poll: max(left, 0), Quiet: true}, k.deleteTargetGroup(g))
 		}
 	}
-	if g := k.observed.securityGroup; g != nil && !k.desired.usesOwnGroup() {
+	if g := k.observed.securityGroup; g != nil && !k.desired.usesOwnGroup() && !k.desired.shared() {
 		var wait reconcile.Wait
 		if lb := k.observed.loadBalancer(); lb != nil && slices.Contains(lb.securityGroups, g.ID) {
 			wait = polled("the load balancer has let go of it")

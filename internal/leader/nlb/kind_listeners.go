@@ -3,6 +3,7 @@ package nlb
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -10,7 +11,6 @@ import (
 	"github.com/dualstack-agent/node-agent/internal/drift"
 	"github.com/dualstack-agent/node-agent/internal/keys"
 	"github.com/dualstack-agent/node-agent/internal/leader/reconcile"
-	"github.com/dualstack-agent/node-agent/internal/leader/securitygroup"
 	"github.com/dualstack-agent/node-agent/internal/report"
 	"github.com/dualstack-agent/node-agent/pkg/lbsync"
 )
@@ -64,6 +64,8 @@ func (k listenerKind) Plan(plan *reconcile.Plan) {
 			}
 			plan.AddAfter(wait, k.deleteListener(l))
 			plan.Dropping(k.listenerSetting(l.port))
+		} else if d.shared() {
+			p.planForMembers(l)
 		}
 	}
 }
@@ -76,9 +78,12 @@ func (p *listenerPlan) planPort(l listenerSpec) {
 	port, groups := l.port.Number, l.groupNames
 	want, wait := p.desired.listenerConfig(l, groups[0]), p.addressTypeWait(l)
 	have := p.observed.listener(port)
-	if have != nil && !have.ours {
-		p.plan.Add(reconcile.Blocked(reconcile.Create(onPort("listener", port), "blocked by one that the agent did not make"), report.Refuse("PortTaken",
-			"the NLB has a listener on port %d without this Service's tags, which the agent leaves alone; use another port, or run: aws elbv2 delete-listener --listener-arn %s", port, have.arn)))
+	if by, refusal := p.obstacle(port); refusal != nil {
+		p.plan.Add(reconcile.Blocked(reconcile.Create(onPort("listener", port), "blocked by "+by), refusal))
+		return
+	}
+	if have != nil && have.incoming {
+		p.planTakeOver(l, have, want, wait)
 		return
 	}
 	right := have != nil && have.listenerConfig == want && slices.Equal(have.groups(), groups)
@@ -95,6 +100,21 @@ func (p *listenerPlan) planPort(l listenerSpec) {
 	}
 	if have != nil && have.protocol == l.protocol {
 		p.planExtras(l, have, wait)
+	}
+}
+
+// obstacle returns what keeps the Service from a port, if anything.
+func (p *listenerPlan) obstacle(port int32) (by string, refusal error) {
+	switch have := p.observed.listener(port); {
+	case have == nil:
+		return "another Service", p.desired.withheld[port]
+	case have.ours || have.incoming:
+		return "", nil
+	case p.members[have.holder].UID != "":
+		return "that of Service " + have.holder, p.desired.takenBy(have.holder, port)
+	default:
+		return "one that the agent did not make", report.Refuse(PortTaken,
+			"the NLB has a listener on port %d without this Service's tags, which the agent leaves alone; use another port, or run: aws elbv2 delete-listener --listener-arn %s", port, have.arn)
 	}
 }
 
@@ -204,23 +224,22 @@ func (p *listenerPlan) planTemporaryListener(l listenerSpec, group string, wait 
 
 // admitsAnyone reports whether any of the load balancer's security groups lets somebody reach port.
 func (p *listenerPlan) admitsAnyone(port int32) bool {
-	admits := func(r securitygroup.Rule) bool {
-		return r.Spans(securitygroup.Port(securitygroup.TCP, port)) || r.Spans(securitygroup.Port(securitygroup.UDP, port))
-	}
-	return slices.ContainsFunc(p.observed.loadBalancer().securityGroups, func(id string) bool {
-		return p.vpc.Groups[id] != nil && slices.ContainsFunc(p.vpc.Groups[id].Rules, admits)
-	})
+	return slices.ContainsFunc(p.observed.loadBalancer().securityGroups, func(id string) bool { return admitsPort(p.vpc.Groups[id], port) })
 }
 
 // planExtras plans a listener's further certificates and its attributes.
 func (p *listenerPlan) planExtras(l listenerSpec, have *listener, wait reconcile.Wait) {
 	d := p.desired
 	setting := func(name string) drift.Setting { return p.setting(onPort(name, have.port)) }
+	formerCertificates, formerAttributes := d.recorded.Certificates, d.recorded.listenerAttributes(have.port)
+	if have.incoming {
+		formerCertificates, formerAttributes = slices.Sorted(maps.Keys(have.certificates)), slices.Collect(maps.Keys(have.attributes))
+	}
 	if l.protocol == TLS {
 		add := slices.DeleteFunc(slices.Clone(d.extraCertificates()), func(arn string) bool {
 			return !p.plan.Differs(setting("certificate "+arn), "present", have.certificates[arn])
 		})
-		remove := slices.DeleteFunc(slices.Clone(d.recorded.Certificates), func(arn string) bool {
+		remove := slices.DeleteFunc(slices.Clone(formerCertificates), func(arn string) bool {
 			inUse := slices.Contains(d.TLS.Certificates, arn) || arn == have.tls.certificate
 			return inUse || !p.plan.Differs(setting("certificate "+arn), "absent", !have.certificates[arn])
 		})
@@ -228,7 +247,7 @@ func (p *listenerPlan) planExtras(l listenerSpec, have *listener, wait reconcile
 			p.plan.AddAfter(wait, p.editCertificates(have, add, remove))
 		}
 	}
-	set := attributeChanges(p.plan, setting, l.port.ListenerAttributes, have.attributes, d.recorded.listenerAttributes(have.port), listenerDefaults(l.protocol))
+	set := attributeChanges(p.plan, setting, l.port.ListenerAttributes, have.attributes, formerAttributes, listenerDefaults(l.protocol))
 	if len(set) > 0 {
 		p.plan.AddAfter(wait, p.setListenerAttributes(have, set))
 	}
@@ -243,16 +262,16 @@ func (d *desired) checkListenerLimit(have *observed) error {
 		}
 	}
 	if used > maxListeners {
-		return report.Refuse("TooManyListeners", "an NLB takes %d listeners, and the Service's %d ports come to %d with the listeners that others added; remove a port, or one of those listeners",
+		return report.Refuse(TooManyListeners, "an NLB takes %d listeners, and the Service's %d ports come to %d with the listeners that others added; remove a port, or one of those listeners",
 			maxListeners, len(d.listeners), used)
 	}
 	for _, l := range d.listeners {
 		current := have.listener(l.port.Number)
-		if current == nil || !current.ours || d.endsWithSwitch(have, current) {
+		if current == nil || d.endsWithSwitch(have, current) {
 			continue
 		}
 		if needed := len(slices.DeleteFunc(l.nextGroups(have), current.uses)); used+needed > maxListeners {
-			return report.Refuse("TooManyListeners",
+			return report.Refuse(TooManyListeners,
 				"port %d must move to a new target group, which takes a temporary listener for its health checks, but the NLB uses %d of the %d listeners that AWS allows and the move needs %d more; undo the change, or take ports out of the Service until it is done",
 				l.port.Number, used, maxListeners, needed)
 		}

@@ -114,7 +114,7 @@ func (k loadBalancerKind) create(where placement, securityGroups []string) recon
 	in := &elb.CreateLoadBalancerInput{
 		Name: &d.name, Type: elbtypes.LoadBalancerTypeEnumNetwork, Scheme: elbtypes.LoadBalancerSchemeEnum(d.Scheme),
 		IpAddressType: elbtypes.IpAddressType(where.addressType), SubnetMappings: where.subnetMappings(),
-		SecurityGroups: securityGroups, Tags: elbTags(d.tags()),
+		SecurityGroups: securityGroups, Tags: elbTags(d.wholeTags()),
 	}
 	if where.sourceNAT {
 		in.EnablePrefixForIpv6SourceNat = elbtypes.EnablePrefixForIpv6SourceNatEnumOn
@@ -135,7 +135,7 @@ func (k loadBalancerKind) create(where placement, securityGroups []string) recon
 			return k.checkOurs(ctx, lb)
 		},
 		Then: func() {
-			lb.tags, lb.subnets, lb.listeners, lb.attributes = d.tags(), where.subnets, map[int32]*listener{}, loadBalancerDefaults(d.Scheme)
+			lb.tags, lb.subnets, lb.listeners, lb.attributes = d.wholeTags(), where.subnets, map[int32]*listener{}, loadBalancerDefaults(d.Scheme)
 			k.observed.balancers = []*loadBalancer{lb}
 		},
 	}
@@ -148,7 +148,7 @@ func (k loadBalancerKind) checkOurs(ctx context.Context, lb *loadBalancer) error
 		return nil
 	}
 	tags, err := awsapi.Tags(ctx, k.aws.ELB, lb.arn)
-	if err == nil && k.desired.owns(tags[lb.arn]) != keys.Ours {
+	if err == nil && k.desired.ofWhole().owns(tags[lb.arn]) != keys.Ours {
 		return k.desired.nameTaken(LoadBalancer, lb.name)
 	}
 	return err
@@ -170,7 +170,10 @@ func (k loadBalancerKind) desiredSecurityGroups(attached []string) []string {
 	d := k.desired
 	own := cmp.Or(k.observed.securityGroup, &securitygroup.Group{ID: d.securityGroupName()}).ID
 	shared := cmp.Or(k.vpc.Shared, &securitygroup.Group{ID: sharedGroupName(d.cluster.Name)}).ID
-	ids := sets.New(attached...).Delete(own, shared).Delete(d.recorded.SecurityGroups...).Insert(d.namedGroups...)
+	ids := sets.New(attached...).Delete(d.recorded.SecurityGroups...).Insert(d.namedGroups...)
+	if !d.shared() {
+		ids.Delete(own, shared).Insert(d.namedGroups...)
+	}
 	if d.usesOwnGroup() {
 		ids.Insert(own)
 	}
@@ -194,6 +197,10 @@ func (k loadBalancerKind) planSecurityGroups(p *reconcile.Plan, lb *loadBalancer
 	if g := k.observed.securityGroup; k.desired.usesOwnGroup() && (g == nil || !slices.Contains(lb.securityGroups, g.ID) && len(g.Rules) == 0) {
 		wait = polled("its security group has its rules")
 	}
+	p.AddAfter(wait, k.setSecurityGroups(lb, want))
+}
+
+func (k loadBalancerKind) setSecurityGroups(lb *loadBalancer, want attachedGroups) reconcile.Step {
 	detail, enforce := "security groups "+strings.Join(want.securityGroups, ", "), elbtypes.EnforceSecurityGroupInboundRulesOnPrivateLinkTrafficEnumOn
 	if want.privateLinkExempt {
 		detail, enforce = detail+", not applied to PrivateLink", elbtypes.EnforceSecurityGroupInboundRulesOnPrivateLinkTrafficEnumOff
@@ -201,11 +208,11 @@ func (k loadBalancerKind) planSecurityGroups(p *reconcile.Plan, lb *loadBalancer
 	set := reconcile.Call(k.aws.ELB.SetSecurityGroups, &elb.SetSecurityGroupsInput{
 		LoadBalancerArn: &lb.arn, SecurityGroups: want.securityGroups, EnforceSecurityGroupInboundRulesOnPrivateLinkTraffic: enforce,
 	})
-	p.AddAfter(wait, reconcile.Step{
+	return reconcile.Step{
 		Change: reconcile.Update(string(LoadBalancer), detail),
 		Do:     func(ctx context.Context) error { return k.excuseNewGroups(set(ctx), want.securityGroups) },
 		Then:   func() { lb.attachedGroups = want },
-	})
+	}
 }
 
 // planAttributes leaves out what AWS would refuse, since one such value fails the whole call.

@@ -74,8 +74,9 @@ func (s *stack) desiredPlacement() placement {
 	d, lb := s.desired, s.observed.loadBalancer()
 	want := placement{addressType: d.AddressType, subnets: slices.Clone(d.subnets)}
 	hasUDP := lb != nil && lb.sourceNAT && slices.ContainsFunc(s.observed.listeners(), func(l *listener) bool { return l.protocol.carriesUDP() })
+	keeps := lb != nil && lb.sourceNAT && d.shared() // Another member may need them.
 	wantsUDP := slices.ContainsFunc(d.listeners, func(l listenerSpec) bool { return l.protocol.carriesUDP() })
-	want.sourceNAT = want.addressType == DualStack && (d.SourceNAT || len(d.SourceNATPrefixes) > 0 || hasUDP || wantsUDP)
+	want.sourceNAT = want.addressType == DualStack && (d.SourceNAT || len(d.SourceNATPrefixes) > 0 || hasUDP || wantsUDP || keeps)
 	if !want.sourceNAT {
 		for i := range want.subnets {
 			want.subnets[i].natPrefix = netip.Prefix{}

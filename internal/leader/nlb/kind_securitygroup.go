@@ -22,31 +22,42 @@ func (k securityGroupKind) Observe(context.Context) error {
 }
 
 func (k securityGroupKind) Plan(p *reconcile.Plan) {
-	d, editor := k.desired, k.securityGroupEditor()
+	d := k.desired
 	if d.usesShared() && k.vpc.Shared == nil { // somebody has deleted it since this run saw to it
 		p.Await(reconcile.Wait{Until: "the shared security group has been made"})
 	}
-	if !d.usesOwnGroup() {
-		return
+	switch g := k.observed.securityGroup; {
+	case d.usesOwnGroup() && g == nil:
+		p.Add(k.securityGroupEditor().Create(d.cluster.VPC, "Clients of the load balancer of Service "+d.ofWhole().owner.Name, d.wholeTags()))
+		k.planRules(p, &securitygroup.Group{}, d.ingress())
+	case d.usesOwnGroup():
+		k.planRules(p, g, d.ingress())
+	case d.shared() && g != nil:
+		k.planRules(p, g, nil)
 	}
-	g := k.observed.securityGroup
-	if g == nil {
-		g = &securitygroup.Group{}
-		p.Add(editor.Create(d.cluster.VPC, "Clients of the load balancer of Service "+d.owner.Name, d.tags()))
+}
+
+func (k securityGroupKind) planRules(p *reconcile.Plan, g *securitygroup.Group, wanted []securitygroup.Permission) {
+	d, editor, admitted := k.desired, k.securityGroupEditor(), securitygroup.Permissions(g.Rules)
+	mine := func(securitygroup.Rule) bool { return true }
+	if d.shared() {
+		wanted, mine = k.sharedRules(g, wanted)
 	}
-	wanted, admitted := d.ingress(), securitygroup.Permissions(g.Rules)
 	add := slices.DeleteFunc(slices.Clone(wanted), func(w securitygroup.Permission) bool {
 		return !p.Differs(w.Setting(editor.Label), "allowed", admitted.Has(w))
 	})
 	unwanted := admitted.Delete(wanted...)
 	revoke := slices.DeleteFunc(slices.Clone(g.Rules), func(r securitygroup.Rule) bool {
-		return !unwanted.Has(r.Permission) || !r.Ours() && !slices.Contains(d.Adoption.Rules, r.String())
+		adopted := slices.Contains(d.Adoption.Rules, r.String()) || slices.Contains(k.whole.Adoption.Rules, r.String())
+		return !unwanted.Has(r.Permission) || !r.Ours() && !adopted || !mine(r)
 	})
 	for _, r := range revoke {
 		p.Dropping(r.Setting(editor.Label))
 	}
 	if len(add)+len(revoke) > 0 {
-		p.Add(editor.EditRules(*g, securitygroup.Rules(add), revoke, d.tags()))
+		step := editor.EditRules(*g, securitygroup.Rules(add), revoke, d.tags())
+		step.Essential = d.shared() // A port must not serve under the rules of its last holder.
+		p.Add(step)
 	}
 }
 
@@ -64,7 +75,7 @@ func (s *stack) securityGroupEditor() securitygroup.Editor {
 func (s *stack) deleteSecurityGroup(g *securitygroup.Group) reconcile.Step {
 	holders := s.vpc.Groups.Holders(g)
 	for _, lb := range sortedValues(s.account.balancers) {
-		if slices.Contains(lb.securityGroups, g.ID) && s.desired.ownsNamed(lb.name, lb.tags) != keys.Ours {
+		if slices.Contains(lb.securityGroups, g.ID) && s.desired.ofWhole().ownsNamed(lb.name, lb.tags) != keys.Ours {
 			holders = append(holders, LoadBalancer.named(lb.name))
 		}
 	}

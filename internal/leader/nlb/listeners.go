@@ -44,7 +44,7 @@ func (p Port) proxied() bool { return p.Attributes[attributes.ProxyProtocol] == 
 // nextGroups returns the groups that the clients of either family are to move to, if l's listener exists.
 func (l listenerSpec) nextGroups(have *observed) (next []string) {
 	current := have.listener(l.port.Number)
-	if current == nil {
+	if current == nil || !current.ours && !current.incoming {
 		return nil
 	}
 	// The first group has the IPv4 clients, and the last the IPv6 ones.

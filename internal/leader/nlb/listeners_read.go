@@ -12,7 +12,6 @@ import (
 	elbtypes "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
 
 	"github.com/dualstack-agent/node-agent/internal/awsapi"
-	"github.com/dualstack-agent/node-agent/internal/keys"
 	"github.com/dualstack-agent/node-agent/pkg/lbsync"
 )
 
@@ -22,13 +21,11 @@ func (k listenerKind) Observe(ctx context.Context) error {
 	if lb == nil || k.desired.deleting() {
 		return nil
 	}
-	if lb.listeners == nil {
-		if err := k.readListeners(ctx, lb); err != nil {
-			return err
-		}
+	if err := k.observeList(ctx); err != nil {
+		return err
 	}
 	for _, l := range k.observed.listeners() {
-		if !l.ours {
+		if !l.ours && !l.incoming {
 			continue
 		}
 		err := k.readRules(ctx, l)
@@ -40,6 +37,17 @@ func (k listenerKind) Observe(ctx context.Context) error {
 			return fmt.Errorf("read %s of load balancer %s: %w", listenerName(l.protocol, l.port), lb.name, err)
 		}
 	}
+	return nil
+}
+
+// observeList reads the listeners, without what takes a call for each.
+func (k listenerKind) observeList(ctx context.Context) error {
+	if lb := k.observed.loadBalancer(); lb != nil && lb.listeners == nil {
+		if err := k.readListeners(ctx, lb); err != nil {
+			return err
+		}
+	}
+	k.judgeListeners()
 	return nil
 }
 
@@ -63,9 +71,7 @@ func (k listenerKind) readListeners(ctx context.Context, lb *loadBalancer) error
 	for _, in := range listed {
 		if own, exists := tags[aws.ToString(in.ListenerArn)]; exists {
 			l := listenerFrom(in)
-			l.tags = own
-			// The load balancer's tags settle which cluster of this name it is in, so a rebuilt cluster need not retag listeners.
-			l.ours, lb.listeners[l.port] = k.desired.owns(l.tags) != keys.Foreign || k.desired.adopted != nil && k.desired.isPeers(l.tags), l
+			l.tags, lb.listeners[l.port] = own, l
 		}
 	}
 	return nil
@@ -82,13 +88,13 @@ func (k listenerKind) readRules(ctx context.Context, l *listener) error {
 		hasIPv4 = hasIPv4 || g.family == lbsync.IPv4
 		hasIPv6 = hasIPv6 || g.family == lbsync.IPv6 && (!isDerived(g.name) || g.name == k.desired.targetGroupName(l.port, g.groupType))
 	}
-	if !hasIPv4 || !hasIPv6 {
+	if (!hasIPv4 || !hasIPv6) && !l.incoming {
 		return nil
 	}
 	priorities := map[int32]bool{}
 	err := awsapi.EachPage(ctx, "rules", elb.NewDescribeRulesPaginator(k.aws.ELB, &elb.DescribeRulesInput{ListenerArn: &l.arn}), func(out *elb.DescribeRulesOutput) {
 		for _, in := range out.Rules {
-			if group := forwardedGroup(in.Actions); forIPv6Clients(in) && k.observed.groups[group] != nil {
+			if group := forwardedGroup(in.Actions); forIPv6Clients(in) && cmp.Or(k.observed.groups[group], k.observed.others[group]) != nil {
 				l.rule = &listenerRule{arn: aws.ToString(in.RuleArn), group: group}
 			} else if priority, err := strconv.ParseInt(aws.ToString(in.Priority), 10, 32); err == nil {
 				priorities[int32(priority)] = true
@@ -106,13 +112,13 @@ func forIPv6Clients(in elbtypes.Rule) bool {
 		in.Conditions[0].SourceIpConfig.IpAddressType == elbtypes.SourceIpAddressTypeEnumIpv6
 }
 
-// readExtras reads a listener's further certificates and its attributes, if the Service names any or once did.
+// readExtras reads a listener's further certificates and its attributes, if the Service names any or once did, or another may have.
 func (k listenerKind) readExtras(ctx context.Context, l *listener) (err error) {
 	d := k.desired
-	if len(d.extraCertificates())+len(d.recorded.Certificates) > 0 {
+	if l.incoming || len(d.extraCertificates())+len(d.recorded.Certificates) > 0 {
 		err = k.readCertificates(ctx, l)
 	}
-	if want, _ := d.listener(l.port); err == nil && len(want.port.ListenerAttributes)+len(d.recorded.listenerAttributes(l.port)) > 0 {
+	if want, _ := d.listener(l.port); err == nil && (l.incoming || len(want.port.ListenerAttributes)+len(d.recorded.listenerAttributes(l.port)) > 0) {
 		err = k.readAttributes(ctx, l)
 	}
 	return err

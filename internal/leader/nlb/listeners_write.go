@@ -61,7 +61,7 @@ func (s *stack) createListener(port int32, c listenerConfig) reconcile.Step {
 		},
 		Then: func() {
 			lb.listeners[port] = &listener{
-				arn: aws.ToString(made.ListenerArn), port: port, listenerConfig: c, tags: tags, ours: true,
+				arn: aws.ToString(made.ListenerArn), port: port, listenerConfig: c, tags: tags, holder: s.desired.owner.Name, ours: true,
 				priorities: map[int32]bool{}, certificates: map[string]bool{}, attributes: listenerDefaults(c.protocol),
 			}
 		},

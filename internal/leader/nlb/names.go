@@ -6,12 +6,12 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/dualstack-agent/node-agent/internal/keys"
 	"github.com/dualstack-agent/node-agent/pkg/lbsync"
 )
 
 const (
 	namePrefix    = "na-"
+	clientsSuffix = "-clients"
 	maxNameLength = 32
 	hashLength    = 10
 )
@@ -19,9 +19,11 @@ const (
 // The names of an owner's resources are the same on every leader, which makes a repeated create
 // harmless. They leave out the cluster's UID, so that a rebuilt cluster finds what its predecessor made.
 
-func (id identity) loadBalancerName() string { return derive(id.owner.Name, "", id.hashed()...) }
+func (id identity) loadBalancerName() string {
+	return derive(id.ofWhole().owner.Name, "", append(id.ofWhole().hashed(), make([]string, id.generation)...)...)
+}
 
-func (id identity) securityGroupName() string { return id.loadBalancerName() + "-clients" }
+func (id identity) securityGroupName() string { return id.loadBalancerName() + clientsSuffix }
 
 func (id identity) targetGroupName(port int32, g groupType) string {
 	_, name, _ := strings.Cut(id.owner.Name, "/")
@@ -35,12 +37,7 @@ func (id identity) targetGroupName(port int32, g groupType) string {
 func sharedGroupName(cluster string) string { return derive(cluster, "-shared", cluster) }
 
 // hashed returns what sets the owner's names apart from all others'.
-func (id identity) hashed() []string {
-	if id.owner.Tag == keys.ServiceTag {
-		return []string{id.cluster.Name, id.owner.Name}
-	}
-	return []string{id.cluster.Name, id.owner.Name, id.owner.Tag}
-}
+func (id identity) hashed() []string { return []string{id.cluster.Name, id.owner.Name} }
 
 // isDerived reports whether name is of the agent's making.
 func isDerived(name string) bool { return strings.HasPrefix(name, namePrefix) }

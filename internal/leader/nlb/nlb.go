@@ -64,6 +64,8 @@ const (
 	Updating     State = "Updating"
 	Ready        State = "Ready"
 	Deleting     State = "Deleting"
+	// HandedOver is Ready, for a Service that has passed a port to another.
+	HandedOver State = "HandedOver"
 )
 
 // Result says how far a sync or a deletion has come.
@@ -78,7 +80,7 @@ type Result struct {
 }
 
 // Manager provisions the load balancers of one cluster, for one term of
-// leadership. It is safe for concurrent use, with one call at a time for each owner.
+// leadership. It is safe for concurrent use, with one call at a time for each load balancer.
 type Manager struct {
 	cfg Config
 	// started stands for the last leader's writes.

@@ -22,7 +22,7 @@ func (s *stack) nodeNeeds() nodesg.Needs {
 			}
 		}
 	}
-	needs := nodesg.Needs{Ranges: d.nodePorts()}
+	needs := nodesg.Needs{Ranges: d.nodePorts(), Moving: s.draining()}
 	for _, l := range d.listeners {
 		traffic, check := d.portsOnNode(l)
 		needs.Ports = slices.Concat(needs.Ports, traffic, check)

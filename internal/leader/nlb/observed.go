@@ -8,6 +8,7 @@ import (
 
 	elbtypes "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
 
+	"github.com/dualstack-agent/node-agent/internal/keys"
 	"github.com/dualstack-agent/node-agent/internal/leader/securitygroup"
 	"github.com/dualstack-agent/node-agent/pkg/lbsync"
 )
@@ -19,8 +20,11 @@ type observed struct {
 	balancers     []*loadBalancer
 	securityGroup *securitygroup.Group
 	groups        map[string]*targetGroup // by name
-	// readAt is when the survey that this comes from began.
+	// others holds the groups of the cluster's other Services, if the load balancer is shared.
+	others map[string]*targetGroup
+	// readAt is when the survey that this comes from began. mayLag is true if that was soon after a write.
 	readAt time.Time
+	mayLag bool
 }
 
 type loadBalancer struct {
@@ -64,7 +68,9 @@ type listener struct {
 	port int32
 	listenerConfig
 	tags map[string]string
-	ours bool
+	// holder is the Service that the tags name. ours is true if this run's owner keeps the listener, and incoming if it is to take it over.
+	holder         string
+	ours, incoming bool
 
 	// rule sends IPv6 clients to a group of their own; priorities are those of other people's rules.
 	rule       *listenerRule
@@ -122,6 +128,18 @@ func (o *observed) listener(port int32) *listener {
 		return lb.listeners[port]
 	}
 	return nil
+}
+
+// turnTo makes groups those of id, and others the rest.
+func (o *observed) turnTo(id identity) {
+	maps.Copy(o.others, o.groups)
+	clear(o.groups)
+	for name, g := range o.others {
+		if id.ownsNamed(name, g.tags) == keys.Ours {
+			o.groups[name] = g
+			delete(o.others, name)
+		}
+	}
 }
 
 // names returns the names of the target groups and the security group.

@@ -1,67 +1,75 @@
 package nlb
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
 	"github.com/dualstack-agent/node-agent/internal/keys"
 )
 
-// Owner is whom a load balancer and all its resources belong to. They carry the tag Tag=Name.
+// Owner is whom resources belong to: a Service, or a name that Services share.
 type Owner struct {
-	// Tag is one of the agent's own keys.
-	Tag string
-	// Name is "namespace/name".
+	// Name is the value of the resources' [keys.ServiceTag].
 	Name string
 }
 
 // ServiceOwner returns the owner that is one Service, "namespace/name".
-func ServiceOwner(service string) Owner { return Owner{Tag: keys.ServiceTag, Name: service} }
+func ServiceOwner(service string) Owner { return Owner{service} }
 
-// RecordKey returns the key of o's [Record]. The names of Kubernetes hold no "_", so no two owners have the same.
-func (o Owner) RecordKey() string {
-	key := strings.Replace(o.Name, "/", ".", 1)
-	if o.Tag == keys.ServiceTag {
-		return key
+// SharedOwner returns the owner of the load balancer that Services share under a name.
+func SharedOwner(namespace, name string) Owner { return Owner{namespace + keys.SharedInfix + name} }
+
+// Shared reports whether o is a shared name.
+func (o Owner) Shared() bool { return strings.Contains(o.Name, keys.SharedInfix) }
+
+// String names o's load balancer in a sentence.
+func (o Owner) String() string {
+	if o.Shared() {
+		return "the shared NLB " + strings.Replace(o.Name, keys.SharedInfix, "/", 1)
 	}
-	return strings.TrimPrefix(o.Tag, keys.Prefix) + "_" + key
+	return "an NLB of its own"
 }
 
-func ownerOfKey(key string) Owner {
-	name := strings.Replace(key, ".", "/", 1)
-	if kind, name, found := strings.Cut(name, "_"); found {
-		return Owner{Tag: keys.Prefix + kind, Name: name}
-	}
-	return ServiceOwner(name)
-}
+// RecordKey returns the key of o's [Record].
+func (o Owner) RecordKey() string { return strings.Replace(o.Name, "/", ".", 1) }
+
+func ownerOfKey(key string) Owner { return Owner{strings.Replace(key, ".", "/", 1)} }
 
 // identity is an owner in its cluster. It decides the tags and the names of the owner's resources.
 type identity struct {
 	cluster keys.Cluster
 	owner   Owner
-	// adopted holds the names and IDs of what the owner has adopted.
+	// adopted holds the names of what the owner has adopted.
 	adopted []string
+	// sharedOwner, if set, owns the load balancer and its security group.
+	sharedOwner Owner
+	// clientsGroup is the ID of that group, if it was made for another owner.
+	clientsGroup string
+	// generation counts the load balancers of the owner's that have become shared ones, and still have its names.
+	generation int
 }
 
 func newIdentity(cluster keys.Cluster, owner Owner, a Adoption) identity {
-	id := identity{cluster: cluster, owner: owner}
+	id := identity{cluster: cluster, owner: owner, clientsGroup: a.SecurityGroup}
 	if a.LoadBalancer != "" {
-		id.adopted = append([]string{a.LoadBalancer, a.SecurityGroup}, a.Groups...)
+		id.adopted = append([]string{a.LoadBalancer}, a.Groups...)
 	}
 	return id
 }
 
-// ownerTags returns the tags that mark a resource as the owner's.
-func (id identity) ownerTags() map[string]string {
-	return merged(id.cluster.Tags(""), map[string]string{id.owner.Tag: id.owner.Name})
+// ofWhole returns the identity of the load balancer and its security group.
+func (id identity) ofWhole() identity {
+	id.owner = cmp.Or(id.sharedOwner, id.owner)
+	return id
 }
+
+// ownerTags returns the tags that mark a resource as the owner's.
+func (id identity) ownerTags() map[string]string { return id.cluster.Tags(id.owner.Name) }
 
 // owns judges a resource by its tags.
 func (id identity) owns(tags map[string]string) keys.Ownership {
-	if tags[id.owner.Tag] != id.owner.Name {
-		return keys.Foreign
-	}
-	return id.cluster.Owns(tags, tags[keys.ServiceTag])
+	return id.cluster.Owns(tags, id.owner.Name)
 }
 
 // ownsNamed is like owns, but also counts an adopted resource that has yet to get the agent's tags.

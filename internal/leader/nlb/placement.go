@@ -115,8 +115,8 @@ func (s Spec) discoverSubnets(cluster string, vpc []subnet, live []subnetMapping
 		}
 		chosen = append(chosen, vpc[i])
 	}
-	// A new zone would need one more fixed address, which only the user can give. An adopted load balancer keeps its zones.
-	if lists := s.addressLists(); len(lists) > 0 && lists[0].length == len(live) || s.Adoption.LoadBalancer != "" {
+	// A new zone would need one more fixed address, which only the user can give. An adopted or shared load balancer keeps its zones.
+	if lists := s.addressLists(); len(lists) > 0 && lists[0].length == len(live) || len(live) > 0 && (s.Adoption.LoadBalancer != "" || s.shared()) {
 		return chosen, nil
 	}
 

@@ -29,15 +29,20 @@ type Record struct {
 	Certificates       []string `json:"certificates,omitempty"`
 	SecurityGroups     []string `json:"securityGroups,omitempty"`
 
-	Adoption Adoption `json:"adoption,omitzero"`
+	Adoption   Adoption   `json:"adoption,omitzero"`
+	Membership Membership `json:"membership,omitzero"`
+	// Kept and Guests are a shared load balancer's. Guests holds the namespaces that may join, each with the UID of the Service that last listed it.
+	Kept   map[string]string `json:"kept,omitempty"`
+	Guests map[string]string `json:"guests,omitempty"`
 	// Retain is true if the load balancer is to outlive its Service, and Retained once it has.
 	Retain   bool `json:"retain,omitempty"`
 	Retained bool `json:"retained,omitempty"`
 }
 
-// Format implements [records.Versioned]. The first release would delete an adopted or a retained load balancer.
+// Format implements [records.Versioned]. The first release would delete an adopted or a retained
+// load balancer, and give each member of a shared one a new one.
 func (r Record) Format() int {
-	if r.Adoption.Peer != "" || r.Retain || r.Retained {
+	if r.Adoption.Peer != "" || r.Retain || r.Retained || r.Membership.Of != "" {
 		return 2
 	}
 	return 1
@@ -73,8 +78,11 @@ func (d *desired) record(have *observed) Record {
 		SecurityGroups: d.namedGroups,
 		Adoption:       d.Adoption,
 		Retain:         d.Retain,
+		Membership:     d.membership,
 	}
-	if d.usesOwnGroup() && have.securityGroup == nil {
+	if d.shared() { // Its attributes stay when a member no longer names them.
+		r.LoadBalancer, r.Groups, r.Attributes = "", slices.Collect(maps.Keys(have.groups)), nil
+	} else if d.usesOwnGroup() && have.securityGroup == nil {
 		r.Groups = append(r.Groups, d.securityGroupName())
 	}
 	for _, l := range d.listeners {
@@ -101,6 +109,7 @@ func (r Record) with(old Record) Record {
 		SecurityGroups:     union(r.SecurityGroups, old.SecurityGroups),
 		Adoption:           r.Adoption,
 		Retain:             r.Retain,
+		Membership:         r.Membership,
 	}
 }
 

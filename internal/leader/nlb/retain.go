@@ -11,15 +11,11 @@ import (
 // same owner takes it up again. The caller takes the targets out.
 func (m *Manager) Retain(ctx context.Context, owner Owner) Result {
 	s, run := m.begin(Spec{Owner: owner, Adoption: m.record(owner).Adoption}, nil)
-	result := m.end(s, run.End(m.retain(ctx, run, s)), Deleting)
-	if result.Done() {
-		result.RetryAfter = 0
-	}
-	return result
+	return m.endDeletion(s, run.End(m.retain(ctx, run, s)))
 }
 
 func (m *Manager) retain(ctx context.Context, run *reconcile.Run, s *stack) error {
-	if err := m.observe(ctx, run, s, request{}); err != nil {
+	if err := m.observeFor(ctx, run, s, request{}); err != nil || m.recallMembership(ctx, run, s) {
 		return err
 	}
 	d, r := s.desired, m.record(s.desired.owner)
@@ -51,7 +47,7 @@ func (k retainKind) Plan(p *reconcile.Plan) {
 	if lb == nil {
 		return
 	}
-	switch r, marked := k.taggedInELB(LoadBalancer.named(lb.name), lb.arn, &lb.tags), lb.tags[keys.RetainedTag] != ""; {
+	switch r, marked := k.taggedBalancer(lb), lb.tags[keys.RetainedTag] != ""; {
 	case k.desired.deleting() && !marked:
 		p.Add(r.edit(reconcile.TagEdit{Set: map[string]string{keys.RetainedTag: "true"}}))
 	case !k.desired.deleting() && marked:

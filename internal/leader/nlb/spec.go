@@ -89,6 +89,7 @@ type Spec struct {
 	// Attributes are the load balancer's, with the cross-zone and access log annotations folded in.
 	Attributes map[string]string
 
+	Share Share
 	// Retain is true if the load balancer is to outlive its owner. That is the caller's business, and is only recorded.
 	Retain bool
 	// Adoption is zero unless the load balancer was another controller's.

@@ -31,6 +31,7 @@ type stack struct {
 	observed *observed
 	// account is the survey that the run began with.
 	account *survey
+	neighbourhood
 	// cache holds what must outlast the run.
 	cache     *ownerCache
 	nodeRules *nodesg.Manager

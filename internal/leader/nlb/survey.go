@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -96,11 +97,11 @@ func (s survey) withTags(known *tagCache) *survey {
 }
 
 // confirmTags returns account with the present tags of all that is tagged for
-// owner or has one of names. Tags decide what may be changed, so old ones will not do.
-func (s *surveyor) confirmTags(ctx context.Context, account *survey, owner Owner, names []string) (*survey, error) {
+// one of owners or has one of names. Tags decide what may be changed, so old ones will not do.
+func (s *surveyor) confirmTags(ctx context.Context, account *survey, names []string, owners ...Owner) (*survey, error) {
 	var arns []string
 	add := func(name, arn string, tags map[string]string) {
-		if (tags[owner.Tag] == owner.Name || slices.Contains(names, name)) && account.inVPC.Has(arn) {
+		if (slices.Contains(owners, Owner{tags[keys.ServiceTag]}) || slices.Contains(names, name)) && account.inVPC.Has(arn) {
 			arns = append(arns, arn)
 		}
 	}
@@ -118,9 +119,9 @@ func (s *surveyor) confirmTags(ctx context.Context, account *survey, owner Owner
 
 // observedOf returns a copy of the resources that id judges as whose.
 func (s *survey) observedOf(id identity, whose keys.Ownership) *observed {
-	have := &observed{groups: map[string]*targetGroup{}, readAt: s.Began}
+	have := &observed{groups: map[string]*targetGroup{}, others: map[string]*targetGroup{}, readAt: s.Began}
 	for _, lb := range s.balancers {
-		if id.ownsNamed(lb.name, lb.tags) == whose {
+		if id.ofWhole().ownsNamed(lb.name, lb.tags) == whose {
 			have.balancers = append(have.balancers, new(*lb))
 		}
 	}
@@ -128,13 +129,15 @@ func (s *survey) observedOf(id identity, whose keys.Ownership) *observed {
 	for name, g := range s.groups {
 		if id.ownsNamed(name, g.tags) == whose {
 			have.groups[name] = new(*g)
+		} else if id.sharedOwner.Shared() && id.cluster.Owns(g.tags, g.tags[keys.ServiceTag]) == keys.Ours {
+			have.others[name] = new(*g)
 		}
 	}
-	if g := s.Groups.Named(id.securityGroupName()); g != nil && id.owns(g.Tags) == whose {
-		have.securityGroup = new(*g)
-	}
-	for _, name := range id.adopted {
-		if g := s.Groups[name]; g != nil && (id.owns(g.Tags) == whose || whose == keys.Ours && g.Tags[keys.ClusterTag] == "") {
+	for _, g := range s.Groups {
+		// A shared load balancer's group may have the name that a peer gave it.
+		named := isDerived(g.Name) && strings.HasSuffix(g.Name, clientsSuffix) || g.ID == id.clientsGroup || id.ofWhole().owner.Shared()
+		unclaimed := g.ID == id.clientsGroup && whose == keys.Ours && (g.Tags[keys.ClusterTag] == "" || id.sharedOwner.Shared())
+		if named && id.ofWhole().owns(g.Tags) == whose || unclaimed {
 			have.securityGroup = new(*g)
 		}
 	}

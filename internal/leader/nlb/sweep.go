@@ -84,9 +84,10 @@ func (m *Manager) watch(s *stack, nodes nodesg.Nodes) {
 	} else if s.desired.usesInherited() {
 		lacksRule = m.nodeRules.WatchInherited(s.desired.Adoption.NodeRules, s.nodeNeeds(), nodes)
 	}
+	own := m.cacheOf(id.owner)
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	s.cache.changed = func(account *survey) bool {
+	own.changed = func(account *survey) bool {
 		return lacksRule() || lastWrite.ShownBy(account.Began) && account.fingerprint(id) != seen
 	}
 }

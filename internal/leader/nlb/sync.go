@@ -22,6 +22,8 @@ func (m *Manager) Sync(ctx context.Context, spec Spec, nodes nodesg.Nodes, bind 
 	switch {
 	case !s.observed.loadBalancer().active():
 		result.State = Provisioning
+	case result.Done() && len(s.desired.handed) > 0:
+		result.State, result.Message = HandedOver, s.desired.handedOver()
 	case result.Done():
 		result.State, result.Message = Ready, fmt.Sprintf("NLB %s is %s and %s.", result.Hostname, spec.AddressType, s.desired.Scheme)
 		if len(spec.Notes()) > 0 {
@@ -35,7 +37,15 @@ func (m *Manager) Sync(ctx context.Context, spec Spec, nodes nodesg.Nodes, bind 
 // whatever has become of the annotations. It calls bind, with no groups, once the load balancer is gone.
 func (m *Manager) Delete(ctx context.Context, owner Owner, bind BindGroups) Result {
 	s, run := m.begin(Spec{Owner: owner, Adoption: m.record(owner).Adoption}, bind)
-	result := m.end(s, run.End(m.delete(ctx, run, s)), Deleting)
+	err := m.observeFor(ctx, run, s, request{})
+	if err == nil && !m.recallMembership(ctx, run, s) {
+		err = m.delete(ctx, run, s)
+	}
+	return m.endDeletion(s, run.End(err))
+}
+
+func (m *Manager) endDeletion(s *stack, outcome reconcile.Result) Result {
+	result := m.end(s, outcome, Deleting)
 	if result.Done() {
 		result.RetryAfter = 0
 	}
@@ -43,9 +53,17 @@ func (m *Manager) Delete(ctx context.Context, owner Owner, bind BindGroups) Resu
 }
 
 func (m *Manager) begin(spec Spec, bind BindGroups) (*stack, *reconcile.Run) {
-	c := m.cacheOf(spec.Owner)
-	s := &stack{aws: m.cfg.AWS, desired: newDesired(spec, m.cfg.Cluster), observed: cmp.Or(c.observed, &observed{}), cache: c, nodeRules: m.nodeRules, bind: bind}
-	return s, m.cfg.Engine.Begin(&c.history)
+	s := m.newStack(spec, bind)
+	return s, m.cfg.Engine.Begin(&s.cache.history)
+}
+
+func (m *Manager) newStack(spec Spec, bind BindGroups) *stack {
+	d, n := newDesired(spec, m.cfg.Cluster), m.neighbourhoodOf(spec)
+	if spec.shared() {
+		d.clientsGroup, d.sharedTags = n.whole.Adoption.SecurityGroup, m.cfg.DefaultTags
+	}
+	c := m.cacheOf(d.ofWhole().owner)
+	return &stack{aws: m.cfg.AWS, desired: d, neighbourhood: n, observed: cmp.Or(c.observed, &observed{}), cache: c, nodeRules: m.nodeRules, bind: bind}
 }
 
 func (m *Manager) end(s *stack, outcome reconcile.Result, state State) Result {
@@ -53,9 +71,10 @@ func (m *Manager) end(s *stack, outcome reconcile.Result, state State) Result {
 	if lb := s.observed.loadBalancer(); lb != nil {
 		result.Hostname = lb.hostname
 	}
+	own := m.cacheOf(s.desired.owner)
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	s.cache.lastWrite = s.cache.history.LastWrite
+	s.cache.lastWrite, own.lastWrite = s.cache.history.LastWrite, s.cache.history.LastWrite
 	return result
 }
 
@@ -64,9 +83,12 @@ func (m *Manager) sync(ctx context.Context, run *reconcile.Run, s *stack, nodes 
 		return err
 	}
 	d, key := s.desired, s.desired.owner.RecordKey()
-	if earlier := d.recorded.LoadBalancer; s.observed.loadBalancer() == nil && earlier != d.name && m.mayBeHidden(s.cache, earlier) {
+	if earlier := cmp.Or(s.whole.LoadBalancer, d.recorded.LoadBalancer); s.observed.loadBalancer() == nil && earlier != d.name && m.mayBeHidden(s.cache, earlier) {
 		run.Await(m.proofOf(s.cache, earlier))
 		return nil
+	}
+	if err := m.recordWhole(ctx, s); err != nil {
+		return err
 	}
 	sharedTags := slices.Collect(maps.Keys(m.cfg.DefaultTags))
 	if err := m.cfg.Records.Put(ctx, key, d.record(s.observed).with(d.recorded).with(Record{SharedTags: sharedTags})); err != nil {
@@ -85,7 +107,7 @@ func (m *Manager) sync(ctx context.Context, run *reconcile.Run, s *stack, nodes 
 	if !s.observed.loadBalancer().active() {
 		run.Await(provisioned)
 	}
-	if !run.Done() {
+	if s.awaitHandOvers(run); !run.Done() {
 		return nil
 	}
 
@@ -111,13 +133,16 @@ func (m *Manager) prepare(ctx context.Context, run *reconcile.Run, s *stack, nod
 	if err := d.Check(); err != nil {
 		return err
 	}
-	if err := m.observe(ctx, run, s, request{d.Spec, nodes.Summary()}); err != nil {
+	if err := m.observeFor(ctx, run, s, request{d.Spec, nodes.Summary()}); err != nil {
 		return err
 	}
 	if err := s.readStatus(ctx); err != nil {
 		return err
 	}
-	d.recorded = m.record(d.owner)
+	if other := s.elsewhere(); other.Shared() && m.record(d.owner).Membership.Of == "" {
+		return WouldMove(other.String(), d.Share.Owner.String())
+	}
+	d.recorded = s.sparingNeighbours(m.record(d.owner))
 	asked := d.Scheme
 	if err := d.resolve(s.account, s.observed); err != nil {
 		return err
@@ -130,13 +155,16 @@ func (m *Manager) prepare(ctx context.Context, run *reconcile.Run, s *stack, nod
 	if err := (listenerKind{s}).Observe(ctx); err != nil {
 		return err
 	}
-	return d.checkListenerLimit(s.observed)
+	if !d.shared() {
+		return d.checkListenerLimit(s.observed)
+	}
+	s.vpc, d.recorded.Attributes = m.nodeRules.View(), nil
+	s.settlePorts()
+	return cmp.Or(d.checkListenerLimit(s.observed), s.checkNeighbours())
 }
 
+// delete removes all that was observed.
 func (m *Manager) delete(ctx context.Context, run *reconcile.Run, s *stack) error {
-	if err := m.observe(ctx, run, s, request{}); err != nil {
-		return err
-	}
 	var going []string // A dry run deletes none of them.
 	for _, lb := range s.observed.balancers {
 		going = append(going, lb.arn)
@@ -144,23 +172,29 @@ func (m *Manager) delete(ctx context.Context, run *reconcile.Run, s *stack) erro
 	// The nodes' rules may name the load balancer's own group, which EC2 keeps until they have gone.
 	own, rest := s.kinds()[:2], s.kinds()[2:]
 	if !run.Apply(ctx, claimKind{s}) || !run.Delete(ctx, rest...) || !m.nodeRules.Withdraw(ctx, run, s.desired.Adoption.NodeRules, going) ||
-		!run.Delete(ctx, own...) || !run.Done() {
+		!m.nodeRules.Withdraw(ctx, run, s.whole.Adoption.NodeRules, going) || !run.Delete(ctx, own...) || !run.Done() {
 		return nil
 	}
 	key := s.desired.owner.RecordKey()
-	for _, name := range m.record(s.desired.owner).resourceNames() {
+	if !m.noneHidden(run, s, m.record(s.desired.owner)) || !m.noneHidden(run, s, s.whole) {
+		return nil
+	}
+	gone := map[string]*Record{key: nil, s.desired.ofWhole().owner.RecordKey(): nil}
+	m.nodeRules.Leave(ctx, run, nodesg.Claims{
+		Except: going, Others: func() bool { return m.sharedByOthers(key) }, Drop: func() error { return m.cfg.Records.Write(ctx, gone) },
+	})
+	return nil
+}
+
+// noneHidden reports whether all that r names is sure to be gone. If not, it has the run wait.
+func (m *Manager) noneHidden(run *reconcile.Run, s *stack, r Record) bool {
+	for _, name := range r.resourceNames() {
 		if m.mayBeHidden(s.cache, name) {
 			run.Await(m.proofOf(s.cache, name))
 			break
 		}
 	}
-	if !run.Done() {
-		return nil
-	}
-	m.nodeRules.Leave(ctx, run, nodesg.Claims{
-		Except: going, Others: func() bool { return m.sharedByOthers(key) }, Drop: func() error { return m.cfg.Records.Delete(ctx, key) },
-	})
-	return nil
+	return run.Done()
 }
 
 // sharedByOthers reports whether a record other than that of key says that its owner needs the shared group.

@@ -140,7 +140,7 @@ func (m *Manager) open(ctx context.Context, run *reconcile.Run, ports []security
 func (m *Manager) Watch(ports []securitygroup.Permission, nodes Nodes) (lacksRule func() bool) {
 	groups, _ := m.View().nodeGroups(nodes.Instances)
 	return watch(func(p *reconcile.Plan) {
-		(&rulesKind{manager: m, view: m.View(), groups: groups, ports: ports}).Plan(p)
+		(&rulesKind{manager: m, view: m.View(), groups: groups, ports: ports, makesShared: true}).Plan(p)
 	})
 }
 

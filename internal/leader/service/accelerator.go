@@ -22,9 +22,24 @@ type acceleratorSync struct {
 	all *accelerators
 }
 
+// owner returns whose the accelerator is: the Service's, or its shared NLB's.
+func (a acceleratorSync) owner() string {
+	if a.state.frame != nil {
+		return a.state.frame.Owner.Name
+	}
+	return a.name.String()
+}
+
+func (a acceleratorSync) uid() string {
+	if a.state.frame != nil {
+		return a.owner()
+	}
+	return string(a.service.UID)
+}
+
 func (a acceleratorSync) record() (_ accelerator.Record, recorded bool) {
-	r, _ := a.all.records.Get(accelerator.RecordKey(a.name.String()))
-	return r, r.UID == string(a.service.UID) && r.UID != ""
+	r, _ := a.all.records.Get(accelerator.RecordKey(a.owner()))
+	return r, r.UID == a.uid() && r.UID != ""
 }
 
 // mayExist reports whether an accelerator may have been made for the Service. The first
@@ -50,12 +65,12 @@ func (a acceleratorSync) begin(ctx context.Context) error {
 	if _, recorded := a.record(); recorded || a.service.condition(keys.AcceleratorReady) != nil || a.service.Annotations[keys.AcceleratorDNSName] != "" {
 		return nil
 	}
-	return a.all.records.Put(ctx, accelerator.RecordKey(a.name.String()), accelerator.Record{UID: string(a.service.UID)})
+	return a.all.records.Put(ctx, accelerator.RecordKey(a.owner()), accelerator.Record{UID: a.uid()})
 }
 
 // forget drops the Service's record, and leaves its accelerator as it is.
 func (a acceleratorSync) forget(ctx context.Context) error {
-	return a.all.records.Delete(ctx, accelerator.RecordKey(a.name.String()))
+	return a.all.records.Delete(ctx, accelerator.RecordKey(a.owner()))
 }
 
 // published reports whether the agent has put an accelerator's name into the status, in place of its NLB's.
@@ -166,7 +181,7 @@ func (a acceleratorSync) dismantle(ctx context.Context) (done bool, err error) {
 	manager, err := a.all.manager.get(ctx)
 	hostname := a.hostname
 	if err == nil && hostname == "" && a.published() {
-		hostname, err = manager.Origin(ctx, a.name.String())
+		hostname, err = manager.Origin(ctx, a.owner())
 	}
 	if err != nil {
 		return false, err
@@ -178,7 +193,7 @@ func (a acceleratorSync) dismantle(ctx context.Context) (done bool, err error) {
 	if err := a.service.addFinalizer(ctx); err != nil {
 		return false, err
 	}
-	result := manager.Delete(ctx, a.name.String())
+	result := manager.Delete(ctx, a.owner())
 	if a.collect(result.Result); len(result.Waits) > 0 && len(result.Errors) == 0 {
 		a.service.setInProgress(keys.AcceleratorReady, string(result.State), result.Message)
 	}

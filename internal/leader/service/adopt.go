@@ -122,7 +122,7 @@ func (a adopter) store(ctx context.Context, adoption nlb.Adoption) error {
 	if err == nil {
 		err = manager.Adopt(ctx, a.owner(), adoption)
 	}
-	a.spec = spec.Parse(a.service.stored, a.cfg.Options.Options)
+	a.parse()
 	a.result.Warn(a.spec.Warnings...)
 	return err
 }

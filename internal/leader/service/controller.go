@@ -7,6 +7,7 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"sync"
@@ -125,7 +126,7 @@ func New(ctx context.Context, cfg Config) (_ *Controller, err error) {
 		}
 		changed(obj)
 	}})
-	if err != nil {
+	if err = cmp.Or(err, cfg.Services.AddIndexers(cache.Indexers{bySharedOwner: sharedOwnerOf})); err != nil {
 		return nil, fmt.Errorf("watch Services: %w", err)
 	}
 	newQueue := workqueue.NewTypedDelayingQueue[types.NamespacedName]
@@ -203,10 +204,11 @@ func (c *Controller) latest(name types.NamespacedName) *v1.Service {
 	return service
 }
 
-// exists reports whether there is a Service "namespace/name".
+// exists reports whether there is a Service "namespace/name", or one that names the shared NLB of that owner.
 func (cfg Config) exists(service string) bool {
 	_, exists, _ := cfg.Services.GetStore().GetByKey(service)
-	return exists
+	members, _ := cfg.Services.GetIndexer().IndexKeys(bySharedOwner, service)
+	return exists || len(members) > 0
 }
 
 // keepForgettingSettings has the drift guard drop what is no longer kept. Not all of it goes through

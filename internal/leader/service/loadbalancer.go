@@ -49,7 +49,11 @@ func (l loadBalancerSync) sync(ctx context.Context) {
 		l.fail(ctx, keys.LoadBalancerReady, err)
 		return
 	}
-	result := manager.Sync(ctx, l.withNamedPorts(*l.spec.NLB), l.all.nodesFor(l.name), l.bindGroups)
+	wanted := l.withNamedPorts(*l.spec.NLB)
+	if l.spec.Shares.Shared() {
+		wanted.Share = sharer{l}.share(wanted.Share)
+	}
+	result := manager.Sync(ctx, wanted, l.all.nodesFor(l.name), l.bindGroups)
 	if result.Done() {
 		result.Errors = report.Split(adopter{l}.finish(ctx))
 	}
@@ -97,6 +101,14 @@ func (l loadBalancerSync) bindGroups(ctx context.Context, groups []nlb.Group) er
 	return l.bindings().bind(ctx, desired)
 }
 
+// unbindGroups is for a Service that the NLB no longer serves.
+func (l loadBalancerSync) unbindGroups(ctx context.Context, _ []nlb.Group) error {
+	if l.spec.OwnsStatus {
+		l.service.publish("")
+	}
+	return l.bindGroups(ctx, nil)
+}
+
 // report passes on all but success.
 func (l loadBalancerSync) report(ctx context.Context, result nlb.Result, err error) {
 	l.collect(result.Result)
@@ -113,12 +125,7 @@ func (l loadBalancerSync) delete(ctx context.Context) (done bool) {
 		return false
 	}
 	l.all.stopFollowingNodes(l.name)
-	result := manager.Delete(ctx, l.owner(), func(ctx context.Context, _ []nlb.Group) error {
-		if l.spec.OwnsStatus {
-			l.service.publish("")
-		}
-		return l.bindGroups(ctx, nil)
-	})
+	result := manager.Delete(ctx, l.owner(), l.unbindGroups)
 	if l.report(ctx, result, result.Err()); result.Done() {
 		l.service.dropCondition(keys.LoadBalancerReady)
 	}

@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/sync/semaphore"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/klog/v2"
@@ -32,10 +33,12 @@ type loadBalancers struct {
 	mu sync.Mutex
 	// nodesSeen holds the summary of the nodes at each Service's last sync.
 	nodesSeen map[types.NamespacedName]string
+	// turns holds a lock for each shared NLB.
+	turns map[nlb.Owner]*semaphore.Weighted
 }
 
 func newLoadBalancers(ctx context.Context, cfg Config, paths *diagnosis.Reader) (_ *loadBalancers, err error) {
-	l := &loadBalancers{cfg: cfg, nodesChanged: wake.NewSignal(), nodesSeen: map[types.NamespacedName]string{}}
+	l := &loadBalancers{cfg: cfg, nodesChanged: wake.NewSignal(), nodesSeen: map[types.NamespacedName]string{}, turns: map[nlb.Owner]*semaphore.Weighted{}}
 	l.manager.cluster, l.manager.build = cfg.Cluster, func(cluster keys.Cluster) *nlb.Manager {
 		return nlb.New(nlb.Config{
 			AWS: cfg.AWS, Cluster: cluster, Engine: cfg.Engine, Records: l.records, ResyncPeriod: cfg.ResyncPeriod, Metrics: cfg.Metrics,

@@ -40,7 +40,7 @@ func (a acceleratorSync) retain(ctx context.Context) (done bool) {
 		if a.fail(ctx, keys.AcceleratorReady, err); err != nil {
 			return false
 		}
-		result := manager.Retain(ctx, a.name.String())
+		result := manager.Retain(ctx, a.owner())
 		a.collect(result)
 		if a.fail(ctx, keys.AcceleratorReady, result.Err()); !result.Done() {
 			return false

@@ -52,6 +52,8 @@ type serviceState struct {
 	// seen is the Service as it was at the last look at AWS, and claim the jobs that it then asked for.
 	seen  *v1.Service
 	claim spec.Claim
+	// frame is its shared NLB, as that look found it.
+	frame *spec.Frame
 	// namedPorts are the numbers that its pods then gave to the target ports of an adopted NLB.
 	namedPorts []int32
 	// due is the time of the next look, and fullResyncDue that of the next look at everything.
@@ -95,7 +97,8 @@ func (c *Controller) sync(ctx context.Context, name types.NamespacedName) {
 		s.service.save = c.save
 	}
 	_ = s.acknowledge(ctx) // If this write fails, the next one makes up for it.
-	if scope, idle := s.chooseScope(forced); !idle {
+	var scope scope
+	if scope, s.idle = s.chooseScope(forced); !s.idle {
 		s.run(ctx, scope)
 	} else if s.run(idleCtx, scope); idleCtx.Err() != nil {
 		return // the edit has queued another

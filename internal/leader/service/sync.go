@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"time"
 
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -14,14 +15,17 @@ import (
 	"github.com/dualstack-agent/node-agent/internal/report"
 )
 
-// serviceSync is one look at one Service. Its four jobs each have a type of their
-// own: [binder], [groupFinder], [loadBalancerSync] and [acceleratorSync].
+// serviceSync is one look at one Service. Its jobs each have a type of their own:
+// [binder], [groupFinder], [loadBalancerSync], [adopter], [sharer] and [acceleratorSync].
 type serviceSync struct {
 	controller *Controller
 	cfg        *Config
 	name       types.NamespacedName
 	state      *serviceState
 	scope      scope
+	// idle is true for a resync, which nobody waits for.
+	idle  bool
+	began time.Time
 	// service is blank if gone is true.
 	service *workingCopy
 	gone    bool
@@ -39,10 +43,17 @@ type serviceSync struct {
 }
 
 func (c *Controller) newSync(name types.NamespacedName, service *v1.Service, state *serviceState) *serviceSync {
-	s := &serviceSync{controller: c, cfg: &c.cfg, name: name, state: state, gone: service == nil}
+	s := &serviceSync{controller: c, cfg: &c.cfg, name: name, state: state, gone: service == nil, began: time.Now()}
 	s.service = newWorkingCopy(cmp.Or(service, &v1.Service{}))
-	s.spec = spec.Parse(s.service.stored, c.cfg.Options.Options)
+	s.parse()
 	return s
+}
+
+// parse sets spec. What a Service means depends on its adoption and on its shared NLB, so it is read again once those are known.
+func (s *serviceSync) parse() {
+	options := s.cfg.Options.Options
+	options.Frame = s.state.frame
+	s.spec = spec.Parse(s.service.stored, options)
 }
 
 func (s *serviceSync) bindings() binder { return binder{s} }
@@ -68,7 +79,9 @@ func (s *serviceSync) involved() bool {
 
 func (s *serviceSync) run(ctx context.Context, scope scope) {
 	s.scope = scope
-	s.result.Warn(s.spec.Warnings...)
+	if !s.spec.Shares.Shared() || s.state.frame != nil || s.spec.Malformed() {
+		s.result.Warn(s.spec.Warnings...)
+	}
 	switch {
 	case !s.involved():
 		return
@@ -81,10 +94,10 @@ func (s *serviceSync) run(ctx context.Context, scope scope) {
 	case scope == statusOnly, s.adopter().yields(ctx):
 	case s.service.deleting():
 		s.state.targetsErr = s.bindings().followPorts(ctx)
-		s.tearDown(ctx)
+		s.sharer().inTurn(ctx, func() { s.tearDown(ctx) })
 	default:
 		s.state.targetsErr = s.bindings().followPorts(ctx)
-		s.configure(ctx)
+		s.sharer().inTurn(ctx, func() { s.configure(ctx) })
 	}
 	s.reportTargets()
 	if scope == everything && !s.asks() && s.nothingLeft() {
@@ -101,7 +114,7 @@ func (s *serviceSync) nothingLeft() bool {
 // configure carries out what the Service asks for. Any refusal leaves the rest
 // of its configuration as it is.
 func (s *serviceSync) configure(ctx context.Context) {
-	if !s.adopter().admits(ctx) {
+	if !s.adopter().admits(ctx) || !s.sharer().admits(ctx) {
 		return
 	}
 	if refused := s.spec.Refused; refused != nil {
@@ -164,6 +177,9 @@ func (s *serviceSync) deleteResources(ctx context.Context) (done bool) {
 	if !s.adopter().letsGo(ctx) {
 		return false
 	}
+	if s.sharer().joined().Shared() {
+		return s.sharer().leave(ctx)
+	}
 	if spec.Retains(s.service.stored, s.cfg.Options.Options) {
 		return s.accelerator().retain(ctx) && (!s.loadBalancer().mayExist() || s.loadBalancer().retain(ctx))
 	}
@@ -184,6 +200,7 @@ func (s *serviceSync) tearDown(ctx context.Context) {
 
 // release lets go of the Service, and changes nothing in AWS.
 func (s *serviceSync) release(ctx context.Context) {
+	s.state.frame = nil // What it shares stays the other members'.
 	err := errors.Join(s.cfg.Targets.Forget(ctx, s.name), s.loadBalancer().forget(ctx), s.accelerator().forget(ctx))
 	if s.fail(ctx, keys.TargetsSynced, err); err == nil {
 		letGo(s.service.Service)

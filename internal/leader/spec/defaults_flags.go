@@ -18,7 +18,8 @@ import (
 
 var (
 	// perService are the annotations whose value no two Services can share.
-	perService = awsKeys("name", "eip-allocations", "private-ipv4-addresses", "ipv6-addresses", "source-nat-ipv6-prefixes")
+	perService = append(awsKeys("name", "eip-allocations", "private-ipv4-addresses", "ipv6-addresses", "source-nat-ipv6-prefixes"),
+		keys.SharedLoadBalancer, keys.SharedWith, keys.HandOverPorts)
 
 	// remark finds the lines of a pasted file that hold no setting.
 	remark = regexp.MustCompile(`(?m)^[\s\pC]*(#.*|---\s*)$`)

@@ -8,6 +8,7 @@ import (
 	v1 "k8s.io/api/core/v1"
 
 	"github.com/dualstack-agent/node-agent/internal/keys"
+	"github.com/dualstack-agent/node-agent/internal/leader/nlb"
 	"github.com/dualstack-agent/node-agent/internal/report"
 	"github.com/dualstack-agent/node-agent/pkg/lbsync"
 )
@@ -29,7 +30,15 @@ func Parse(service *v1.Service, options Options) Spec {
 	if p.claim.Provisions && options.Adopted != nil {
 		p.startFrom(options.Adopted(p.name()))
 	}
-	p.readWithDefaults()
+	if options.Frame != nil && options.Frame.Owner != p.claim.Shares {
+		p.options.Frame = nil
+	}
+	if p.claim.Shares.Shared() {
+		p.join()
+	}
+	if p.readWithDefaults(); p.options.Frame != nil {
+		p.leaveToOthers()
+	}
 	p.checkKeys()
 	p.checkTargetKeys()
 	p.checkFields()
@@ -52,7 +61,7 @@ func Parse(service *v1.Service, options Options) Spec {
 		}
 	}
 	if s.Provisions {
-		s.NLB = &p.lb
+		s.NLB, s.othersTLS = &p.lb, p.options.Frame != nil && p.options.Frame.OthersTLS
 		for _, w := range append(p.lb.Warnings(), p.lb.UnansweredChecks()...) {
 			s.Warnings = append(s.Warnings, report.Warn(w.Reason, "Service %s: %s", p.name(), w.Message))
 		}
@@ -62,6 +71,14 @@ func Parse(service *v1.Service, options Options) Spec {
 		s.Accelerator = &p.ga
 	}
 	return s
+}
+
+// Provisions returns [Claim.Provisions] at less cost.
+func Provisions(service *v1.Service, options Options) bool {
+	owned, _ := ownsStatus(service, options)
+	p := newParser(service, options, owned)
+	p.read(func(row Annotation) bool { return row.Key == keys.Managed })
+	return p.claim.Provisions && !p.claim.Released
 }
 
 func hasOurKeys(service *v1.Service) bool {
@@ -79,6 +96,9 @@ func (p *parser) refusal() *Refusal {
 		return &Refusal{report.Refusal{Reason: reason, Message: "Service " + p.name() + ": " + p.blameDefaults(message)}, condition}
 	}
 	if len(p.problems) == 0 {
+		if p.conflict != "" {
+			return refuse(keys.LoadBalancerReady, nlb.SettingConflict, p.conflict)
+		}
 		if p.claim.Provisions {
 			if r, refused := errors.AsType[*report.Refusal](p.lb.Check()); refused {
 				return refuse(keys.LoadBalancerReady, r.Reason, r.Message)

@@ -38,6 +38,11 @@ type parser struct {
 	lb         nlb.Spec
 	ga         accelerator.Spec
 
+	// These are for a shared NLB. conflict says what the Service contradicts there.
+	invites  []string
+	heirs    map[int32]string
+	conflict string
+
 	defaults []Default
 	problems []problem
 	warnings []report.Warning
@@ -77,6 +82,9 @@ func newParser(service *v1.Service, options Options, ownsStatus bool) *parser {
 		p.claim.Binds = false // Adoption takes those groups, and all else.
 	}
 	p.claim.OwnsStatus, p.claim.Provisions = ownsStatus, ownsStatus && !p.claim.Binds
+	if p.claim.Provisions {
+		p.claim.Shares = SharedOwner(service)
+	}
 	return p
 }
 
@@ -205,7 +213,13 @@ func (p *parser) readAccelerator(value string) error {
 func (p *parser) completeAccelerator() {
 	p.ga.Service, p.ga.UID = p.name(), string(p.service.UID)
 	p.ga.FiltersClients, p.ga.Tags = p.lb.Restricted(), p.lb.Tags
-	for _, port := range p.ports {
+	if p.addAcceleratorPorts(p.ports); p.options.Frame != nil {
+		p.shareAccelerator()
+	}
+}
+
+func (p *parser) addAcceleratorPorts(ports []v1.ServicePort) {
+	for _, port := range ports {
 		p.ga.Ports = append(p.ga.Ports, accelerator.Port{Protocol: accelerator.Protocol(port.Protocol), Number: port.Port})
 	}
 }

@@ -33,6 +33,8 @@ type Options struct {
 	DefaultTags, DefaultAnnotations map[string]string
 	// Adopted, if set, returns how the NLB of a Service, "namespace/name", was when it was adopted.
 	Adopted func(service string) nlb.Adoption
+	// Frame is the Service's shared NLB. Without it, the Service is read as that NLB's first.
+	Frame *Frame
 }
 
 // Spec is what a Service asks of the agent.
@@ -65,7 +67,12 @@ type Spec struct {
 	// NLB is set if Claim.Provisions is, and Accelerator if Claim.Accelerates is.
 	NLB         *nlb.Spec
 	Accelerator *accelerator.Spec
+
+	othersTLS bool
 }
+
+// Malformed reports whether an annotation cannot be read, whatever the Service's NLB is like.
+func (s Spec) Malformed() bool { return s.Refused != nil && s.Refused.Reason == ReasonInvalid }
 
 // Traits returns those of the NLB that the Service asks for, or nil if that is not the agent's.
 func (s Spec) Traits() *accelerator.Traits {
@@ -74,7 +81,7 @@ func (s Spec) Traits() *accelerator.Traits {
 	}
 	return &accelerator.Traits{
 		Internal: s.NLB.Scheme == nlb.Internal, DualStack: s.NLB.AddressType == nlb.DualStack,
-		TLS: s.NLB.TerminatesTLS(), IPv6Targets: s.NLB.TranslatesIPv4(), NoSecurityGroups: s.NLB.Adoption.NoSecurityGroups,
+		TLS: s.NLB.TerminatesTLS() || s.othersTLS, IPv6Targets: s.NLB.TranslatesIPv4(), NoSecurityGroups: s.NLB.Adoption.NoSecurityGroups,
 	}
 }
 
@@ -92,6 +99,8 @@ type Claim struct {
 	OwnsStatus bool
 	// Provisions is OwnsStatus without Binds.
 	Provisions bool
+	// Shares owns the shared NLB that such a Service names, if any.
+	Shares nlb.Owner
 	// Accelerates is true if the accelerator annotation is there and not false.
 	Accelerates bool
 }
