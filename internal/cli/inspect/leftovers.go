@@ -21,7 +21,7 @@ type Leftover struct {
 // Leftovers groups by Service those of resources, as [Cluster.Resources] returns them, whose Service is gone.
 func (c *Cluster) Leftovers(resources []Resource) (all []Leftover) {
 	for _, r := range resources {
-		if r.Service == "" || c.Service(r.Service) != nil {
+		if r.Service == "" || c.Service(r.Service) != nil || len(c.members(r.Service)) > 0 {
 			continue
 		}
 		if len(all) == 0 || all[len(all)-1].Service != r.Service {
@@ -58,13 +58,17 @@ func (l Leftover) print(page *terminal.Page) {
 		state = "Retained"
 	}
 	page.Gap()
-	page.Line("%s, of Service %s:", state, l.Service)
+	whose, how := "Service "+l.Service, "Create the Service again"
+	if owner := nlb.ServiceOwner(l.Service); owner.Shared() {
+		whose, how = owner.String(), "Create a Service that names it"
+	}
+	page.Line("%s, of %s:", state, whose)
 	for _, r := range l.Resources {
 		if r.Hostname != "" {
 			page.Line("  %s %s", r.Kind, r.Hostname)
 		}
 	}
-	page.Line("  Create the Service again to take this up, or delete it with:")
+	page.Line("  %s to take this up, or delete it with:", how)
 	for _, command := range l.Commands {
 		page.Line("    %s", command)
 	}

@@ -47,7 +47,9 @@ func checkAccelerator(s spec.Spec) error {
 // describe says how a Service was understood.
 func describe(s spec.Spec) string {
 	var requests []string
-	if s.NLB != nil {
+	if s.Shares.Shared() {
+		requests = append(requests, "its ports on "+s.Shares.String())
+	} else if s.NLB != nil {
 		requests = append(requests, fmt.Sprintf("an %s %s NLB", s.NLB.Scheme, s.NLB.AddressType))
 	}
 	if s.Auto {

@@ -17,6 +17,7 @@ import (
 	"github.com/dualstack-agent/node-agent/internal/leader/hook"
 	"github.com/dualstack-agent/node-agent/internal/leader/nlb"
 	"github.com/dualstack-agent/node-agent/pkg/lbsync"
+	"github.com/dualstack-agent/node-agent/internal/leader/spec"
 )
 
 // Status is what `node-agent status` prints.
@@ -62,6 +63,7 @@ type ServiceStatus struct {
 	// is not in the Service's status, LoadBalancer is the end of its ARN instead.
 	LoadBalancer string             `json:"loadBalancer,omitempty"`
 	Accelerator  string             `json:"accelerator,omitempty"`
+	Shared       *SharedStatus      `json:"shared,omitempty"`
 	Conditions   []metav1.Condition `json:"conditions,omitempty"`
 	Groups       []GroupStatus      `json:"groups,omitempty"`
 }
@@ -151,7 +153,7 @@ func (s *Status) problem(object, format string, args ...any) {
 }
 
 func (s *Status) addService(service *v1.Service, preview controller.ServicePreview, health map[string]groupHealth, resources []Resource) {
-	status := ServiceStatus{Name: Name(service), Accelerator: service.Annotations[keys.AcceleratorDNSName]}
+	status := ServiceStatus{Name: Name(service), Accelerator: service.Annotations[keys.AcceleratorDNSName], Shared: sharedStatus(service)}
 	object := "Service " + status.Name
 	for _, ingress := range service.Status.LoadBalancer.Ingress {
 		if ingress.Hostname != status.Accelerator {
@@ -159,9 +161,11 @@ func (s *Status) addService(service *v1.Service, preview controller.ServicePrevi
 		}
 	}
 	for _, r := range resources {
-		if r.Service == status.Name && r.Kind == nlb.LoadBalancer {
+		// A Service that its shared NLB does not serve has no hostname.
+		own := r.Service == status.Name || r.Service == spec.SharedOwner(service).Name && len(service.Status.LoadBalancer.Ingress) > 0
+		if own && r.Kind == nlb.LoadBalancer {
 			status.LoadBalancer = r.Hostname
-		} else if r.Service == status.Name && r.Kind == KindAccelerator {
+		} else if own && r.Kind == KindAccelerator {
 			status.Accelerator = r.Hostname
 		}
 	}

@@ -53,6 +53,7 @@ func (s Status) Print(page *terminal.Page) {
 	page.Table([]string{"NODE", "INSTANCE", "NODE IPS", "MODE", "SOURCE/DEST CHECK", "MEMBER"}, nodes)
 	s.printPodRanges(page)
 	page.Table([]string{"SERVICE", "LOAD BALANCER", "ACCELERATOR"}, services)
+	s.printShared(page)
 	page.Table([]string{"SERVICE", "TARGET GROUP", "PORT", "HEALTHY", "UNHEALTHY", "MISSING", "OTHER"}, groups)
 	for _, left := range s.Leftovers {
 		left.print(page)

@@ -36,6 +36,8 @@ func handBack(s *v1.Service, record nlb.Record, bindings []lbsync.Binding) *Hand
 	}
 	h := &HandBack{Service: inspect.Name(s), To: adoption.Peer}
 	switch class := s.Spec.LoadBalancerClass; {
+	case record.Membership.Of != "":
+		h.Obstacle = "the NLB is now shared, and that controller would delete the other Services' listeners"
 	case class != nil && !peer.Serves(h.To, s):
 		h.Obstacle = "it ignores a Service of the class " + *class
 	case h.To == keys.CCM:

@@ -87,6 +87,10 @@ func outstanding(s *v1.Service, asked spec.Spec, explained bool) []diagnosis.Fin
 	if asked.Binds || asked.Provisions {
 		last = keys.TargetsHealthy
 	}
+	// Nor has one that has handed all its ports over.
+	if c := meta.FindStatusCondition(s.Status.Conditions, keys.LoadBalancerReady); c != nil && c.Reason == string(nlb.HandedOver) {
+		last = keys.LoadBalancerReady
+	}
 	const askDoctor = "if this lasts, `node-agent doctor` looks for the cause"
 	switch {
 	case s.DeletionTimestamp != nil:

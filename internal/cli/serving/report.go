@@ -81,12 +81,6 @@ func (in Inspector) Report(ctx context.Context, s *v1.Service) (Report, error) {
 		Service: inspect.Name(s), Hostname: hostnameOf(s), Accelerator: s.Annotations[keys.AcceleratorDNSName],
 		Conditions: ourConditions(s), ports: s.Spec.Ports,
 	}
-	for _, warning := range asked.Warnings {
-		r.Notes = append(r.Notes, inspect.WithoutServiceName(r.Service, warning.Message))
-	}
-	if asked.NLB != nil {
-		r.Notes = append(r.Notes, asked.NLB.Notes()...)
-	}
 
 	var err error
 	if r.Pods, err = countPods(ctx, in.Kube, s); err != nil {
@@ -101,6 +95,13 @@ func (in Inspector) Report(ctx context.Context, s *v1.Service) (Report, error) {
 		r.missing("the path in AWS, so this goes by the Service's conditions", err)
 	} else if in.SettingsErr != nil {
 		r.missing("the installed agent's flags, so only this command's count", in.SettingsErr)
+	}
+	notes := asked.Notes()
+	if asked.Adopts || asked.Shares.Shared() { // What such a Service means depends on its NLB.
+		notes = live[r.Service].Notes
+	}
+	for _, note := range notes {
+		r.Notes = append(r.Notes, inspect.WithoutServiceName(r.Service, note))
 	}
 	r.Routes = append([]diagnosis.Route{}, live[r.Service].Routes...)
 	r.Findings = Findings(s, live[r.Service])

@@ -126,6 +126,8 @@ type Diagnosis struct {
 	Routes []Route `json:"routes"`
 	// Findings has the worst first.
 	Findings []Finding `json:"findings"`
+	// Notes are the caller's to fill in: what is sound, and still surprises people.
+	Notes []string `json:"-"`
 	// Questions are the details that it asked for and the Path lacked.
 	Questions []Question `json:"-"`
 }

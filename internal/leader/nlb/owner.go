@@ -23,10 +23,13 @@ func SharedOwner(namespace, name string) Owner { return Owner{namespace + keys.S
 // Shared reports whether o is a shared name.
 func (o Owner) Shared() bool { return strings.Contains(o.Name, keys.SharedInfix) }
 
+// SharedName returns a shared name as Services write it: "namespace/NAME".
+func (o Owner) SharedName() string { return strings.Replace(o.Name, keys.SharedInfix, "/", 1) }
+
 // String names o's load balancer in a sentence.
 func (o Owner) String() string {
 	if o.Shared() {
-		return "the shared NLB " + strings.Replace(o.Name, keys.SharedInfix, "/", 1)
+		return "the shared NLB " + o.SharedName()
 	}
 	return "an NLB of its own"
 }

@@ -257,8 +257,8 @@ func (c *Controller) Diagnose(ctx context.Context, service *v1.Service) diagnosi
 	c.cfg.Targets.Preview(ctx, name) // reads the groups' health
 	s := c.newSync(name, service, &serviceState{})
 	path := c.pathOf(name, healthInput{service: service, nlb: s.spec.NLB})
-	// Only a sync reads the accelerator. It comes after the path is taken, since it binds the groups that are asked for.
-	if s.spec.Accelerates {
+	// Only a sync reads the accelerator or a shared NLB. It comes after the path is taken, since it binds the groups that are asked for.
+	if s.spec.Accelerates || s.spec.Shares.Shared() {
 		s.run(klog.NewContext(ctx, logr.Discard()), everything)
 		path.AcceleratorUnhealthy = s.acceleratorUnhealthy
 	}
@@ -267,7 +267,9 @@ func (c *Controller) Diagnose(ctx context.Context, service *v1.Service) diagnosi
 		path.JustChanged = time.Since(healthy.LastTransitionTime.Time) < settle.Window
 	}
 	path.Thorough = true
-	return c.paths.Diagnose(ctx, &path, time.Time{})
+	verdict := c.paths.Diagnose(ctx, &path, time.Time{})
+	verdict.Notes = s.spec.Notes()
+	return verdict
 }
 
 // lazy makes a manager at its first use, since that needs the cluster's identity.

@@ -74,6 +74,17 @@ type Spec struct {
 // Malformed reports whether an annotation cannot be read, whatever the Service's NLB is like.
 func (s Spec) Malformed() bool { return s.Refused != nil && s.Refused.Reason == ReasonInvalid }
 
+// Notes returns the Warnings' messages, and what else is worth knowing of the NLB.
+func (s Spec) Notes() (notes []string) {
+	for _, warning := range s.Warnings {
+		notes = append(notes, warning.Message)
+	}
+	if s.NLB != nil {
+		notes = append(notes, s.NLB.Notes()...)
+	}
+	return notes
+}
+
 // Traits returns those of the NLB that the Service asks for, or nil if that is not the agent's.
 func (s Spec) Traits() *accelerator.Traits {
 	if s.NLB == nil {
