@@ -318,9 +318,9 @@ func (s *Syncer) PodPorts() map[types.NamespacedName][]int32 {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	ports := map[types.NamespacedName][]int32{}
-	for name, claimed := range s.bindings.claims.stored {
-		if svc := s.bindings.services[name]; svc != nil && slices.ContainsFunc(svc.groups, func(g *group) bool { return g.OpensPorts }) {
-			ports[name] = sets.List(claimed.ports)
+	for name, svc := range s.bindings.services {
+		if slices.ContainsFunc(svc.groups, func(g *group) bool { return g.OpensPorts }) {
+			ports[name] = sets.List(s.bindings.claims.of(name).ports)
 		}
 	}
 	return ports

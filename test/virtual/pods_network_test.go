@@ -101,6 +101,20 @@ func TestRulesFollowThePodsInterfaces(t *testing.T) {
 	}
 }
 
+func TestAReleasedNLBKeepsTheRulesForItsPods(t *testing.T) {
+	t.Parallel()
+	withPods(t, func(s podSite) {
+		s.pod("a1", virtual.At(addInterface(s.Cluster, "a", awssim.ENI{SecurityGroups: []string{s.addSecurityGroup("pods", nil)}})))
+		s.add("other", nil)
+		s.provision(nil, ipv4Only, selectWeb, toPods, targetPort("http"))
+		flow := s.flow(awssim.IPv4, 80)
+		s.Annotate("web", keys.Managed, "false")
+		s.servedFor(15*time.Minute, flow)
+		s.Start()
+		s.servedFor(15*time.Minute, flow)
+	})
+}
+
 func TestAPodOnTheHostsNetwork(t *testing.T) {
 	t.Parallel()
 	withPods(t, func(s podSite) {

@@ -26,6 +26,8 @@ func madeForPods(name string) bool {
 	return strings.HasPrefix(name, lbcNamePrefix) || isDerived(name) && strings.HasSuffix(name[:max(len(name)-hashLength, 0)], podsInName+"-")
 }
 
+func (g *targetGroup) holdsPods() bool { return g.target == lbsync.PodIPs }
+
 func (s Spec) podTargets() bool { return s.TargetType == lbsync.PodIPs }
 
 // groupPort is the port of a new group. It is only a default, since every target is registered with its own.

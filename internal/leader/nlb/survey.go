@@ -54,7 +54,7 @@ func (s *surveyor) read(ctx context.Context) (*survey, error) {
 		s.show(next.Began, balancers, groups, next.Groups)
 	}
 
-	reached := map[string][]securitygroup.Permission{} // by the ARN of a load balancer
+	reached, hasPods := map[string][]securitygroup.Permission{}, map[string]bool{} // by the ARN of a load balancer
 	for _, in := range groups {
 		g := targetGroupFrom(in)
 		if next.groups[g.name] = g; aws.ToString(in.VpcId) == s.cluster.VPC {
@@ -62,6 +62,7 @@ func (s *surveyor) read(ctx context.Context) (*survey, error) {
 		}
 		for _, arn := range in.LoadBalancerArns {
 			reached[arn] = append(reached[arn], nodesg.PortsReached(in)...)
+			hasPods[arn] = hasPods[arn] || g.holdsPods()
 		}
 	}
 	for _, in := range balancers {
@@ -69,7 +70,7 @@ func (s *surveyor) read(ctx context.Context) (*survey, error) {
 		if next.balancers[lb.name] = lb; in.Type == elbtypes.LoadBalancerTypeEnumNetwork && aws.ToString(in.VpcId) == s.cluster.VPC {
 			next.inVPC.Insert(lb.arn)
 		}
-		next.LoadBalancers = append(next.LoadBalancers, nodesg.LoadBalancer{ARN: lb.arn, SecurityGroups: lb.securityGroups, Reaches: reached[lb.arn]})
+		next.LoadBalancers = append(next.LoadBalancers, nodesg.LoadBalancer{ARN: lb.arn, SecurityGroups: lb.securityGroups, Reaches: reached[lb.arn], HasPods: hasPods[lb.arn]})
 	}
 	if err := s.tags.learn(ctx, next.inVPC); err != nil {
 		return nil, err

@@ -40,6 +40,8 @@ type LoadBalancer struct {
 	SecurityGroups []string
 	// Reaches holds the ports that it reaches on its targets. See [PortsReached].
 	Reaches []securitygroup.Permission
+	// HasPods is true if it sends to pods, whose ports and interfaces no survey shows.
+	HasPods bool
 }
 
 // Config is what a [Manager] works with.
@@ -62,7 +64,7 @@ type Manager struct {
 	turn *semaphore.Weighted
 	// wanted holds the ports that each owner last asked for. No survey shows them until the owner has listeners.
 	wanted      map[string][]securitygroup.Permission
-	podPorts    []securitygroup.Permission
+	followed    Nodes // as last given to [Manager.FollowNodes]
 	emptyGroups unusedSince[string]
 	unusedPorts unusedSince[securitygroup.Permission]
 
@@ -114,7 +116,7 @@ func (m *Manager) FollowNodes(ctx context.Context, run *reconcile.Run, nodes Nod
 	m.inTurn(ctx, run, func() bool {
 		view := m.View()
 		ports := view.openPorts()
-		if m.podPorts = nodes.PodPorts; view.Shared != nil {
+		if m.followed = nodes; view.Shared != nil {
 			ports = Fold(append(ports, nodes.PodPorts...))
 		}
 		return len(ports) > 0 && m.open(ctx, run, ports, nodes)
@@ -129,7 +131,7 @@ func (m *Manager) open(ctx context.Context, run *reconcile.Run, ports []security
 	if slices.ContainsFunc(groups, func(id string) bool { return view.Groups[id] == nil }) {
 		run.RetryWithin(settle.Window) // it may be too new to be listed
 	}
-	if nodes.Complete && len(groups) > 0 {
+	if nodes.Complete && len(groups) > 0 && view.knowsPods(nodes) {
 		empty := m.emptyGroups.overdue(view.groupsWithRules().Delete(groups...), time.Now())
 		kind.unwanted = func(group string, _ securitygroup.Rule) bool { return empty.Has(group) }
 	}
@@ -162,7 +164,10 @@ func (m *Manager) CloseUnused(ctx context.Context, run *reconcile.Run, stillWant
 	m.inTurn(ctx, run, func() bool {
 		maps.DeleteFunc(m.wanted, func(owner string, _ []securitygroup.Permission) bool { return !stillWants(owner) })
 		view := m.View()
-		overdue := m.unusedPorts.overdue(view.unused(slices.Concat(append(slices.Collect(maps.Values(m.wanted)), m.podPorts)...)), view.began)
+		overdue := m.unusedPorts.overdue(view.unused(slices.Concat(append(slices.Collect(maps.Values(m.wanted)), m.followed.PodPorts)...)), view.began)
+		if !view.knowsPods(m.followed) {
+			maps.DeleteFunc(overdue, func(p securitygroup.Permission, _ sets.Empty) bool { return p.From == p.To })
+		}
 		return run.Apply(ctx, &rulesKind{manager: m, unwanted: func(_ string, r securitygroup.Rule) bool { return overdue.Has(r.Permission) }})
 	})
 }

@@ -22,6 +22,8 @@ type Nodes struct {
 	Complete bool
 	// PodPorts are those on which the cluster's load balancers have pods. They follow the pods, and no Service's sync.
 	PodPorts []securitygroup.Permission
+	// PodBalancers are the ARNs of those load balancers.
+	PodBalancers []string
 }
 
 // Summary sums up all that load balancers depend on in n: the zones, and the sets
@@ -85,6 +87,12 @@ func (v View) Knows(nodes Nodes) bool {
 	return !slices.ContainsFunc(nodes.Instances, func(n lbsync.Instance) bool {
 		return slices.ContainsFunc(slices.Concat(n.SecurityGroups...), func(id string) bool { return v.Groups[id] == nil })
 	})
+}
+
+// knowsPods reports whether nodes has the pods of every load balancer with the shared group. It lacks
+// those of one that was released, which may then need any rule for a single port, on any interface.
+func (v View) knowsPods(nodes Nodes) bool {
+	return !slices.ContainsFunc(v.carriers, func(lb LoadBalancer) bool { return lb.HasPods && !slices.Contains(nodes.PodBalancers, lb.ARN) })
 }
 
 // fromShared returns the rules of g that admit the shared group, whoever made them.

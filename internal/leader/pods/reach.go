@@ -52,6 +52,10 @@ func (c *Controller) Reach(nodes nodesg.Nodes) nodesg.Nodes {
 		nodes.Instances = append(nodes.Instances, interfaces[key])
 	}
 	for name, ports := range podPorts {
+		bound, _ := c.cfg.Targets.Bound(name)
+		for _, b := range bound.Bindings {
+			nodes.PodBalancers = append(nodes.PodBalancers, b.Group.LoadBalancer)
+		}
 		obj, _, _ := c.cfg.Services.GetStore().GetByKey(name.String())
 		object, _ := obj.(*v1.Service)
 		for _, port := range ports {
