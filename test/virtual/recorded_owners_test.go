@@ -221,3 +221,21 @@ func TestNodesChangeBeforeTheAdoption(t *testing.T) {
 		})
 	}
 }
+
+// Each finds the other's rule on its new node port, which EC2 will not take twice and which is about to go.
+func TestAdoptedServicesSwapNodePorts(t *testing.T) {
+	t.Parallel()
+	names := []string{"ccm-plain", "ccm-internal"}
+	onRecorded(t, brisk(), names, func(r replay) {
+		r.adopt()
+		r.Stop()
+		first, second := r.Service(names[0]).Spec.Ports[0].NodePort, r.Service(names[1]).Spec.Ports[0].NodePort
+		r.UpdateService(names[0], onPort(second))
+		r.UpdateService(names[1], onPort(first))
+		r.Start()
+		r.Sleep(15 * time.Second)
+		for _, name := range names {
+			r.equal("what a client of "+name+" gets", r.AWS.Reach(r.peers.Flows(r.Service(name))[0]), nil)
+		}
+	})
+}

@@ -209,6 +209,8 @@ func TestRecordedAdoptionKilledAtEachWrite(t *testing.T) {
 							wrote()
 						}
 					})
+					// Each leader begins without knowing the nodes' security groups.
+					r.AWS.Inject(awssim.Fault{Action: "DescribeInstances", Delay: 2 * time.Second})
 					flows := r.peers.Flows(r.Service(name))
 					r.FailKube(func(a k8stesting.Action) error {
 						if a.Matches("delete", peers.Bindings.Resource) {

@@ -61,7 +61,7 @@ func (i Inherited) byAddress(g *securitygroup.Group, needs Needs, onNodes bool) 
 	kept := slices.DeleteFunc(slices.Clone(g.Rules), unwanted)
 	need := func(description string, list ...securitygroup.Permission) {
 		for _, w := range list {
-			for _, part := range missing(kept, w) {
+			for _, part := range i.missing(kept, w) {
 				r := securitygroup.Rule{Permission: part, Description: description}
 				add, kept = append(add, r), append(kept, r)
 			}
@@ -100,9 +100,13 @@ func withoutLBCs(rules []securitygroup.Rule) []securitygroup.Rule {
 	return slices.DeleteFunc(slices.Clone(rules), func(r securitygroup.Rule) bool { return r.Description == lbcRule })
 }
 
-// missing returns what must be added to rules, so that need is admitted whatever the LBC does.
-func missing(rules []securitygroup.Rule, need securitygroup.Permission) []securitygroup.Permission {
+// missing returns what must be added to rules, so that need is admitted whatever the LBC does,
+// and whatever becomes of other load balancers. Their rules may be for a node port that has just changed hands.
+func (i Inherited) missing(rules []securitygroup.Rule, need securitygroup.Permission) []securitygroup.Permission {
 	lasting, parts := withoutLBCs(rules), []securitygroup.Permission{need}
+	lasting = slices.DeleteFunc(lasting, func(r securitygroup.Rule) bool {
+		return !i.owns(r) && (strings.HasPrefix(r.Description, clientRule) || strings.HasPrefix(r.Description, checkRule))
+	})
 	if need.CIDR.IsValid() && !need.CIDR.IsSingleIP() {
 		lower, upper := need, need
 		lower.CIDR, upper.CIDR = halves(need.CIDR)

@@ -81,7 +81,7 @@ func (a adopter) letsGo(ctx context.Context) bool {
 		err = a.recall(ctx)
 	}
 	if err == nil {
-		err = a.finish(ctx)
+		err = a.finish(ctx, true)
 	}
 	a.fail(ctx, keys.LoadBalancerReady, err)
 	return err == nil
@@ -164,14 +164,17 @@ func (a adopter) examine(ctx context.Context) (_ nlb.Adoption, hostname string, 
 	return adoption, found.Hostname, err
 }
 
-// finish takes away what the peers keep for the Service. Call it once our own node rules are in place.
+// finish takes away what the peers keep for the Service. Call it once our own rules are on the nodes that are known.
 // A peer that has only let go of this Service keeps putting its finalizer back, so that one stays until the Service goes.
-func (a adopter) finish(ctx context.Context) error {
+func (a adopter) finish(ctx context.Context, everyNodeIsOpen bool) error {
 	adoption, uid := a.recorded(), string(a.service.UID)
 	if adoption.Peer == "" || a.cfg.Engine.DryRun {
 		return nil
 	}
 	if adoption.Peer == keys.LBC && adoption.Freed[keys.LBC] != uid {
+		if !everyNodeIsOpen {
+			return errors.New("the LBC's bindings, and its rules with them, stay until EC2 has told the security groups of every node")
+		}
 		if err := peer.RemoveBindings(ctx, a.cfg.Dynamic, a.name); err != nil {
 			return err
 		}

@@ -53,9 +53,10 @@ func (l loadBalancerSync) sync(ctx context.Context) {
 	if l.spec.Shares.Shared() {
 		wanted.Share = sharer{l}.share(wanted.Share)
 	}
-	result := manager.Sync(ctx, wanted, l.all.nodesFor(l.name), l.bindGroups)
+	nodes := l.all.nodesFor(l.name)
+	result := manager.Sync(ctx, wanted, nodes, l.bindGroups)
 	if result.Done() {
-		result.Errors = report.Split(adopter{l}.finish(ctx))
+		result.Errors = report.Split(adopter{l}.finish(ctx, nodes.Complete))
 	}
 	// DNS and clients follow the name at once, so it waits until every port is open. Once given, it stays.
 	if result.Hostname != "" && (result.Open || l.service.published() != "") {
