@@ -1,6 +1,7 @@
 package keys
 
 import (
+	"fmt"
 	"maps"
 	"regexp"
 	"slices"
@@ -81,11 +82,8 @@ var notInPeersName = regexp.MustCompile(`[^A-Za-z0-9]`)
 // IsPeersOwnGroup reports whether a peer made a security group for the clients of service.
 // The CCM's has no tag for the Service, so its name stands in for one.
 func (c Cluster) IsPeersOwnGroup(name string, tags map[string]string, service string) bool {
-	stem := "k8s-"
-	for part := range strings.SplitSeq(service, "/") {
-		part = notInPeersName.ReplaceAllString(part, "")
-		stem += part[:min(len(part), 8)] + "-"
-	}
+	namespace, short, _ := strings.Cut(service, "/")
+	stem := fmt.Sprintf("k8s-%.8s-%.8s-", notInPeersName.ReplaceAllString(namespace, ""), notInPeersName.ReplaceAllString(short, ""))
 	return c.PeerService(tags) == service || tags[KubernetesClusterTagPrefix+c.Name] == "owned" && strings.HasPrefix(name, stem) && len(name) == len(stem)+10
 }
 

@@ -16,8 +16,8 @@ import (
 	"github.com/dualstack-agent/node-agent/internal/leader/controller"
 	"github.com/dualstack-agent/node-agent/internal/leader/hook"
 	"github.com/dualstack-agent/node-agent/internal/leader/nlb"
-	"github.com/dualstack-agent/node-agent/pkg/lbsync"
 	"github.com/dualstack-agent/node-agent/internal/leader/spec"
+	"github.com/dualstack-agent/node-agent/pkg/lbsync"
 )
 
 // Status is what `node-agent status` prints.
