@@ -301,3 +301,20 @@ func TestPlanShowsPods(t *testing.T) {
 		s.equal("writes to Kubernetes", s.KubeWrites(), []string(nil))
 	})
 }
+
+func TestPodsAndNodesShareAnNLB(t *testing.T) {
+	t.Parallel()
+	withPods(t, func(s podSite) {
+		s.joined("nodes", 443, nil)
+		s.pod("a1", gated, listening(9090))
+		s.join("web", 80, nil, selectWeb, toPods, targetPort("http"))
+		s.answerAsPods()
+		s.awaitReadyPod(2*time.Minute, "a1")
+		s.Start()
+		s.servedFor(10*time.Minute, s.to(80))
+		s.reaches(s.to(443))
+		s.remove("web")
+		s.Sleep(10 * time.Minute)
+		s.equal("rules", s.nodeRules(s.VPC.NodeGroup), []string{"tcp 30000-32767"})
+	})
+}
