@@ -36,9 +36,9 @@ demo: need-kube-apiserver need-etcd ## Show the agent at work on a local cluster
 	go build -o bin/demo ./test/demo
 	bin/demo $(if $(filter-out 0,$(KEEP)),-keep)
 
-bench: need-kube-apiserver need-etcd need-helm ## Measure speed and cost; SIZES=, ROWS= select, CCM=<binary> adds the peer
+bench: need-kube-apiserver need-etcd need-helm ## Measure speed and cost; SIZES=, ROWS= select, CCM=, LBC= add the peers' binaries
 	go build -o bin/bench ./test/bench
-	bin/bench -sizes '$(SIZES)' -rows '$(ROWS)' -ccm '$(CCM)'
+	bin/bench -sizes '$(SIZES)' -rows '$(ROWS)' -ccm '$(CCM)' -lbc '$(LBC)'
 
 clean: ## Remove what was built, but not the tools in .tools
 	rm -rf bin dist

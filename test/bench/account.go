@@ -1,6 +1,7 @@
 package main
 
 import (
+	"slices"
 	"time"
 
 	"golang.org/x/time/rate"
@@ -70,14 +71,14 @@ func since(t time.Time, calls awssim.Calls) awssim.Calls {
 // answered is when the caller heard of a call: half the delay follows its effect.
 func answered(c awssim.Call) time.Time { return c.Time.Add(latency / 2) }
 
-// awaitWrites waits until action has succeeded for the instance since start in
+// awaitWrites waits until action has succeeded for a target since start in
 // so many groups, and returns the time that took.
-func awaitWrites(b *bed.Bed, start time.Time, action string, instance awssim.Instance, groups int) float64 {
+func awaitWrites(b *bed.Bed, start time.Time, action, target string, groups int) float64 {
 	var last awssim.Call
 	b.Eventually(action+" has reached every group", func() error {
 		seen := map[string]bool{}
 		for _, last = range since(start, b.AWS.Calls()).Action(action) {
-			if last.Code == "" && last.Mentions(instance.ID) {
+			if last.Code == "" && slices.ContainsFunc(last.Targets(), func(t awssim.Target) bool { return t.ID == target }) {
 				if seen[groupOf(last)] = true; len(seen) == groups {
 					break
 				}

@@ -41,7 +41,7 @@ func visit(b *bed.Bed, rounds, groups int) (joins, leaves []change) {
 			awaitFullBuckets(b)
 			start := time.Now()
 			cause()
-			seconds := awaitWrites(b, start, action, visitor.Instance, groups)
+			seconds := awaitWrites(b, start, action, visitor.ID, groups)
 			awaitFullBuckets(b) // what follows the last write counts too
 			calls := since(start, b.AWS.Calls())
 			return change{start, seconds, calls.Where(isNoHealthRead), calls.Action(healthRead), b.Requests().Since(start)}
@@ -140,7 +140,7 @@ func measureBurst(f *fleet) {
 	}
 	allIn := 0.0
 	for _, n := range joiners {
-		allIn = max(allIn, awaitWrites(f.Bed, start, "RegisterTargets", n.Instance, len(f.groups)))
+		allIn = max(allIn, awaitWrites(f.Bed, start, "RegisterTargets", n.ID, len(f.groups)))
 	}
 	writes := map[string]float64{}
 	for _, call := range since(start, f.AWS.Calls()).Action("RegisterTargets") {
@@ -178,7 +178,7 @@ func measureBacklog(f *fleet) {
 	leaver := f.takeMember()
 	start := time.Now()
 	f.DeleteNode(leaver.name)
-	took := awaitWrites(f.Bed, start, "DeregisterTargets", leaver.Instance, len(f.groups))
+	took := awaitWrites(f.Bed, start, "DeregisterTargets", leaver.ID, len(f.groups))
 
 	// Calls that were on their way cannot be overtaken. Others may use tokens that the departure cannot.
 	underWay := start.Add(latency)

@@ -59,7 +59,7 @@ func measureFailover(f *fleet) {
 				way.end(leader)
 				f.DeleteNode(leaver.name)
 			}))
-			working = append(working, awaitWrites(f.Bed, start, "DeregisterTargets", leaver.Instance, 1))
+			working = append(working, awaitWrites(f.Bed, start, "DeregisterTargets", leaver.ID, 1))
 			listed = append(listed, f.firstELBCall(start).Sub(start).Seconds())
 			if f.visitorGroups() <= targetWriteBurst {
 				awaitFullBuckets(f.Bed)

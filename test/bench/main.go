@@ -57,14 +57,16 @@ var rows = []row{
 }
 
 func main() {
-	sizeNames, rowNames := []string{small.name, medium.name, large.name, nlbs.name}, []string{}
+	sizeNames, rowNames := []string{small.name, medium.name, large.name, nlbs.name, contestSize}, []string{}
 	for _, r := range rows {
 		rowNames = append(rowNames, r.name)
 	}
 	rowNames = append(rowNames, routesRow)
+	rowNames = append(rowNames, contestRowNames()...)
 	flag.Func("sizes", "some of "+strings.Join(sizeNames, ","), narrow(&sizeNames))
-	flag.Func("rows", "some of "+strings.Join(rowNames, ",")+"; or none, for the peer alone", narrow(&rowNames))
+	flag.Func("rows", "some of "+strings.Join(rowNames, ",")+"; or none, for the CCM alone", narrow(&rowNames))
 	ccm := flag.String("ccm", "", "`path` of an AWS cloud controller manager to measure too")
+	lbc := flag.String("lbc", "", "`path` of an AWS Load Balancer Controller to measure too, at the size "+contestSize)
 	flag.Parse()
 
 	leave := bed.Enter()
@@ -87,6 +89,9 @@ func main() {
 	for _, s := range []size{small, medium, large, nlbs} {
 		measure(s)
 	}
+	if slices.Contains(sizeNames, contestSize) {
+		runContest(contenders(*lbc), rowNames, run, results)
+	}
 	if *ccm != "" && !slices.Equal(rowNames, []string{routesRow}) {
 		for _, setting := range peerSettings {
 			run(func(t bed.T) { measurePeer(t, *ccm, setting, results) })
@@ -100,6 +105,7 @@ func main() {
 	leave()
 
 	results.compareWithPeer()
+	results.compareWithLBC()
 	results.print(os.Stdout)
 	fmt.Printf("\nAWS was simulated, with %s added to each call. The run took %s.\n", latency, time.Since(start).Round(time.Second))
 	if failed.Load() {
