@@ -86,7 +86,7 @@ func ParseTerms(text string) (Terms, error) {
 	if len(terms) > 2 {
 		return nil, fmt.Errorf("it has %d terms, and a Node has one range of each family; give one or two", len(terms))
 	}
-	for i := len(terms) - 1; i >= 0; i-- {
+	for i := range slices.Backward(terms) {
 		if t, other := &terms[i], terms[len(terms)-1-i]; t.Family == "" {
 			if t.Family = v1.IPv6Protocol; other.Family == v1.IPv6Protocol {
 				t.Family = v1.IPv4Protocol
