@@ -68,6 +68,13 @@ func (s site) strangerTo(number int32) awssim.Flow {
 	return f
 }
 
+func (s site) otherStrangerTo(number int32) awssim.Flow {
+	s.T.Helper()
+	f := s.to(number)
+	f.Client = netip.MustParseAddr("203.0.113.5")
+	return f
+}
+
 // holders returns each listener as "443 default/web". The Service is that of its tags, and must be that of its group too.
 func (s site) holders() (all []string) {
 	s.T.Helper()

@@ -3,7 +3,9 @@ package virtual_test
 import (
 	"flag"
 	"fmt"
+	"regexp"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -23,6 +25,8 @@ type stage struct {
 	begin func(site)
 	// over reports whether the stage has made its last write.
 	over func(site) bool
+	// serves lists the ports on which no connection may fail meanwhile.
+	serves []int32
 }
 
 func life() []stage {
@@ -38,7 +42,7 @@ func life() []stage {
 				aws + "ip-address-type": "ipv4", aws + "additional-resource-tags": "old=1", aws + "cross-zone-load-balancing-enabled": "true",
 				aws + "target-group-attributes": "deregistration_delay.timeout_seconds=10",
 			}, from("198.51.100.0/24"))
-		}, settled(1)},
+		}, settled(1), nil},
 		{"change", func(s site) {
 			s.UpdateService("web", func(service *v1.Service) {
 				withAnnotations(annotations{
@@ -48,8 +52,8 @@ func life() []stage {
 				from("198.51.100.0/25", "2001:db8::/32")(service)
 				virtual.Local(service)
 			})
-		}, func(s site) bool { return settled(2)(s) && len(s.listener(80).Rules) == 1 }},
-		{"delete", func(s site) { s.DeleteService("web") }, func(s site) bool { return s.Service("web") == nil }},
+		}, func(s site) bool { return settled(2)(s) && len(s.listener(80).Rules) == 1 }, []int32{80}},
+		{"delete", func(s site) { s.DeleteService("web") }, func(s site) bool { return s.Service("web") == nil }, nil},
 	}
 }
 
@@ -73,28 +77,34 @@ func (s site) finish(st stage) {
 
 // atEachCall lives through the stages once for each n, with mishap at the nth
 // call of every stage, and checks that each ends as it does undisturbed.
-func atEachCall(t *testing.T, counts func(awssim.Call) bool, mishap func(s site, n int, hit *atomic.Bool) (unhook func())) {
+func atEachCall(t *testing.T, life []stage, counts func(awssim.Call) bool, mishap func(s site, n int, hit *atomic.Bool) (unhook func())) {
 	t.Helper()
 	var want [][]string
 	var calls []int
 	runOn(t, brisk(), func(s site) {
-		for _, st := range life() {
+		for _, st := range life {
 			s.AWS.ResetCalls()
 			st.begin(s)
 			s.finish(st)
-			want, calls = append(want, s.inventory()), append(calls, len(s.AWS.Calls().Where(counts)))
+			want, calls = append(want, s.inventoryOfAnyRun()), append(calls, len(s.AWS.Calls().Where(counts)))
 		}
 		s.nothingLeft()
 	})
-	t.Logf("calls to create, change and delete: %v", calls)
+	t.Logf("calls of each stage: %v", calls)
 	for n := (*stride + 1) / 2; n <= slices.Max(calls); n += *stride {
 		t.Run(fmt.Sprint(n), func(t *testing.T) {
 			runOn(t, brisk(), func(s site) {
-				for i, st := range life() {
-					stop := func() {}
-					if st.name == "change" {
-						stop = s.startStream(s.flow(awssim.IPv4, 80)).stop
+				defer func() {
+					if t.Failed() {
+						t.Logf("the writes:\n%s", s.AWS.Calls().Writes())
 					}
+				}()
+				for i, st := range life {
+					var flows []awssim.Flow
+					for _, number := range st.serves {
+						flows = append(flows, s.to(number))
+					}
+					stop := s.startStream(flows...).stop
 					var hit atomic.Bool
 					catchUp, unhook := s.AWS.Inject(awssim.Fault{Stale: 5 * time.Second}), mishap(s, n, &hit)
 					st.begin(s)
@@ -104,15 +114,20 @@ func atEachCall(t *testing.T, counts func(awssim.Call) bool, mishap func(s site,
 					catchUp()
 					stop()
 					s.finish(st)
-					s.equal("resources after the "+st.name, s.inventory(), want[i])
-					// Background calls make a run differ from the first by a few.
-					if !hit.Load() && n < calls[i]-5 {
+					s.equal("resources after the "+st.name, s.inventoryOfAnyRun(), want[i])
+					// Background calls make a run differ from the first by a few, and polling by more.
+					if !hit.Load() && n < calls[i]*2/3-2 {
 						s.T.Errorf("the %s made no call number %d", st.name, n)
 					}
 				}
 			})
 		})
 	}
+}
+
+// inventoryOfAnyRun leaves out the UIDs in tags, which depend on how often the leader has written to Kubernetes.
+func (s site) inventoryOfAnyRun() []string {
+	return strings.Split(regexp.MustCompile(`uid-\d+`).ReplaceAllString(strings.Join(s.inventory(), "\n"), "UID"), "\n")
 }
 
 func nth(n int, counts func(awssim.Call) bool, hit *atomic.Bool, then func(awssim.Call)) func(awssim.Call) {
@@ -127,15 +142,25 @@ func nth(n int, counts func(awssim.Call) bool, hit *atomic.Bool, then func(awssi
 
 func TestKillAfterEachCall(t *testing.T) {
 	t.Parallel()
+	killAfterEachCall(t, life())
+}
+
+func killAfterEachCall(t *testing.T, life []stage) {
+	t.Helper()
 	all := func(awssim.Call) bool { return true }
-	atEachCall(t, all, func(s site, n int, hit *atomic.Bool) func() {
+	atEachCall(t, life, all, func(s site, n int, hit *atomic.Bool) func() {
 		return s.AWS.After(nth(n, all, hit, func(awssim.Call) { s.Kill() }))
 	})
 }
 
 func TestEachWritesReplyLost(t *testing.T) {
 	t.Parallel()
-	atEachCall(t, awssim.Call.IsWrite, func(s site, n int, hit *atomic.Bool) func() {
+	loseEachWritesReply(t, life())
+}
+
+func loseEachWritesReply(t *testing.T, life []stage) {
+	t.Helper()
+	atEachCall(t, life, awssim.Call.IsWrite, func(s site, n int, hit *atomic.Bool) func() {
 		return s.AWS.Before(nth(n, awssim.Call.IsWrite, hit, func(c awssim.Call) {
 			s.AWS.Inject(awssim.Fault{Action: c.Action, LoseReply: true, Times: 3}) // as often as the SDK tries
 		}))

@@ -4,6 +4,7 @@ import (
 	"context"
 	"reflect"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/dualstack-agent/node-agent/internal/keys"
@@ -12,7 +13,7 @@ import (
 )
 
 // ownerCache is what the Manager keeps of an owner between runs. Losing it costs only time.
-// The members of a shared load balancer keep only their request and their test here, and use its cache for the rest.
+// The members of a shared load balancer keep only their request, their last create and their test here, and use its cache for the rest.
 type ownerCache struct {
 	history reconcile.History
 	// observed is the state as our own writes left it. Reads may not show those
@@ -24,6 +25,10 @@ type ownerCache struct {
 	listenerTags map[string]map[string]string
 	// drainedAt holds, by ARN, when each group that has lost its listener may be deleted.
 	drainedAt map[string]time.Time
+
+	// mu guards failedWrites, which holds the last for each port. Steps run in parallel.
+	mu           sync.Mutex
+	failedWrites map[int32]settle.Write
 
 	// The Manager's lock guards the rest, which [Manager.Sweep] reads.
 
@@ -41,7 +46,7 @@ func (m *Manager) cacheOf(owner Owner) *ownerCache {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.owners[owner] == nil {
-		m.owners[owner] = &ownerCache{drainedAt: map[string]time.Time{}}
+		m.owners[owner] = &ownerCache{drainedAt: map[string]time.Time{}, failedWrites: map[int32]settle.Write{}}
 	}
 	return m.owners[owner]
 }
@@ -91,7 +96,9 @@ func (m *Manager) observe(ctx context.Context, s *stack, anew bool) (err error) 
 		if s.account, err = m.surveyor.confirmTags(ctx, s.account, names, owners...); err != nil {
 			return err
 		}
-		c.keepListenerTags()
+		if c.keepListenerTags(); d.shared() { // There they change with the holder.
+			c.listenerTags = nil
+		}
 		c.observed = s.account.observedOf(d.identity, keys.Ours)
 		c.observed.mayLag = !settled
 	}
@@ -134,12 +141,21 @@ func (c *ownerCache) keepListenerTags() {
 }
 
 // mayBeHidden reports whether a recorded resource that was not observed may exist all the same.
-func (m *Manager) mayBeHidden(c *ownerCache, name string) bool {
+func (m *Manager) mayBeHidden(s *stack, name string) bool {
+	c := s.cache
 	deleted := slices.ContainsFunc([]Kind{LoadBalancer, TargetGroup, SecurityGroup}, func(k Kind) bool { return c.history.Deleted(k.named(name)) })
-	return name != "" && !deleted && !m.lastCreate(c).ShownBy(c.observed.readAt)
+	return name != "" && !deleted && !m.lastCreateOf(s, name).ShownBy(c.observed.readAt)
+}
+
+// lastCreateOf goes by a member's own creates for its groups, or a neighbour that keeps trying one would hold it up for ever.
+func (m *Manager) lastCreateOf(s *stack, name string) settle.Write {
+	if s.desired.shared() && s.lastCreate == s.cache.history.LastCreate && !slices.Contains(s.whole.resourceNames(), name) {
+		return m.lastCreate(m.cacheOf(s.desired.owner))
+	}
+	return m.lastCreate(s.cache)
 }
 
 // proofOf is the wait for a survey that can show what may be hidden.
-func (m *Manager) proofOf(c *ownerCache, name string) reconcile.Wait {
-	return reconcile.Wait{Until: "AWS shows whether " + name + " was made", Poll: max(m.lastCreate(c).Later(c.history.LastWrite).Left(), time.Second)}
+func (m *Manager) proofOf(s *stack, name string) reconcile.Wait {
+	return reconcile.Wait{Until: "AWS shows whether " + name + " was made", Poll: max(m.lastCreateOf(s, name).Later(s.cache.history.LastWrite).Left(), time.Second)}
 }

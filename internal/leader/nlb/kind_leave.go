@@ -33,6 +33,10 @@ func (m *Manager) leave(ctx context.Context, run *reconcile.Run, s *stack, retai
 	if own.LoadBalancer = ""; !m.noneHidden(run, s, own) {
 		return nil
 	}
+	if !last && len(s.neighbours) == 0 && s.mayBeOld() { // Nobody else would delete the load balancer.
+		run.Await(polled("AWS is sure to show whether another Service has a listener"))
+		return nil
+	}
 	if last {
 		if run.Apply(ctx, retainKind{s}); !run.Done() {
 			return nil

@@ -62,10 +62,10 @@ func (k listenerKind) Plan(plan *reconcile.Plan) {
 			if slices.Contains(next, l.group) {
 				wait = listenerMoved
 			}
-			plan.AddAfter(wait, k.deleteListener(l))
+			p.unlessInDoubt(l.port, func() { plan.AddAfter(wait, k.deleteListener(l)) })
 			plan.Dropping(k.listenerSetting(l.port))
 		} else if d.shared() {
-			p.planForMembers(l)
+			p.unlessInDoubt(l.port, func() { p.planForMembers(l) })
 		}
 	}
 }
@@ -75,15 +75,23 @@ func (s *stack) listenerSetting(port int32) drift.Setting {
 }
 
 func (p *listenerPlan) planPort(l listenerSpec) {
-	port, groups := l.port.Number, l.groupNames
-	want, wait := p.desired.listenerConfig(l, groups[0]), p.addressTypeWait(l)
-	have := p.observed.listener(port)
+	port := l.port.Number
 	if by, refusal := p.obstacle(port); refusal != nil {
 		p.plan.Add(reconcile.Blocked(reconcile.Create(onPort("listener", port), "blocked by "+by), refusal))
 		return
 	}
+	p.unlessInDoubt(port, func() { p.planListener(l) })
+}
+
+func (p *listenerPlan) planListener(l listenerSpec) {
+	port, groups := l.port.Number, l.groupNames
+	want, wait := p.desired.listenerConfig(l, groups[0]), p.addressTypeWait(l)
+	have := p.observed.listener(port)
 	if have != nil && have.incoming {
 		p.planTakeOver(l, have, want, wait)
+		return
+	}
+	if have != nil && p.leadsToAnother(have) && p.claimant(have) != have.holder { // Its IPv6 clients have moved to the heir already.
 		return
 	}
 	right := have != nil && have.listenerConfig == want && slices.Equal(have.groups(), groups)

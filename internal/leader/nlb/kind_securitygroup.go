@@ -51,13 +51,18 @@ func (k securityGroupKind) planRules(p *reconcile.Plan, g *securitygroup.Group, 
 		adopted := slices.Contains(d.Adoption.Rules, r.String()) || slices.Contains(k.whole.Adoption.Rules, r.String())
 		return !unwanted.Has(r.Permission) || !r.Ours() && !adopted || !mine(r)
 	})
+	add, revoke = k.withoutDoubts(p, add, revoke)
+	var ports []int32
+	for _, w := range add {
+		ports = append(ports, w.From)
+	}
 	for _, r := range revoke {
 		p.Dropping(r.Setting(editor.Label))
 	}
 	if len(add)+len(revoke) > 0 {
 		step := editor.EditRules(*g, securitygroup.Rules(add), revoke, d.tags())
 		step.Essential = d.shared() // A port must not serve under the rules of its last holder.
-		p.Add(step)
+		p.Add(k.changing(step, ports...))
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"slices"
 	"strconv"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -88,7 +89,11 @@ func (k listenerKind) readRules(ctx context.Context, l *listener) error {
 		hasIPv4 = hasIPv4 || g.family == lbsync.IPv4
 		hasIPv6 = hasIPv6 || g.family == lbsync.IPv6 && (!isDerived(g.name) || g.name == k.desired.targetGroupName(l.port, g.groupType))
 	}
-	if (!hasIPv4 || !hasIPv6) && !l.incoming {
+	// A move between two members that stopped half way can have left one to the other's group.
+	neighbours := slices.ContainsFunc(sortedValues(k.observed.others), func(g *targetGroup) bool {
+		return g.family == lbsync.IPv6 && mayBeFor(g.name, l.port) && g.balancer == k.observed.loadBalancer().arn
+	})
+	if (!hasIPv4 || !hasIPv6) && !l.incoming && !neighbours {
 		return nil
 	}
 	priorities := map[int32]bool{}

@@ -47,7 +47,7 @@ func (s *stack) forwardTo(group string) []elbtypes.Action {
 func (s *stack) createListener(port int32, c listenerConfig) reconcile.Step {
 	lb, tags := s.observed.loadBalancer(), s.desired.tags()
 	var made elbtypes.Listener
-	return reconcile.Step{
+	return s.changing(reconcile.Step{
 		Change: reconcile.Create(listenerName(c.protocol, port), c.String()), Parallel: true,
 		Do: func(ctx context.Context) error {
 			out, err := s.aws.ELB.CreateListener(ctx, &elb.CreateListenerInput{
@@ -65,11 +65,11 @@ func (s *stack) createListener(port int32, c listenerConfig) reconcile.Step {
 				priorities: map[int32]bool{}, certificates: map[string]bool{}, attributes: listenerDefaults(c.protocol),
 			}
 		},
-	}
+	}, port)
 }
 
 func (s *stack) modifyListener(l *listener, c listenerConfig) reconcile.Step {
-	return reconcile.Step{
+	return s.changing(reconcile.Step{
 		Change: reconcile.Update(listenerName(c.protocol, l.port), c.String()),
 		Do: reconcile.Call(s.aws.ELB.ModifyListener, &elb.ModifyListenerInput{
 			ListenerArn: &l.arn, Protocol: elbtypes.ProtocolEnum(c.protocol), DefaultActions: s.forwardTo(c.group),
@@ -80,7 +80,7 @@ func (s *stack) modifyListener(l *listener, c listenerConfig) reconcile.Step {
 				l.certificates = map[string]bool{}
 			}
 		},
-	}
+	}, l.port)
 }
 
 func (s *stack) deleteListener(l *listener) reconcile.Step {
@@ -98,7 +98,7 @@ func (s *stack) createRule(l *listener, group string) reconcile.Step {
 	}
 	ipv6Clients := elbtypes.RuleCondition{Field: new("source-ip"), SourceIpConfig: &elbtypes.SourceIpConditionConfig{IpAddressType: elbtypes.SourceIpAddressTypeEnumIpv6}}
 	var made elbtypes.Rule
-	return reconcile.Step{
+	return s.changing(reconcile.Step{
 		Change: reconcile.Create(onPort("rule", l.port), "IPv6 clients to "+group), Parallel: true,
 		Do: func(ctx context.Context) error {
 			out, err := s.aws.ELB.CreateRule(ctx, &elb.CreateRuleInput{
@@ -110,15 +110,15 @@ func (s *stack) createRule(l *listener, group string) reconcile.Step {
 			return err
 		},
 		Then: func() { l.rule = &listenerRule{arn: aws.ToString(made.RuleArn), group: group} },
-	}
+	}, l.port)
 }
 
 func (s *stack) modifyRule(l *listener, group string) reconcile.Step {
-	return reconcile.Step{
+	return s.changing(reconcile.Step{
 		Change: reconcile.Update(onPort("rule", l.port), "IPv6 clients to "+group),
 		Do:     reconcile.Call(s.aws.ELB.ModifyRule, &elb.ModifyRuleInput{RuleArn: &l.rule.arn, Actions: s.forwardTo(group)}),
 		Then:   func() { l.rule.group = group },
-	}
+	}, l.port)
 }
 
 func (s *stack) deleteRule(l *listener) reconcile.Step {

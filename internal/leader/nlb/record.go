@@ -31,7 +31,7 @@ type Record struct {
 
 	Adoption   Adoption   `json:"adoption,omitzero"`
 	Membership Membership `json:"membership,omitzero"`
-	// Kept and Guests are a shared load balancer's. Guests holds the namespaces that may join, each with the UID of the Service that last listed it.
+	// Kept and Guests are a shared load balancer's. Guests holds the namespaces that may join, each with the UID of the Service that last listed it, or [withdrawn].
 	Kept   map[string]string `json:"kept,omitempty"`
 	Guests map[string]string `json:"guests,omitempty"`
 	// Retain is true if the load balancer is to outlive its Service, and Retained once it has.

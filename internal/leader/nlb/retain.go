@@ -19,8 +19,8 @@ func (m *Manager) retain(ctx context.Context, run *reconcile.Run, s *stack) erro
 		return err
 	}
 	d, r := s.desired, m.record(s.desired.owner)
-	if s.observed.loadBalancer() == nil && m.mayBeHidden(s.cache, r.LoadBalancer) {
-		run.Await(m.proofOf(s.cache, r.LoadBalancer))
+	if s.observed.loadBalancer() == nil && m.mayBeHidden(s, r.LoadBalancer) {
+		run.Await(m.proofOf(s, r.LoadBalancer))
 		return nil
 	}
 	run.Apply(ctx, claimKind{s}, retainKind{s})

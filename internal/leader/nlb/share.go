@@ -45,6 +45,8 @@ type Membership struct {
 	// Of is the name of the load balancer's owner.
 	Of     string            `json:"of"`
 	Stated map[string]string `json:"stated,omitempty"`
+	// Restricted is true if the source ranges that were accepted keep some clients out.
+	Restricted bool `json:"restricted,omitempty"`
 	// Holds keeps the Service's ports for it even while their listeners are missing.
 	Holds []int32 `json:"holds,omitempty"`
 	// Waits holds, for each port that it found taken, the namespace of the holder.
@@ -58,9 +60,11 @@ type Frame struct {
 	Scheme                              Scheme
 	AddressType                         AddressType
 	PrivateLinkExempt, NoSecurityGroups bool
-	// Holders holds the Service of each listener, and OthersTLS whether another's terminates TLS.
+	// Holders and Protocols hold the Service and the protocol of each listener.
 	Holders   map[int32]string
-	OthersTLS bool
+	Protocols map[int32]Protocol
+	// OthersTLS is true if another's listener terminates TLS, and OthersRestricted if another has source ranges in force.
+	OthersTLS, OthersRestricted bool
 	// Kept is as [Share.Kept] was stored.
 	Kept map[string]string
 
@@ -69,6 +73,10 @@ type Frame struct {
 	Alone bool
 	// HasOwn is true if the Service may have a load balancer of its own. Call [Manager.Convert] then.
 	HasOwn bool
+	// Elsewhere is true if another shared load balancer uses the Service's groups.
+	Elsewhere bool
+	// Converting names a Service whose own load balancer has begun to become this one.
+	Converting string
 }
 
 func (s Spec) shared() bool { return s.Share.Owner != Owner{} }
@@ -89,7 +97,12 @@ func (m *Manager) Look(ctx context.Context, owner Owner, share Share) (Frame, er
 		return Frame{}, err
 	}
 	r, lb := m.record(share.Owner), s.observed.loadBalancer()
-	f := Frame{Kept: r.Kept, Holders: map[int32]string{}, Alone: s.alone(), HasOwn: own.LoadBalancer != ""}
+	f := Frame{Kept: r.Kept, Holders: map[int32]string{}, Protocols: map[int32]Protocol{}, Alone: s.alone(), HasOwn: own.LoadBalancer != "", Elsewhere: s.elsewhere().Shared()}
+	for name, theirs := range s.neighbours {
+		if f.OthersRestricted = f.OthersRestricted || theirs.Membership.Restricted; theirs.LoadBalancer != "" {
+			f.Converting = name
+		}
+	}
 	if mine := s.account.observedOf(m.identity(owner), keys.Ours).loadBalancer(); mine != nil && (lb == nil || lb.arn != mine.arn) {
 		f.HasOwn = true
 	}
@@ -97,8 +110,9 @@ func (m *Manager) Look(ctx context.Context, owner Owner, share Share) (Frame, er
 	if lb != nil {
 		f.Exists, f.Scheme, f.AddressType, f.PrivateLinkExempt, f.NoSecurityGroups = true, lb.scheme, lb.addressType, lb.privateLinkExempt, len(lb.securityGroups) == 0
 		for port, l := range lb.listeners {
-			f.Holders[port], f.OthersTLS = l.holder, f.OthersTLS || !l.ours && l.protocol == TLS
-			if r.LoadBalancer == "" && l.holder != "" { // The record is lost, and not knowing of a consent must cut nobody off.
+			f.Holders[port], f.Protocols[port], f.OthersTLS = l.holder, l.protocol, f.OthersTLS || !l.ours && l.protocol == TLS
+			// The record may be lost or restored, and not knowing of a consent must cut nobody off.
+			if _, known := guests[namespaceOf(l.holder)]; !known && l.holder != "" {
 				guests[namespaceOf(l.holder)] = ""
 			}
 		}
@@ -115,15 +129,22 @@ func (m *Manager) Look(ctx context.Context, owner Owner, share Share) (Frame, er
 	return f, nil
 }
 
+// withdrawn takes the place of a UID in [Record.Guests] once the consent has ended.
+const withdrawn = "withdrawn"
+
 // reviewGuests brings [Record.Guests] up to date. Only the Service that last listed a
 // namespace can take it off, so the consent of one that has been deleted stands.
 func (sh Share) reviewGuests(guests map[string]string) {
 	home := namespaceOf(sh.Owner.Name)
 	hosts := slices.DeleteFunc(slices.Sorted(maps.Keys(sh.Members)), func(name string) bool {
-		return namespaceOf(name) != home || sh.Members[name].Unreadable || len(sh.Members[name].Ports) == 0
+		return namespaceOf(name) != home || sh.Members[name].Unreadable
 	})
 	for _, name := range hosts {
-		maps.DeleteFunc(guests, func(_, giver string) bool { return giver == sh.Members[name].UID })
+		for namespace, giver := range guests {
+			if giver == sh.Members[name].UID {
+				guests[namespace] = withdrawn
+			}
+		}
 	}
 	for _, name := range hosts {
 		for _, namespace := range sh.Members[name].Invites {
@@ -134,8 +155,8 @@ func (sh Share) reviewGuests(guests map[string]string) {
 }
 
 func (sh Share) invites(guests map[string]string, service string) bool {
-	_, listed := guests[namespaceOf(service)]
-	return listed || namespaceOf(service) == namespaceOf(sh.Owner.Name)
+	giver, listed := guests[namespaceOf(service)]
+	return listed && giver != withdrawn || namespaceOf(service) == namespaceOf(sh.Owner.Name)
 }
 
 // neighbourhood is what a member's run knows of the others.
@@ -163,7 +184,13 @@ func (m *Manager) neighbourhoodOf(spec Spec) neighbourhood {
 }
 
 // alone reports whether the load balancer is to go with this member. A listener whose Service has been released holds it too.
+// So may a Service with no record, if that was lost and its listener is too new to show.
 func (s *stack) alone() bool {
+	for name, other := range s.members {
+		if name != s.desired.owner.Name && len(other.Ports) > 0 && s.mayBeOld() && s.observed.loadBalancer() != nil {
+			return false
+		}
+	}
 	return len(s.neighbours) == 0 && !slices.ContainsFunc(s.observed.listeners(), func(l *listener) bool { return l.holder != "" && l.holder != s.desired.owner.Name })
 }
 

@@ -25,7 +25,7 @@ func isICMP(p securitygroup.Permission) bool {
 }
 
 // sharedRules returns what the one security group is to admit for this member, and tells which of its
-// rules are this member's to remove. A rule belongs to whoever holds its port.
+// rules are this member's to remove. A rule belongs to the Service that its port leads to.
 func (s *stack) sharedRules(g *securitygroup.Group, asked []securitygroup.Permission) (wanted []securitygroup.Permission, mine func(securitygroup.Rule) bool) {
 	d := s.desired
 	holds := func(port int32) bool {
@@ -33,9 +33,9 @@ func (s *stack) sharedRules(g *securitygroup.Group, asked []securitygroup.Permis
 		if l == nil {
 			return slices.Contains(d.membership.Holds, port)
 		}
-		return l.ours || l.incoming && s.observed.groups[l.group] != nil
+		return (l.ours || l.incoming) && !s.leadsToAnother(l)
 	}
-	takes := func(port int32) bool { l := s.observed.listener(port); return l != nil && s.readyToTake(l) }
+	takes := func(port int32) bool { l := s.observed.listener(port); return l != nil && (l.ours || s.readyToTake(l)) }
 	admitted := securitygroup.Permissions(g.Rules).UnsortedList()
 	coveredBy := func(all []securitygroup.Permission, p securitygroup.Permission) bool {
 		return slices.ContainsFunc(all, func(other securitygroup.Permission) bool { return other.Covers(p) })

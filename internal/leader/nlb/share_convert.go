@@ -32,7 +32,7 @@ func (m *Manager) convert(ctx context.Context, run *reconcile.Run, s *stack, sha
 	owner := s.desired.owner
 	own, whole, lb := m.record(owner), m.record(share.Owner), s.observed.loadBalancer()
 	switch {
-	case lb != nil && lb.name != whole.LoadBalancer && (frame.Exists || namespaceOf(owner.Name) != namespaceOf(share.Owner.Name)):
+	case lb != nil && lb.name != whole.LoadBalancer && (frame.Exists || !frame.Alone || namespaceOf(owner.Name) != namespaceOf(share.Owner.Name)):
 		return WouldMove("NLB "+lb.name, share.Owner.String())
 	case lb != nil:
 		own.LoadBalancer, own.Membership.Of = lb.name, share.Owner.Name
@@ -48,8 +48,8 @@ func (m *Manager) convert(ctx context.Context, run *reconcile.Run, s *stack, sha
 		}
 		m.passOn(s, share.Owner)
 	case frame.Exists && own.LoadBalancer == whole.LoadBalancer: // only the last write is missing
-	case m.mayBeHidden(s.cache, own.LoadBalancer):
-		run.Await(m.proofOf(s.cache, own.LoadBalancer))
+	case m.mayBeHidden(s, own.LoadBalancer):
+		run.Await(m.proofOf(s, own.LoadBalancer))
 	default:
 		run.Delete(ctx, securityGroupKind{s})
 	}

@@ -40,8 +40,8 @@ func (n neighbourhood) claimant(l *listener) string {
 		return heir
 	}
 	for name, giver := range n.members {
-		withdrawn := giver.Heirs[l.port] != l.holder && !giver.Unreadable
-		if giver.UID == l.tags[keys.HandedOverTag] && n.wants(name, l.port) && (withdrawn || !n.wants(l.holder, l.port)) {
+		recalled := giver.Heirs[l.port] != l.holder && !giver.Unreadable
+		if giver.UID == l.tags[keys.HandedOverTag] && n.wants(name, l.port) && (recalled || !n.wants(l.holder, l.port)) {
 			return name
 		}
 	}
@@ -68,26 +68,31 @@ func (s *stack) judgeListeners() {
 // settlePorts takes the ports that have been handed over out of what is desired, and notes those that the Service must wait for.
 func (s *stack) settlePorts() {
 	d, me := s.desired, s.desired.owner.Name
-	d.membership = Membership{Of: d.Share.Owner.Name, Stated: d.Share.Stated, Waits: map[int32]string{}}
+	d.membership = Membership{Of: d.Share.Owner.Name, Stated: d.Share.Stated, Restricted: d.Restricted(), Waits: map[int32]string{}}
 	d.handed, d.withheld = map[int32]string{}, map[int32]error{}
 	for _, want := range d.listeners {
 		port := want.port.Number
 		switch l, heir := s.observed.listener(port), s.members[me].Heirs[port]; {
-		case l == nil && s.heirOf(me, port) != "":
-			d.handed[port] = heir
 		case l == nil:
 			if namespace, refusal := s.withhold(port); refusal != nil {
 				d.membership.Waits[port], d.withheld[port] = namespace, refusal
 				continue
 			}
+			if s.heirOf(me, port) != "" {
+				d.handed[port] = heir
+			}
 			fallthrough
 		case l.ours:
 			d.membership.Holds = append(d.membership.Holds, port)
 		case l.incoming:
-		case heir != "" && (l.holder == heir || l.holder == me || l.tags[keys.HandedOverTag] == s.members[me].UID):
+		case heir != "" && (l.holder == me || l.tags[keys.HandedOverTag] == s.members[me].UID):
 			d.handed[port] = heir
 		case l.holder != "":
-			d.membership.Waits[port] = namespaceOf(l.holder)
+			// The listener may go in this very run, with its holder's consent.
+			d.membership.Waits[port], d.withheld[port] = namespaceOf(l.holder), d.takenBy(l.holder, port)
+			if l.holder == heir { // as after a restore that gave this Service another UID
+				d.handed[port] = heir
+			}
 		}
 	}
 	d.Ports = slices.DeleteFunc(slices.Clone(d.Ports), func(p Port) bool { return d.handed[p.Number] != "" })
@@ -98,13 +103,14 @@ func (s *stack) settlePorts() {
 func (s *stack) withhold(port int32) (namespace string, refusal error) {
 	d, me := s.desired, s.desired.owner.Name
 	others := slices.Sorted(maps.Keys(s.neighbours))
-	if slices.Contains(d.recorded.Membership.Holds, port) || slices.ContainsFunc(others, func(other string) bool { return s.heirOf(other, port) == me }) {
+	holds := func(other string) bool { return slices.Contains(s.neighbours[other].Membership.Holds, port) }
+	if slices.Contains(d.recorded.Membership.Holds, port) || slices.ContainsFunc(others, func(other string) bool { return holds(other) && s.heirOf(other, port) == me }) {
 		return "", nil
 	}
 	for _, other := range others {
-		theirs, namespace := s.neighbours[other].Membership, namespaceOf(other)
-		isNext := theirs.Waits[port] == namespace && namespace != namespaceOf(me)
-		if s.wants(other, port) && (isNext || slices.Contains(theirs.Holds, port)) {
+		namespace := namespaceOf(other)
+		isNext := s.neighbours[other].Membership.Waits[port] == namespace && namespace != namespaceOf(me)
+		if s.wants(other, port) && (isNext || holds(other)) {
 			return namespace, d.takenBy(other, port)
 		}
 	}
@@ -119,6 +125,13 @@ func (s *stack) withhold(port int32) (namespace string, refusal error) {
 func (d *desired) takenBy(holder string, port int32) error {
 	return report.Refuse(PortTaken, "port %d of %s is held by Service %s; use another port, or have that Service hand it over with %s: %[1]d=%[5]s",
 		port, d.Share.Owner, holder, keys.HandOverPorts, strings.TrimPrefix(d.owner.Name, namespaceOf(holder)+"/"))
+}
+
+// leadsToAnother reports whether any of l's clients go to another Service's group.
+func (s *stack) leadsToAnother(l *listener) bool {
+	return slices.ContainsFunc(l.groups(), func(name string) bool {
+		return s.observed.others[name] != nil || l.incoming && s.observed.groups[name] == nil
+	})
 }
 
 // readyToTake reports whether l is another member's, and its clients can now move to this one's groups.

@@ -10,6 +10,7 @@ import (
 	"github.com/dualstack-agent/node-agent/internal/drift"
 	"github.com/dualstack-agent/node-agent/internal/leader/nodesg"
 	"github.com/dualstack-agent/node-agent/internal/leader/reconcile"
+	"github.com/dualstack-agent/node-agent/internal/settle"
 )
 
 // pollInterval is how often provisioning and health checks are asked about.
@@ -32,6 +33,8 @@ type stack struct {
 	// account is the survey that the run began with.
 	account *survey
 	neighbourhood
+	// inherited stands for the last leader's writes, and lastCreate is the cache's as the run began.
+	inherited, lastCreate settle.Write
 	// cache holds what must outlast the run.
 	cache     *ownerCache
 	nodeRules *nodesg.Manager

@@ -63,7 +63,11 @@ func (m *Manager) newStack(spec Spec, bind BindGroups) *stack {
 		d.clientsGroup, d.sharedTags = n.whole.Adoption.SecurityGroup, m.cfg.DefaultTags
 	}
 	c := m.cacheOf(d.ofWhole().owner)
-	return &stack{aws: m.cfg.AWS, desired: d, neighbourhood: n, observed: cmp.Or(c.observed, &observed{}), cache: c, nodeRules: m.nodeRules, bind: bind}
+	s := &stack{aws: m.cfg.AWS, desired: d, neighbourhood: n, observed: cmp.Or(c.observed, &observed{}), cache: c, nodeRules: m.nodeRules, bind: bind}
+	if s.lastCreate = c.history.LastCreate; !m.cfg.Engine.DryRun {
+		s.inherited = m.started
+	}
+	return s
 }
 
 func (m *Manager) end(s *stack, outcome reconcile.Result, state State) Result {
@@ -72,6 +76,9 @@ func (m *Manager) end(s *stack, outcome reconcile.Result, state State) Result {
 		result.Hostname = lb.hostname
 	}
 	own := m.cacheOf(s.desired.owner)
+	if s.cache.history.LastCreate != s.lastCreate {
+		own.history.LastCreate = s.cache.history.LastCreate
+	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	s.cache.lastWrite, own.lastWrite = s.cache.history.LastWrite, s.cache.history.LastWrite
@@ -83,8 +90,8 @@ func (m *Manager) sync(ctx context.Context, run *reconcile.Run, s *stack, nodes 
 		return err
 	}
 	d, key := s.desired, s.desired.owner.RecordKey()
-	if earlier := cmp.Or(s.whole.LoadBalancer, d.recorded.LoadBalancer); s.observed.loadBalancer() == nil && earlier != d.name && m.mayBeHidden(s.cache, earlier) {
-		run.Await(m.proofOf(s.cache, earlier))
+	if earlier := cmp.Or(s.whole.LoadBalancer, d.recorded.LoadBalancer); s.observed.loadBalancer() == nil && earlier != d.name && m.mayBeHidden(s, earlier) {
+		run.Await(m.proofOf(s, earlier))
 		return nil
 	}
 	if err := m.recordWhole(ctx, s); err != nil {
@@ -112,7 +119,7 @@ func (m *Manager) sync(ctx context.Context, run *reconcile.Run, s *stack, nodes 
 	}
 
 	// What the Spec no longer names has been undone, so the record can let go of it.
-	hidden := slices.DeleteFunc(slices.Clone(d.recorded.Groups), func(name string) bool { return !m.mayBeHidden(s.cache, name) })
+	hidden := slices.DeleteFunc(slices.Clone(d.recorded.Groups), func(name string) bool { return !m.mayBeHidden(s, name) })
 	return m.cfg.Records.Put(ctx, key, d.record(s.observed).with(Record{Groups: hidden, SharedTags: sharedTags}))
 }
 
@@ -189,8 +196,8 @@ func (m *Manager) delete(ctx context.Context, run *reconcile.Run, s *stack) erro
 // noneHidden reports whether all that r names is sure to be gone. If not, it has the run wait.
 func (m *Manager) noneHidden(run *reconcile.Run, s *stack, r Record) bool {
 	for _, name := range r.resourceNames() {
-		if m.mayBeHidden(s.cache, name) {
-			run.Await(m.proofOf(s.cache, name))
+		if m.mayBeHidden(s, name) {
+			run.Await(m.proofOf(s, name))
 			break
 		}
 	}

@@ -43,7 +43,7 @@ func (h sharer) admits(ctx context.Context) bool {
 		h.fail(ctx, keys.LoadBalancerReady, nlb.WouldMove(joined.String(), asked.String()))
 		return false
 	default: // Nobody was ever told of that NLB.
-		h.leave(ctx)
+		h.leave(ctx, joined)
 		h.result.RetryWithin(time.Second)
 		return false
 	}
@@ -51,7 +51,7 @@ func (h sharer) admits(ctx context.Context) bool {
 		return false
 	}
 	if !h.state.frame.Invited {
-		if joined.Name == "" || h.leave(ctx) {
+		if joined.Name == "" && !h.mayExist() || h.leave(ctx, asked) {
 			home, _, _ := strings.Cut(asked.Name, "/")
 			h.fail(ctx, keys.LoadBalancerReady, report.Refuse("NotInvited", "Service %s is not on %s, since no Service of it in the namespace %s lists %s in %s; have one do so",
 				h.name, asked, home, h.name.Namespace, keys.SharedWith))
@@ -138,6 +138,9 @@ func (h sharer) awaited() (until string) {
 	if frame.Exists || h.spec.Refused != nil {
 		return ""
 	}
+	if frame.Converting != "" {
+		return "the NLB of Service " + frame.Converting + " has become the shared one"
+	}
 	for _, other := range h.hosts(frame.Owner) {
 		record := h.recordOf(other)
 		if _, readable := spec.Stated(other); !readable {
@@ -157,15 +160,31 @@ func (h sharer) awaited() (until string) {
 	return ""
 }
 
-// leave takes the Service off its shared NLB, and reports whether that is done. The accelerator goes only with the NLB.
-func (h sharer) leave(ctx context.Context) (done bool) {
-	owner := h.joined()
+// toLeave is joined for a Service that goes. It may have lost its record, and be the last all the same.
+func (h sharer) toLeave(ctx context.Context) (nlb.Owner, error) {
+	asked := h.spec.Shares
+	if h.joined().Shared() || !asked.Shared() || !h.mayExist() {
+		return h.joined(), nil
+	}
+	manager, err := h.all.manager.get(ctx)
+	if err != nil {
+		return nlb.Owner{}, err
+	}
+	found, err := manager.Look(ctx, h.owner(), h.share(nlb.Share{Owner: asked}))
+	if found.HasOwn || found.Elsewhere {
+		return nlb.Owner{}, err
+	}
+	return asked, err
+}
+
+// leave takes the Service off a shared NLB, and reports whether that is done. The accelerator goes only with the NLB.
+func (h sharer) leave(ctx context.Context, owner nlb.Owner) (done bool) {
 	if !h.look(ctx, owner) {
 		return false
 	}
 	frame, a := h.state.frame, h.accelerator()
 	retain := frame.Retains(h.service.stored, h.cfg.Options.Options)
-	if frame.Alone && !(retain && a.retain(ctx) || !retain && a.delete(ctx)) {
+	if frame.Alone && (retain && !a.retain(ctx) || !retain && !a.delete(ctx)) {
 		return false
 	}
 	h.all.stopFollowingNodes(h.name)

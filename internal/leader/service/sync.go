@@ -177,8 +177,9 @@ func (s *serviceSync) deleteResources(ctx context.Context) (done bool) {
 	if !s.adopter().letsGo(ctx) {
 		return false
 	}
-	if s.sharer().joined().Shared() {
-		return s.sharer().leave(ctx)
+	if shared, err := s.sharer().toLeave(ctx); err != nil || shared.Shared() {
+		s.fail(ctx, keys.LoadBalancerReady, err)
+		return err == nil && s.sharer().leave(ctx, shared)
 	}
 	if spec.Retains(s.service.stored, s.cfg.Options.Options) {
 		return s.accelerator().retain(ctx) && (!s.loadBalancer().mayExist() || s.loadBalancer().retain(ctx))

@@ -153,11 +153,22 @@ func (p *parser) leaveToOthers() {
 }
 
 // shareAccelerator makes the accelerator that of the whole NLB, with the ports of every member.
+// Of the others it takes what is in force, or one that is refused would have all refused.
 func (p *parser) shareAccelerator() {
 	f := p.options.Frame
 	p.ga.Service, p.ga.UID, p.ga.Tags = f.Owner.Name, f.Owner.Name, p.options.DefaultTags
+	p.ga.FiltersClients = p.ga.FiltersClients || f.OthersRestricted
 	for _, other := range f.Neighbours {
-		p.ga.FiltersClients = p.ga.FiltersClients || MemberOf(other).Restricted
-		p.addAcceleratorPorts(slices.DeleteFunc(slices.Clone(other.Spec.Ports), func(port v1.ServicePort) bool { return f.Holders[port.Port] != nameOf(other) }))
+		for _, port := range other.Spec.Ports {
+			if f.Holders[port.Port] != nameOf(other) {
+				continue
+			}
+			if protocol := f.Protocols[port.Port]; protocol != nlb.UDP {
+				p.addAcceleratorPorts([]v1.ServicePort{{Port: port.Port, Protocol: v1.ProtocolTCP}})
+			}
+			if protocol := f.Protocols[port.Port]; protocol == nlb.UDP || protocol == nlb.TCPUDP {
+				p.addAcceleratorPorts([]v1.ServicePort{{Port: port.Port, Protocol: v1.ProtocolUDP}})
+			}
+		}
 	}
 }
