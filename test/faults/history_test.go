@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"path"
 	"runtime/debug"
 	"slices"
 	"strings"
@@ -39,7 +40,20 @@ const (
 )
 
 func TestHistories(t *testing.T) {
-	for n := range *histories {
+	forEachSeed(t, *histories, func(t *testing.T, seed uint64) {
+		random := rand.New(rand.NewPCG(seed, 0))
+		options := randomAWS(random, plotOf(seed))
+		virtual.Run(t, options, func(c *virtual.Cluster) {
+			h := &history{Cluster: c, random: random, seed: seed, options: options, plot: plotOf(seed), watchdog: newWatchdog()}
+			defer h.explain()
+			h.run()
+		})
+	})
+}
+
+func forEachSeed(t *testing.T, count uint64, test func(*testing.T, uint64)) {
+	t.Helper()
+	for n := range count {
 		seed := *firstSeed + n
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			t.Parallel()
@@ -54,13 +68,7 @@ func TestHistories(t *testing.T) {
 					fmt.Fprintf(os.Stderr, "the history of seed %d has failed\n", seed)
 				}
 			}()
-			random := rand.New(rand.NewPCG(seed, 0))
-			options := randomAWS(random, plotOf(seed))
-			virtual.Run(t, options, func(c *virtual.Cluster) {
-				h := &history{Cluster: c, random: random, seed: seed, options: options, plot: plotOf(seed), watchdog: newWatchdog()}
-				defer h.explain()
-				h.run()
-			})
+			test(t, seed)
 		})
 	}
 }
@@ -425,5 +433,5 @@ func (h *history) explain() {
 	slices.SortStableFunc(lines, func(a, b string) int { return strings.Compare(a[:clock], b[:clock]) })
 	short := strings.NewReplacer("arn:aws:elasticloadbalancing:"+h.AWS.Region()+":"+awssim.Account+":", "", "0000000000", "", ".member", "")
 	h.T.Logf("the history:\n%s", short.Replace(strings.Join(lines, "\n")))
-	h.T.Logf("replay with: go test ./test/faults -histories 1 -seed %d (-v adds reads, VIRTUAL_LOG=1 the leader's log)", h.seed)
+	h.T.Logf("replay with: go test ./test/faults -run %s -histories 1 -seed %d (-v adds reads, VIRTUAL_LOG=1 the leader's log)", path.Dir(h.T.Name()), h.seed)
 }
