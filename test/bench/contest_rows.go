@@ -57,18 +57,27 @@ func runContest(all []contender, chosen []string, run func(func(bed.T)), results
 		}
 		results.addGrowth(all)
 	}
-	for _, c := range all {
+	quick := func(c contender) {
 		run(func(t bed.T) {
-			start, ready := time.Now(), sync.OnceValue(func() *arena { return enter(t, c) })
+			start, entered := time.Now(), sync.OnceValue(func() *arena { return enter(t, c) })
 			for _, r := range quickRows {
 				if slices.Contains(chosen, r.name) {
 					t.Logf("%s: %s (at %s)", c.name, r.name, time.Since(start).Round(time.Second))
-					r.measure(ready())
+					r.measure(entered())
 				}
 			}
 		})
 	}
+	quick(all[0])
+	for i, c := range all[1:] { // The LBC mostly waits for AWS, so its two runs overlap, out of step.
+		background.Go(func() {
+			time.Sleep(time.Duration(i) * overlapAfter)
+			quick(c)
+		})
+	}
 }
+
+const overlapAfter = 30 * time.Second
 
 // prepare has AWS answer at once while a row sets up, and returns when the contender has nothing left to do.
 func (a *arena) prepare(setUp func()) {
