@@ -178,7 +178,7 @@ func (c *cluster) runPods() {
 func hasPodTargets(service string) bool { return strings.HasPrefix(service, "lbc-pods") }
 
 // addPod starts a pod. Only where it is a target does it listen, since kube-proxy's stand-in answers for the others.
-func (c *cluster) addPod(service string, node int, gates ...corev1.PodCondition) peers.Pod {
+func (c *cluster) addPod(service string, node int, gates ...corev1.PodCondition) {
 	c.T.Helper()
 	c.lastPod++
 	pod := c.site.NewPod(fmt.Sprint(service, "-", c.lastPod), node, c.lastPod)
@@ -193,7 +193,6 @@ func (c *cluster) addPod(service string, node int, gates ...corev1.PodCondition)
 		}
 	}
 	c.site.AddPod(c.GetService(service), pod)
-	return pod
 }
 
 func (c *cluster) awaitPodsReady(service string) {
