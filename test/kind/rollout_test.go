@@ -161,15 +161,15 @@ func (c *cluster) tryDoctorsPatches(workloads []*workload) {
 	const asAdmin = "export KUBECONFIG=/etc/kubernetes/admin.conf; "
 	var report doctor.Report
 	c.Must(json.Unmarshal([]byte(c.controlPlane.run(asAdmin+"node-agent doctor --output json || true")), &report))
-	var patched string
+	var patched strings.Builder
 	for _, f := range report.Findings {
 		if f.Check == "rollouts" && strings.Contains(f.Message, "-plain") {
-			patched += c.controlPlane.run(asAdmin+"%s --dry-run=server", f.Fix)
+			patched.WriteString(c.controlPlane.run(asAdmin+"%s --dry-run=server", f.Fix))
 		}
 	}
 	for _, w := range workloads {
 		if w.plain {
-			c.Must(bed.Contains(patched, "deployment.apps/"+w.name+" patched"))
+			c.Must(bed.Contains(patched.String(), "deployment.apps/"+w.name+" patched"))
 		}
 	}
 }
