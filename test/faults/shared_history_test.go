@@ -53,7 +53,13 @@ func (h *sharing) run() {
 	h.converge() // with the members that are stuck
 	switch h.seed % 5 {
 	case 1:
+		// A Service that goes while it has no finalizer leaves orphans, so none goes just before or after a restore.
+		h.do((*sharing).mend)
+		h.converge()
 		h.do((*sharing).restoreBackup)
+		h.fault()
+		h.pause()
+		h.converge()
 	case 2:
 		h.do((*sharing).loseRecords)
 	}

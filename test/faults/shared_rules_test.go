@@ -143,6 +143,7 @@ func (h *sharing) mayTake(m *member, lb awssim.LoadBalancer, number int32, since
 	case slices.Contains(p.givers, m) || some(p.givers, names):
 	case h.keeps(p.last, lb, number, since):
 		return fmt.Errorf("%s has taken it from %s", m, p.last)
+	case some(h.members, func(next *member) bool { return next.namespace == p.last.namespace && names(next) }): // It was that one's to hand on.
 	case waited && h.keeps(m, lb, number, h.horizon(told)):
 		return fmt.Errorf("it has passed by itself from %s to %s", p.last, m)
 	}
