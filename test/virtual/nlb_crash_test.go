@@ -91,7 +91,11 @@ func atEachCall(t *testing.T, life []stage, counts func(awssim.Call) bool, misha
 		s.nothingLeft()
 	})
 	t.Logf("calls of each stage: %v", calls)
-	for n := (*stride + 1) / 2; n <= slices.Max(calls); n += *stride {
+	last := slices.Max(calls)
+	if *stride > 1 && len(life) > 3 { // A long life costs more, and its late calls are mostly polls.
+		last = min(last, 3**stride)
+	}
+	for n := (*stride + 1) / 2; n <= last; n += *stride {
 		t.Run(fmt.Sprint(n), func(t *testing.T) {
 			runOn(t, brisk(), func(s site) {
 				defer func() {
