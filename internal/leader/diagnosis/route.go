@@ -51,11 +51,12 @@ func (e *examination) newRoute(g lbsync.GroupHealth) *route {
 		r.Check.Port = cmp.Or(r.Check.Port, g.NodePort)
 	}
 	for _, t := range g.Targets {
-		if t.Stranger && !g.Unmanaged { // Every target of an unmanaged group is taken as the Service's.
+		switch {
+		case t.Stranger && !g.Unmanaged: // Every target of an unmanaged group is taken as the Service's.
 			r.strangers = append(r.strangers, t)
-		} else if !g.HoldsNodes() {
+		case !g.HoldsNodes():
 			r.countDirect(t)
-		} else if t.Port == g.NodePort {
+		case t.Port == g.NodePort:
 			r.count(t)
 		}
 	}
