@@ -80,7 +80,7 @@ func TestRolesGetOnlyTheirOwnPermissions(t *testing.T) {
 		"iam-policy":                         "globalaccelerator",
 		"iam-policy --cluster-name prod":     "Claim",
 		"iam-policy --roles node":            "elasticloadbalancing",
-		"iam-policy --roles leader":          "NetworkInterface",
+		"iam-policy --roles leader":          "NetworkInterfaceAttribute",
 		"iam-policy --features bound-groups": "Create",
 	} {
 		if status, stdout, _ := operate(t, command, ""); status != 0 || !json.Valid([]byte(stdout)) || strings.Contains(stdout, unwanted) {

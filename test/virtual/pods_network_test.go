@@ -128,3 +128,15 @@ func TestAPodOnTheHostsNetwork(t *testing.T) {
 		s.holds(moment, "web-v4", "a1 b1")
 	})
 }
+
+func TestALaterPodsSecurityGroupGetsTheNamedPort(t *testing.T) {
+	t.Parallel()
+	withPods(t, func(s podSite) {
+		s.pod("a1")
+		s.provision(nil, ipv4Only, selectWeb, toPods, targetPort("http"))
+		podGroup := s.addSecurityGroup("pods", nil)
+		s.pod("b1", virtual.At(addInterface(s.Cluster, "b", awssim.ENI{SecurityGroups: []string{podGroup}})))
+		s.Sleep(10 * time.Second)
+		s.equal("rules", s.nodeRules(podGroup), []string{"tcp 8080-8080"})
+	})
+}

@@ -90,8 +90,8 @@ func (m *Manager) observe(ctx context.Context, s *stack, anew bool) (err error) 
 	if c.observed == nil || c.history.Outdated || settled && !c.observed.readAt.Equal(s.account.Began) {
 		names := slices.Concat(m.record(d.owner).resourceNames(), d.resourceNames(), d.adopted, s.whole.resourceNames())
 		owners := []Owner{d.owner, d.ofWhole().owner}
-		for name := range s.neighbours {
-			owners = append(owners, ServiceOwner(name))
+		for name, theirs := range s.neighbours { // By name too, since the tags on record may be from before an adoption.
+			owners, names = append(owners, ServiceOwner(name)), append(names, theirs.Groups...)
 		}
 		if s.account, err = m.surveyor.confirmTags(ctx, s.account, names, owners...); err != nil {
 			return err

@@ -117,6 +117,7 @@ func (v View) groupsWithRules() sets.Set[string] { return sets.KeySet(maps.Colle
 func (v View) openPorts() []securitygroup.Permission {
 	var all []securitygroup.Permission
 	for _, r := range v.ourRules {
+		r.Group = "" // With its source, a port would not fold with the same port of a pod.
 		all = append(all, r.Permission)
 	}
 	return Fold(all)
