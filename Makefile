@@ -15,11 +15,17 @@ TAGS := conformance,e2e,slow,soak
 build: ## Build bin/node-agent, static
 	go build -o bin/node-agent ./cmd/node-agent
 
-test: need-kube-apiserver need-etcd ## Run unit tests and scenarios, with the race detector
-	CGO_ENABLED=1 GOFLAGS='$(filter-out -trimpath,$(GOFLAGS))' go test -race -timeout 20m $$(go list ./... | grep -v /test/upgrade)
+test-with-race = CGO_ENABLED=1 GOFLAGS='$(filter-out -trimpath,$(GOFLAGS))' go test -race -timeout 20m
 
-test-slow: need-kube-apiserver need-etcd ## Run the scenarios that take minutes of real time
-	go test -tags slow -timeout 20m -run '^TestSlow' ./test/scenario
+# The race detector makes the tests in virtual time several times as slow, so they get it in `make test-slow`.
+test: need-kube-apiserver need-etcd ## Run unit tests, scenarios and the tests in virtual time
+	$(test-with-race) $$(go list ./... | grep -v -e /test/upgrade -e /test/virtual)
+	GOGC=400 go test ./test/virtual
+
+# The scenarios mostly wait, which leaves the processor to the others.
+test-slow: need-kube-apiserver need-etcd ## Run the scenarios that take minutes of real time, and the tests in virtual time with the race detector
+	nice env $(test-with-race) ./test/virtual & virtual=$$!; \
+		go test -tags slow -timeout 20m -run '^TestSlow' ./test/scenario; slow=$$?; wait $$virtual && exit $$slow
 
 vet: ## Compile and vet every package, under every build tag
 	go vet -tags $(TAGS) ./...

@@ -1,6 +1,6 @@
-# `make test` samples these calls, since trying them all under the race detector takes minutes.
+# `make test` samples these calls, since trying them all takes minutes.
 .PHONY: test-crashes
 test-crashes: ## Kill the leader, or lose the reply, at every AWS call in the life of a load balancer
-	go test -timeout 15m -run 'TestKillAfterEach|TestEachWrite|TestDeleteRightAfterEach' ./test/virtual -stride 1
+	GOGC=400 go test -timeout 15m -run 'TestKillAfterEach|TestEachWrite|TestDeleteRightAfterEach' ./test/virtual -stride 1
 
 check:: test-crashes
