@@ -7,7 +7,7 @@ export CGO_ENABLED := 0
 export GOFLAGS := $(shell go env GOFLAGS) -trimpath -vet=off
 
 # Build tags that keep slow or demanding tests out of `make test`.
-TAGS := conformance,e2e,slow,soak
+TAGS := conformance,e2e,peers,slow,soak
 
 .DEFAULT_GOAL := build
 .PHONY: build test test-slow vet lint fmt check demo bench clean help
