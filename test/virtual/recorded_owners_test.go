@@ -239,3 +239,33 @@ func TestAdoptedServicesSwapNodePorts(t *testing.T) {
 		}
 	})
 }
+
+func TestRulesForAPortThatAnAdoptedNLBNoLongerHasAreClosed(t *testing.T) {
+	t.Parallel()
+	onRecorded(t, awssim.Options{}, []string{"lbc-plain"}, func(r replay) {
+		r.adopt()
+		before := r.nodeRules(r.VPC.NodeGroup)
+		check := r.watch("lbc-plain")
+		r.edit("lbc-plain", port(53, v1.ProtocolUDP))
+		r.Sleep(patience)
+		r.equal("a rule for UDP", slices.Contains(r.nodeRules(r.VPC.NodeGroup), "udp 30000-32767"), true)
+		r.edit("lbc-plain", func(s *v1.Service) { s.Spec.Ports = s.Spec.Ports[:len(s.Spec.Ports)-1] })
+		r.Sleep(patience)
+		r.equal("rules", r.nodeRules(r.VPC.NodeGroup), before)
+		check()
+	})
+}
+
+func TestAPeersRulesAreSeenJustAfterOurOwnWriteToTheNodes(t *testing.T) {
+	t.Parallel()
+	runQuick(t, func(s site) {
+		recorded := peers.NewSite(s.T, s.AWS, s.VPC, s.Kube, "a", "b", "c")
+		s.add("web", nil)
+		s.awaitReady("web")
+		recorded.Load("ccm-plain")
+		s.AWS.ResetCalls()
+		s.edit("ccm-plain", annotated(aws+"type", "external"), annotated(keys.Adopt, "true"))
+		s.AwaitCondition(moment, "ccm-plain", keys.LoadBalancerReady, metav1.ConditionTrue)
+		s.equal("writes to EC2", len(s.AWS.Calls().To(awssim.EC2).Writes()), 0)
+	})
+}

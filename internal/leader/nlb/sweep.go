@@ -71,7 +71,10 @@ func (m *Manager) cleanUp(ctx context.Context, account *survey, alive func(Owner
 	if settled {
 		m.nodeRules.Leave(ctx, run, nodesg.Claims{Others: func() bool { return m.sharedByOthers("") }})
 	}
-	m.nodeRules.CloseUnused(ctx, run, func(key string) bool { return alive(ownerOfKey(key)) && m.record(ownerOfKey(key)).Shared })
+	m.nodeRules.CloseUnused(ctx, run, func(key string) bool {
+		r := m.record(ownerOfKey(key))
+		return alive(ownerOfKey(key)) && (r.Shared || r.Adoption.NodeRules.Exists())
+	})
 	return run.Err()
 }
 

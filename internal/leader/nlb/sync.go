@@ -108,7 +108,7 @@ func (m *Manager) sync(ctx context.Context, run *reconcile.Run, s *stack, nodes 
 		return nil
 	}
 	if d.usesInherited() { // The rules that a listener's move has left without a use go only now.
-		m.nodeRules.Admit(ctx, run, d.Adoption.NodeRules, s.nodeNeeds(), nodes)
+		m.nodeRules.Admit(ctx, run, d.owner.RecordKey(), d.Adoption.NodeRules, s.nodeNeeds(), nodes)
 	}
 	m.nodeRules.KeepTags(ctx, run, d.recorded.SharedTags)
 	if !s.observed.loadBalancer().active() {
@@ -129,7 +129,7 @@ func (m *Manager) openNodes(ctx context.Context, run *reconcile.Run, s *stack, n
 	case d.usesShared():
 		return m.nodeRules.Open(ctx, run, d.owner.RecordKey(), d.nodePorts(), nodes)
 	case d.usesInherited():
-		return m.nodeRules.Admit(ctx, run, d.Adoption.NodeRules, s.nodeNeeds(), nodes)
+		return m.nodeRules.Admit(ctx, run, d.owner.RecordKey(), d.Adoption.NodeRules, s.nodeNeeds(), nodes)
 	}
 	return true
 }

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/dualstack-agent/node-agent/internal/keys"
 	"github.com/dualstack-agent/node-agent/internal/leader/reconcile"
 	"github.com/dualstack-agent/node-agent/internal/leader/securitygroup"
@@ -111,6 +113,20 @@ func (v View) Admitted(i Inherited) (all []securitygroup.Permission) {
 	return all
 }
 
+// unusedAdopted is as [View.unused], for our rules that admit a group of the LBC's. No survey shows the ports of pods, so their rules stay.
+func (v View) unusedAdopted(wanted []securitygroup.Permission) sets.Set[securitygroup.Permission] {
+	unused := sets.New[securitygroup.Permission]()
+	for _, g := range v.Groups {
+		for _, r := range g.Rules {
+			uses := func(lb LoadBalancer) bool { return lb.HasPods || overlapsAny(r.Permission, lb.Reaches) }
+			if r.Description == AdoptedRule && !overlapsAny(r.Permission, wanted) && !slices.ContainsFunc(v.carriersOf(r.Group), uses) && r.Ours() {
+				unused.Insert(r.Permission)
+			}
+		}
+	}
+	return unused
+}
+
 // Differences describes what [Manager.Admit] would admit anew, or no longer, on the groups that have rules of i.
 func (v View) Differences(i Inherited, needs Needs) (differences []string) {
 	for _, id := range v.groupsWith(i) {
@@ -128,8 +144,11 @@ func (v View) Differences(i Inherited, needs Needs) (differences []string) {
 }
 
 // Admit keeps the node rules of an adopted load balancer. It reports whether the run may go on.
-func (m *Manager) Admit(ctx context.Context, run *reconcile.Run, i Inherited, needs Needs, nodes Nodes) bool {
+func (m *Manager) Admit(ctx context.Context, run *reconcile.Run, owner string, i Inherited, needs Needs, nodes Nodes) bool {
 	return m.inTurn(ctx, run, func() bool {
+		if i.Source != "" {
+			m.want(owner, needs.Ports)
+		}
 		groups, warnings := m.View().nodeGroups(nodes.Instances)
 		run.Warn(warnings...)
 		return run.Apply(ctx, &inheritedKind{rulesKind: rulesKind{manager: m, groups: groups}, Inherited: i, needs: needs})

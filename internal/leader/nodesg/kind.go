@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/dualstack-agent/node-agent/internal/leader/reconcile"
 	"github.com/dualstack-agent/node-agent/internal/leader/securitygroup"
 )
@@ -19,6 +21,8 @@ type rulesKind struct {
 	makesShared bool
 	// unwanted, if set, picks those of our rules that are to go.
 	unwanted func(group string, r securitygroup.Rule) bool
+	// unusedAdopted goes with them, of the rules that admit a group of the LBC's.
+	unusedAdopted sets.Set[securitygroup.Permission]
 }
 
 func (k *rulesKind) Observe(context.Context) error {
@@ -69,6 +73,11 @@ func (k *rulesKind) planOpen(p *reconcile.Plan, g *securitygroup.Group, source s
 func (k *rulesKind) planClose(p *reconcile.Plan, unwanted func(string, securitygroup.Rule) bool) {
 	for _, g := range k.view.Groups.Sorted() {
 		revoke := slices.DeleteFunc(k.view.fromShared(g), func(r securitygroup.Rule) bool { return !r.Ours() || !unwanted(g.ID, r) })
+		for _, r := range g.Rules {
+			if r.Description == AdoptedRule && k.unusedAdopted.Has(r.Permission) {
+				revoke = append(revoke, r)
+			}
+		}
 		for _, r := range revoke {
 			p.Dropping(r.Setting(g.ID))
 		}
@@ -104,6 +113,7 @@ func (k *rulesKind) editRules(g *securitygroup.Group, add, revoke []securitygrou
 	step := k.editor(g.ID).EditRules(*g, add, revoke, m.cfg.tags())
 	edit := step.Do
 	step.Do = func(ctx context.Context) error {
+		m.noteRevoked(g.ID, revoke) // before the write, so that no view falls between the two
 		err := edit(ctx)
 		if reconcile.IsDuplicate(err) {
 			m.mu.Lock()
@@ -113,4 +123,12 @@ func (k *rulesKind) editRules(g *securitygroup.Group, add, revoke []securitygrou
 		return err
 	}
 	return step
+}
+
+func (m *Manager) noteRevoked(group string, rules []securitygroup.Rule) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for _, r := range rules {
+		m.revoked.Put(groupRule{group, r.Permission}, true)
+	}
 }

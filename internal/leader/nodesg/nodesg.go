@@ -71,8 +71,15 @@ type Manager struct {
 	mu sync.Mutex
 	// written holds groups as our writes left them: the shared one by name, and the nodes' by ID.
 	written settle.Writes[string, *securitygroup.Group]
+	// revoked holds the rules that those writes took away.
+	revoked settle.Writes[groupRule, bool]
 	// deleted holds the ARNs of the load balancers that the agent has deleted.
 	deleted settle.Writes[string, bool]
+}
+
+type groupRule struct {
+	group string
+	securitygroup.Permission
 }
 
 // New returns a Manager. It makes no call.
@@ -104,10 +111,14 @@ func (m *Manager) inTurn(ctx context.Context, run *reconcile.Run, change func() 
 // It reports whether the run may go on.
 func (m *Manager) Open(ctx context.Context, run *reconcile.Run, owner string, ports []securitygroup.Permission, nodes Nodes) bool {
 	return m.inTurn(ctx, run, func() bool {
-		m.wanted[owner] = ports
-		maps.DeleteFunc(m.unusedPorts, func(p securitygroup.Permission, _ time.Time) bool { return overlapsAny(p, ports) })
+		m.want(owner, ports)
 		return m.open(ctx, run, ports, nodes)
 	})
+}
+
+func (m *Manager) want(owner string, ports []securitygroup.Permission) {
+	m.wanted[owner] = ports
+	maps.DeleteFunc(m.unusedPorts, func(p securitygroup.Permission, _ time.Time) bool { return overlapsAny(p, ports) })
 }
 
 // FollowNodes gives the groups of new nodes the rules that the other nodes have, and opens the pods' ports.
@@ -164,11 +175,14 @@ func (m *Manager) CloseUnused(ctx context.Context, run *reconcile.Run, stillWant
 	m.inTurn(ctx, run, func() bool {
 		maps.DeleteFunc(m.wanted, func(owner string, _ []securitygroup.Permission) bool { return !stillWants(owner) })
 		view := m.View()
-		overdue := m.unusedPorts.overdue(view.unused(slices.Concat(append(slices.Collect(maps.Values(m.wanted)), m.followed.PodPorts)...)), view.began)
+		wanted := slices.Concat(append(slices.Collect(maps.Values(m.wanted)), m.followed.PodPorts)...)
+		overdue := m.unusedPorts.overdue(view.unused(wanted).Union(view.unusedAdopted(wanted)), view.began)
 		if !view.knowsPods(m.followed) {
 			maps.DeleteFunc(overdue, func(p securitygroup.Permission, _ sets.Empty) bool { return p.From == p.To })
 		}
-		return run.Apply(ctx, &rulesKind{manager: m, unwanted: func(_ string, r securitygroup.Rule) bool { return overdue.Has(r.Permission) }})
+		return run.Apply(ctx, &rulesKind{
+			manager: m, unusedAdopted: overdue, unwanted: func(_ string, r securitygroup.Rule) bool { return overdue.Has(r.Permission) },
+		})
 	})
 }
 

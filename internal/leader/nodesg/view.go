@@ -67,7 +67,7 @@ func (m *Manager) View() View {
 		case g == nil:
 			delete(v.Groups, label)
 		default:
-			v.Groups[label] = g
+			v.Groups[label] = withOthersRules(g, v.Groups[label], m.revoked.MissedBy(survey.Began))
 		}
 	}
 	deleted := m.deleted.MissedBy(survey.Began)
@@ -76,6 +76,18 @@ func (m *Manager) View() View {
 		v.carriers = v.carriersOf(v.Shared.ID)
 	}
 	return v
+}
+
+// withOthersRules returns a group as our writes left it, with the rules that a peer has added since, as surveyed shows them.
+func withOthersRules(written, surveyed *securitygroup.Group, revoked map[groupRule]bool) *securitygroup.Group {
+	if surveyed == nil {
+		return written
+	}
+	g, known := new(*written), securitygroup.Permissions(written.Rules)
+	g.Rules = append(slices.Clone(g.Rules), slices.DeleteFunc(slices.Clone(surveyed.Rules), func(r securitygroup.Rule) bool {
+		return r.Ours() || known.Has(r.Permission) || revoked[groupRule{g.ID, r.Permission}]
+	})...)
+	return g
 }
 
 func (v View) carriersOf(group string) []LoadBalancer {
