@@ -24,7 +24,7 @@ const (
 	LBCKey = "AKIALBC"
 )
 
-// LBCGateLabel, set to "enabled" on a namespace, has the LBC's webhook give new pods its readiness gates.
+// LBCGateLabel is the label that, set to "enabled" on a namespace, has the LBC's webhook give new pods its readiness gates.
 const LBCGateLabel = "elbv2.k8s.aws/pod-readiness-gate-inject"
 
 const lbcWebhooks = "aws-load-balancer-webhook"

@@ -105,9 +105,10 @@ func trimNode(n *v1.Node) {
 		}
 	}
 	for _, c := range n.Status.Conditions {
-		if c.Type == v1.NodeReady {
+		switch c.Type {
+		case v1.NodeReady:
 			trimmed.Status.Conditions = append(trimmed.Status.Conditions, v1.NodeCondition{Type: c.Type, Status: c.Status})
-		} else if c.Type == v1.NodeNetworkUnavailable {
+		case v1.NodeNetworkUnavailable:
 			trimmed.Status.Conditions = append(trimmed.Status.Conditions, v1.NodeCondition{Type: c.Type, Status: c.Status, Reason: c.Reason, Message: c.Message})
 		}
 	}

@@ -66,6 +66,7 @@ func TestAdoptFromLBC(t *testing.T) {
 		agent.Stop()
 		c.restartLBC("--feature-gates=EnableServiceController=false")
 		c.nodes[0].StartAgent(leaderOnly, "--peers-off=lbc")
+		c.AwaitLeader()
 	})
 	c.Must(bed.Equal(len(c.bindings()), 0))
 	c.Must(bed.None(c.writesOf(bed.LBCKey).Action("*egisterTargets")))
