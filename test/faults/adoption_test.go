@@ -75,7 +75,7 @@ func (h *history) addAdoptable() string {
 	h.withinQuotas(func() { made = peers.LoadFor(h.T, h.AWS, h.VPC, s.origin.recording, object) })
 	s.balancer = made.AWS.LoadBalancer
 	for _, n := range h.members(s) {
-		h.AWS.Register(s.groupsOf(httpPort)[0], awssim.Target{ID: n.ID, Port: s.ports[httpPort]})
+		h.withinQuotas(func() { h.AWS.Register(s.groupsOf(httpPort)[0], awssim.Target{ID: n.ID, Port: s.ports[httpPort]}) })
 	}
 	for _, binding := range made.Bindings {
 		_, err := h.Dynamic.Resource(peers.Bindings).Namespace(peers.Namespace).Create(h.T.Context(), binding, metav1.CreateOptions{})
