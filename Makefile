@@ -29,9 +29,14 @@ test-slow: need-kube-apiserver need-etcd ## Run the scenarios that take minutes 
 
 vet: ## Compile and vet every package, under every build tag
 	go vet -tags $(TAGS) ./...
+	go -C test/gitops vet ./...
 
+# The linter caches findings by a package's content, but with the paths where it first saw them, and looks for
+# nolint comments there. So checkouts cannot share a cache.
+lint: export GOLANGCI_LINT_CACHE = $(TOOLS)/golangci-lint-cache
 lint: vet need-golangci-lint ## Run go vet and golangci-lint
 	golangci-lint run --build-tags $(TAGS)
+	cd test/gitops && golangci-lint run
 
 fmt: need-golangci-lint ## Format the code
 	golangci-lint fmt
