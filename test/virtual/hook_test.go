@@ -239,3 +239,24 @@ func TestIAMPolicyOfTheHook(t *testing.T) {
 		wantConfined(s.Cluster, iam.New(options), requests)
 	})
 }
+
+func TestHookOutlastsReadsFromBeforeTheInstanceJoinedItsGroup(t *testing.T) {
+	for _, action := range []string{"DescribeAutoScalingInstances", "DescribeLifecycleHooks"} {
+		t.Run(action, func(t *testing.T) {
+			withHook(t, func(s site) {
+				// The first look at the instance is true, and the next read of this kind is old.
+				var seen bool
+				s.AWS.After(func(c awssim.Call) {
+					if c.Action == "DescribeAutoScalingInstances" && !seen {
+						seen = true
+						s.AWS.Inject(awssim.Fault{Action: action, Stale: 50 * time.Second, Times: 1})
+					}
+				})
+				s.AWS.Inject(awssim.Fault{Action: "NoSuchAction", Stale: 50 * time.Second}) // has the simulator keep its past
+				s.Sleep(time.Second)
+				s.scaleIn("a", pool(s.Cluster))
+				s.expectRelease("a", 5*time.Minute)
+			})
+		})
+	}
+}

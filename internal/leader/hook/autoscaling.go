@@ -12,6 +12,7 @@ import (
 
 	"github.com/dualstack-agent/node-agent/internal/awsapi"
 	"github.com/dualstack-agent/node-agent/internal/report"
+	"github.com/dualstack-agent/node-agent/internal/settle"
 )
 
 // maxInstanceIDs is how many instances one DescribeAutoScalingInstances may name.
@@ -34,14 +35,13 @@ func Members(ctx context.Context, clients *awsapi.Clients, ids []string) (map[st
 	members := map[string]Member{}
 	for batch := range slices.Chunk(ids, maxInstanceIDs) {
 		pages := autoscaling.NewDescribeAutoScalingInstancesPaginator(clients.AutoScaling, &autoscaling.DescribeAutoScalingInstancesInput{InstanceIds: batch})
-		for pages.HasMorePages() {
-			page, err := pages.NextPage(ctx)
-			if err != nil {
-				return nil, err
-			}
+		err := awsapi.EachPage(ctx, "Auto Scaling's instances", pages, func(page *autoscaling.DescribeAutoScalingInstancesOutput) {
 			for _, i := range page.AutoScalingInstances {
 				members[aws.ToString(i.InstanceId)] = Member{aws.ToString(i.AutoScalingGroupName), types.LifecycleState(aws.ToString(i.LifecycleState))}
 			}
+		})
+		if err != nil {
+			return nil, err
 		}
 	}
 	return members, nil
@@ -74,6 +74,7 @@ func (c *Completer) findWaiting(ctx context.Context) error {
 			ids = append(ids, id)
 		}
 	}
+	began := time.Now()
 	members, err := Members(ctx, c.cfg.AWS, ids)
 	if err != nil {
 		return fmt.Errorf("ask which instances wait: %w", err)
@@ -82,8 +83,10 @@ func (c *Completer) findWaiting(ctx context.Context) error {
 		switch in, m := c.instances[id], members[id]; {
 		case m.waits() && !in.waits():
 			in.group, in.waitingSince = m.Group, time.Now()
-		case in.waits() && (m.State == types.LifecycleStateTerminatingProceed || m.State == ""):
+		case in.waits() && m.State == types.LifecycleStateTerminatingProceed:
 			in.done = true
+		case in.waits() && m.State == "": // It has ended, unless the read is older than the one that showed it.
+			in.done = began.Sub(in.waitingSince) >= settle.Window
 		}
 	}
 	return nil

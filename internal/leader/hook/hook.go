@@ -163,14 +163,16 @@ func (c *Completer) waiting() (waiting []*instance) {
 // each takes a step for every instance that waits, and reports a failure that lasts, once.
 func (c *Completer) each(ctx context.Context, step func(context.Context, *instance) error) {
 	for _, in := range c.waiting() {
-		switch err := step(ctx, in); {
+		err := step(ctx, in)
+		_, described := c.timeouts[in.group]
+		switch {
 		case err == nil:
 		case report.IsRefusal(err):
 			c.event(ctx, in, v1.EventTypeWarning, "LifecycleHookMissing", "%v", err)
 			in.done = true
-		case awsapi.HasCode(err, "ValidationError"):
-			// The instance was seen to wait, so this cannot be too early. The action has timed out or
-			// was completed, perhaps by a call of ours whose reply was lost.
+		case described && awsapi.HasCode(err, "ValidationError"):
+			// The instance was seen to wait for this hook, so this cannot be too early. The action has
+			// timed out or was completed, perhaps by a call of ours whose reply was lost.
 			klog.FromContext(ctx).Info("The lifecycle hook is no longer open", "node", in.node.Name, "instance", in.id, "answer", awsapi.Message(err))
 			in.done = true
 		default:
