@@ -36,6 +36,10 @@ type group struct {
 	// new group too, so surelyGone is set only a [settle.Window] after goneSince.
 	gone, surelyGone bool
 	goneSince        settle.Write
+	// existed is when the agent first knew of the group. deleted is true if it is gone
+	// by the answer to a write, or to a read that cannot be from before that time.
+	existed settle.Write
+	deleted bool
 
 	// The reader's state.
 	wakeReader wake.Signal
@@ -58,6 +62,8 @@ type group struct {
 	planned    bool
 	writes     [2]writeState // by direction
 	pruning    wake.Backoff
+	// cleared holds, sorted, the deregistrations whose turn has come, since the registrations that were planned with them are made.
+	cleared []Target
 	// inStep is true once the group has matched its plan since its binding last changed.
 	inStep bool
 	// behindSince is when the group fell behind its plan, and drifted counts the
@@ -82,13 +88,17 @@ func (g *group) ownPorts() []int32 {
 
 func (reg *registry) newGroup(arn string) *group {
 	return &group{
-		common: reg.common, registry: reg, nodes: reg.nodes, arn: arn,
+		common: reg.common, registry: reg, nodes: reg.nodes, arn: arn, existed: settle.Now(),
 		view:       view{writes: map[Target]write{}, routed: sets.New[netip.Addr]()},
 		writes:     [2]writeState{{refused: map[Target]*wake.Backoff{}}, {refused: map[Target]*wake.Backoff{}}},
 		wakeReader: wake.NewSignal(), wakeWriter: wake.NewSignal(),
 		hurryRead: func() {},
 	}
 }
+
+// beyondReach reports whether no write to g is worth trying. Unbinding drops the record that
+// explains our targets, so it does not take a stale read's word that the group is gone.
+func (g *group) beyondReach() bool { return g.gone && (g.deleted || g.Provisioned || !g.Unbound) }
 
 // planInput gathers what decides g's targets.
 func (g *group) planInput() *planInput {

@@ -13,7 +13,7 @@ func (g *group) canPruneRecord() bool {
 	if !g.Unbound && len(g.FormerPorts) == 0 && !g.Inheriting {
 		return false
 	}
-	if g.gone || g.Retired {
+	if g.beyondReach() || g.Retired {
 		return g.gone && g.Unbound
 	}
 	if g.HoldsPods() && (g.registry.claims.table == nil || g.registry.claims.lacks(g.service) || g.plan.turning || g.service.supply == nil && !g.Unbound) {

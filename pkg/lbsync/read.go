@@ -159,7 +159,7 @@ func (g *group) read(ctx context.Context) error {
 	if learntMore || g.reads.Err != nil || g.gone || g.balancer.nearQuota || g.plan.awaitsInitial || changed && g.plan.retains {
 		ours := g.planInput().ours
 		g.drifted += len(slices.DeleteFunc(drifted, func(t Target) bool { return !ours(t) }))
-		g.gone, g.surelyGone, g.goneSince, g.reads = false, false, settle.Write{}, wake.Backoff{}
+		g.gone, g.surelyGone, g.deleted, g.goneSince, g.reads = false, false, false, settle.Write{}, wake.Backoff{}
 		g.replan()
 	}
 	if learntMore {
@@ -174,6 +174,7 @@ func (g *group) read(ctx context.Context) error {
 // noteGone takes in a read, begun at start, that did not find g.
 func (g *group) noteGone(start time.Time) {
 	g.gone, g.goneSince = true, cmp.Or(g.goneSince, settle.Now())
+	g.deleted = g.deleted || g.existed.ShownBy(start)
 	if !g.surelyGone && g.goneSince.ShownBy(start) {
 		g.surelyGone = true
 		g.nodes.wakeIfPrunable()

@@ -2,6 +2,7 @@ package lbsync
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -23,6 +24,8 @@ type step struct {
 	direction direction
 	batch     []Target
 	priority  awsapi.Priority
+	// clears holds the deregistrations that wait for nothing but this batch.
+	clears []Target
 	// Without a batch, one of these may be set.
 	readQuota   *balancer
 	pruneRecord bool
@@ -36,7 +39,7 @@ func (g *group) nextStep() step {
 	}
 	defer g.service.refreshStatus()
 	now, next := time.Now(), step{priority: awsapi.Membership}
-	if g.view.have != nil && !g.gone && !g.Retired {
+	if g.view.have != nil && !g.beyondReach() && !g.Retired {
 		g.refreshPlan()
 		switch b := g.balancer; {
 		case b.needsQuota():
@@ -55,10 +58,16 @@ func (g *group) nextStep() step {
 		}
 		next.idleUntil = g.plan.recheck
 		todo := [...][]Target{register: g.plan.register, deregister: g.plan.deregister}
-		for _, d := range g.writeOrder() {
+		order := g.writeOrder()
+		if cleared := g.clearedRemovals(); len(cleared) > 0 {
+			todo[deregister], order = cleared, [2]direction{deregister, register}
+		}
+		for _, d := range order {
 			batch, due := g.writes[d].batch(todo[d], now)
 			if len(batch) > 0 {
-				next.direction, next.batch = d, batch
+				if next.direction, next.batch = d, batch; d == register && len(batch) == len(todo[d]) {
+					next.clears = todo[deregister]
+				}
 				return next
 			}
 			next.idleUntil = earliest(next.idleUntil, due)
@@ -77,6 +86,18 @@ func (g *group) writeOrder() [2]direction {
 		return [2]direction{deregister, register}
 	}
 	return [2]direction{register, deregister}
+}
+
+// clearedRemovals returns the planned removals whose additions are made. They go ahead of
+// later additions, or nodes that keep joining would keep a dead one in the group.
+func (g *group) clearedRemovals() []Target {
+	if len(g.plan.register) == 0 {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(g.cleared), func(t Target) bool {
+		_, planned := slices.BinarySearchFunc(g.plan.deregister, t, compareTargets)
+		return !planned || g.writes[deregister].refused[t] != nil
+	})
 }
 
 // noteProgress measures how long g takes to get in step.
@@ -198,13 +219,13 @@ func (g *group) send(ctx context.Context, d direction, targets []elbtypes.Target
 // noteWrite decides from a write's result what to retry, and when.
 func (g *group) noteWrite(sent step, err error) {
 	w := &g.writes[sent.direction]
-	g.desired = nil
+	g.desired, g.cleared = nil, nil
 	if sent.direction == deregister {
 		g.nodes.wakeIfPrunable()
 		g.balancer.wakeIfNearQuota()
 	}
 	if err == nil {
-		w.retry = wake.Backoff{}
+		w.retry, g.cleared = wake.Backoff{}, sent.clears
 		// A leaving node must not be let go for a target that turns out to be unused.
 		if sent.direction == register && (g.plan.retainsLeaving || g.awaitsHealth()) {
 			g.readEarly()
@@ -229,7 +250,7 @@ func (g *group) noteWrite(sent step, err error) {
 		w.refused[t].Fail(err, slowPeriods*g.cfg.ResyncPeriod)
 		g.nodes.recheckInstance(t)
 	case awsapi.IsNotFound(err):
-		g.gone = true
+		g.gone, g.deleted = true, true
 		g.readBy(time.Now().Add(time.Second))
 	default:
 		g.balancer.refused = g.balancer.refused || full && !g.balancer.deregistering()

@@ -133,6 +133,22 @@ func TestABurstOfJoinsIsMerged(t *testing.T) {
 	})
 }
 
+func TestNodesThatKeepJoiningDoNotPutOffADeregistration(t *testing.T) {
+	t.Parallel()
+	withGroups(t, 60, func(s site) {
+		s.addNodes(5, time.Second)
+		gone := s.targets("g0", "a")[0]
+		s.DeleteNode("a")
+		// A round of writes takes 15 s, so each group has a new node to register whenever its turn comes.
+		for i := range 10 {
+			s.Sleep(4 * time.Second)
+			s.AddNode(fmt.Sprint("late", i))
+		}
+		s.equal("groups that lost the node", len(s.AWS.Calls().Action("DeregisterTargets")), 60)
+		s.equal("whether g0 holds it", slices.Contains(s.AWS.Targets("g0"), gone), false)
+	})
+}
+
 func TestManyGroupsKeepToTheBuckets(t *testing.T) {
 	t.Parallel()
 	withGroups(t, 120, func(s site) {

@@ -144,3 +144,24 @@ func TestAGroupThatOnlySeemsGoneKeepsItsNodesInTheLedger(t *testing.T) {
 		s.expect(2*time.Minute, "web", "b c d")
 	})
 }
+
+func TestANewGroupIsEmptiedThoughAStaleReadDeniesThatItExists(t *testing.T) {
+	t.Parallel()
+	for name, newLeader := range map[string]bool{"same leader": false, "new leader": true} {
+		t.Run(name, func(t *testing.T) {
+			onSite(t, func(s site) {
+				s.serve()
+				show := s.AWS.Inject(awssim.Fault{Action: "DescribeTargetHealth", Fail: awssim.Code("TargetGroupNotFound")})
+				if newLeader {
+					s.Start()
+				}
+				s.Sleep(20 * time.Second)
+				s.DeleteService("web")
+				s.Sleep(10 * time.Second)
+				show()
+				s.AwaitGone(2*time.Minute, "web")
+				s.expect(0, "web", "")
+			})
+		})
+	}
+}
