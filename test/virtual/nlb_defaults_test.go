@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/dualstack-agent/node-agent/internal/keys"
@@ -57,6 +58,27 @@ func TestDefaultTagsFollowTheFlag(t *testing.T) {
 		s.equal("somebody else's tag", s.sharedGroup().Tags["owner"], "others")
 		s.quiet()
 	})
+}
+
+func TestAFormerDefaultTagGoesWithTheLastServiceThatKnowsOfIt(t *testing.T) {
+	for name, a := range map[string]annotations{"own NLB": nil, "shared NLB": {keys.SharedLoadBalancer: "edge"}} {
+		t.Run(name, func(t *testing.T) {
+			runQuick(t, func(s site) {
+				s.Config.DefaultTags = map[string]string{"cost": "a"}
+				s.Start()
+				s.provision(a)
+				s.Sleep(2 * time.Minute)
+				s.Stop()
+				s.DeleteService("web")
+				s.add("next", a, func(next *v1.Service) { next.Spec.Ports[0].Port = 81 })
+				s.Config.DefaultTags = nil
+				s.Start()
+				s.AwaitGone(patience, "web")
+				s.awaitReady("next")
+				s.equal("the tag", s.sharedGroup().Tags["cost"], "")
+			})
+		})
+	}
 }
 
 func TestDefaultAnnotationsFollowTheFlag(t *testing.T) {

@@ -30,7 +30,7 @@ func (m *Manager) leave(ctx context.Context, run *reconcile.Run, s *stack, retai
 	if !run.Delete(ctx, leaveKind{s}) || !m.nodeRules.Withdraw(ctx, run, d.Adoption.NodeRules, nil) || !run.Done() {
 		return nil
 	}
-	if own.LoadBalancer = ""; !m.noneHidden(run, s, own) {
+	if own.LoadBalancer = ""; !m.noneHidden(run, s, own) || !m.nodeRules.DropTags(ctx, run, own.SharedTags) {
 		return nil
 	}
 	if !last && len(s.neighbours) == 0 && s.mayBeOld() { // Nobody else would delete the load balancer.

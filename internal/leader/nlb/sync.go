@@ -182,8 +182,8 @@ func (m *Manager) delete(ctx context.Context, run *reconcile.Run, s *stack) erro
 		!m.nodeRules.Withdraw(ctx, run, s.whole.Adoption.NodeRules, going) || !run.Delete(ctx, own...) || !run.Done() {
 		return nil
 	}
-	key := s.desired.owner.RecordKey()
-	if !m.noneHidden(run, s, m.record(s.desired.owner)) || !m.noneHidden(run, s, s.whole) {
+	key, record := s.desired.owner.RecordKey(), m.record(s.desired.owner)
+	if !m.noneHidden(run, s, record) || !m.noneHidden(run, s, s.whole) || !m.nodeRules.DropTags(ctx, run, record.SharedTags) {
 		return nil
 	}
 	gone := map[string]*Record{key: nil, s.desired.ofWhole().owner.RecordKey(): nil}
