@@ -15,16 +15,18 @@ TAGS := conformance,e2e,peers,slow,soak
 build: ## Build bin/node-agent, static
 	go build -o bin/node-agent ./cmd/node-agent
 
-test-with-race = CGO_ENABLED=1 GOFLAGS='$(filter-out -trimpath,$(GOFLAGS))' go test -race -timeout 20m
+test-with-race = GOGC=400 CGO_ENABLED=1 GOFLAGS='$(filter-out -trimpath,$(GOFLAGS))' go test -race -timeout 20m
 
-# The race detector makes the tests in virtual time several times as slow, so they get it in `make test-slow`.
+# The race detector makes these several times as slow, so they get it in `make test-slow`. No result
+# in virtual time depends on the machine's load, so they take the processor while the scenarios wait.
+in-virtual-time := ./test/virtual ./test/faults
+
 test: need-kube-apiserver need-etcd ## Run unit tests, scenarios and the tests in virtual time
-	$(test-with-race) $$(go list ./... | grep -v -e /test/upgrade -e /test/virtual)
-	GOGC=400 go test ./test/virtual
+	GOGC=400 nice go test $(in-virtual-time) & virtual=$$!; \
+		$(test-with-race) $$(go list ./... | grep -v -e /test/upgrade $(in-virtual-time:.%=-e %)); rest=$$?; wait $$virtual && exit $$rest
 
-# The scenarios mostly wait, which leaves the processor to the others.
 test-slow: need-kube-apiserver need-etcd ## Run the scenarios that take minutes of real time, and the tests in virtual time with the race detector
-	nice env $(test-with-race) ./test/virtual & virtual=$$!; \
+	nice env $(test-with-race) $(in-virtual-time) & virtual=$$!; \
 		go test -tags slow -timeout 20m -run '^TestSlow' ./test/scenario; slow=$$?; wait $$virtual && exit $$slow
 
 vet: ## Compile and vet every package, under every build tag

@@ -1,4 +1,4 @@
-# Without the race detector, for speed. `make test` runs a few with it.
+# Without the race detector, for speed. `make test-slow` runs a few with it.
 histories = cd test/faults && GOGC=400 go test -timeout 0 -histories $(or $(HISTORIES),$1) -seed $(or $(SEED),$2)
 
 .PHONY: faults soak
