@@ -12,7 +12,7 @@ type defaults struct {
 	add    func(have map[string]string, text string) (map[string]string, error)
 }
 
-func (d defaults) String() string { return spec.JoinDefaults(*d.values) }
+func (d defaults) String() string { return spec.JoinPairs(*d.values) }
 func (d defaults) Type() string   { return "key=value" }
 
 func (d defaults) Set(text string) (err error) {

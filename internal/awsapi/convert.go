@@ -48,3 +48,9 @@ func Prefix(text *string) netip.Prefix {
 	prefix, _ := netip.ParsePrefix(aws.ToString(text))
 	return prefix.Masked()
 }
+
+// Addr returns the zero address for a field that is missing.
+func Addr(text *string) netip.Addr {
+	addr, _ := netip.ParseAddr(aws.ToString(text))
+	return addr
+}

@@ -10,6 +10,8 @@ import (
 
 // RouteTables are those of one VPC.
 type RouteTables struct {
+	All []ec2types.RouteTable
+
 	main     ec2types.RouteTable
 	bySubnet map[string]ec2types.RouteTable
 }
@@ -19,6 +21,7 @@ func ReadRouteTables(ctx context.Context, api ec2.DescribeRouteTablesAPIClient, 
 	tables := RouteTables{bySubnet: map[string]ec2types.RouteTable{}}
 	inVPC := &ec2.DescribeRouteTablesInput{Filters: Filter("vpc-id", vpc)}
 	err := EachPage(ctx, "route tables", ec2.NewDescribeRouteTablesPaginator(api, inVPC), func(out *ec2.DescribeRouteTablesOutput) {
+		tables.All = append(tables.All, out.RouteTables...)
 		for _, table := range out.RouteTables {
 			for _, a := range table.Associations {
 				if aws.ToBool(a.Main) {

@@ -36,16 +36,19 @@ const LBCClass = "service.k8s.aws/nlb"
 
 // The tags by which the AWS Load Balancer Controller names a resource's cluster, its Service and its role.
 const (
-	lbcClusterTag = "elbv2.k8s.aws/cluster"
-	lbcServiceTag = "service.k8s.aws/stack"
+	LBCClusterTag = "elbv2.k8s.aws/cluster"
+	LBCServiceTag = "service.k8s.aws/stack"
 	lbcRoleTag    = "service.k8s.aws/resource"
-	lbcSharedTag  = "elbv2.k8s.aws/resource"
+	LBCSharedTag  = "elbv2.k8s.aws/resource"
 )
+
+// LBCBackendRole is the value of [LBCSharedTag] on the security group that all its load balancers have.
+const LBCBackendRole = "backend-sg"
 
 // MakerOf returns the peer, of any cluster, that made a Service's resource with these tags.
 func MakerOf(tags map[string]string) Peer {
 	switch {
-	case tags[lbcServiceTag] != "":
+	case tags[LBCServiceTag] != "":
 		return LBC
 	case tags[CCMServiceTag] != "":
 		return CCM
@@ -56,13 +59,13 @@ func MakerOf(tags map[string]string) Peer {
 // IsOwnershipTag reports whether the agent or a peer knows its resources by that key.
 func IsOwnershipTag(key string) bool {
 	return strings.HasPrefix(key, Prefix) || strings.HasPrefix(key, KubernetesClusterTagPrefix) ||
-		slices.Contains([]string{CCMServiceTag, lbcClusterTag, lbcServiceTag, lbcRoleTag}, key)
+		slices.Contains([]string{CCMServiceTag, LBCClusterTag, LBCServiceTag, lbcRoleTag}, key)
 }
 
 // PeerTags returns those of tags that name the cluster and the Service for a peer, as the AWS CLI takes them.
 func (c Cluster) PeerTags(tags map[string]string) (list []string) {
 	for _, key := range slices.Sorted(maps.Keys(tags)) {
-		if slices.Contains([]string{KubernetesClusterTagPrefix + c.Name, CCMServiceTag, lbcClusterTag, lbcServiceTag}, key) {
+		if slices.Contains([]string{KubernetesClusterTagPrefix + c.Name, CCMServiceTag, LBCClusterTag, LBCServiceTag}, key) {
 			list = append(list, "Key="+key+",Value="+tags[key])
 		}
 	}
@@ -74,7 +77,7 @@ func IsLBCFrontend(tags map[string]string) bool { return tags[lbcRoleTag] == "Ma
 
 // IsLBCBackend reports whether a security group with these tags is the one that the LBC gives all its load balancers in the cluster.
 func (c Cluster) IsLBCBackend(tags map[string]string) bool {
-	return tags[lbcClusterTag] == c.Name && tags[lbcSharedTag] == "backend-sg"
+	return tags[LBCClusterTag] == c.Name && tags[LBCSharedTag] == LBCBackendRole
 }
 
 var notInPeersName = regexp.MustCompile(`[^A-Za-z0-9]`)
@@ -94,14 +97,14 @@ func (c Cluster) PeerService(tags map[string]string) string {
 	if _, ourCluster := tags[KubernetesClusterTagPrefix+c.Name]; ourCluster && tags[CCMServiceTag] != "" {
 		return tags[CCMServiceTag]
 	}
-	if tags[lbcClusterTag] == c.Name {
-		return tags[lbcServiceTag]
+	if tags[LBCClusterTag] == c.Name {
+		return tags[LBCServiceTag]
 	}
 	return ""
 }
 
 // MadeByLBC reports whether the AWS Load Balancer Controller of any cluster made a resource with these tags.
-func MadeByLBC(tags map[string]string) bool { return tags[lbcClusterTag] != "" }
+func MadeByLBC(tags map[string]string) bool { return tags[LBCClusterTag] != "" }
 
 // LBCGatePrefix starts the readiness gates of the AWS Load Balancer Controller. For a Service, the target group's name follows.
 const LBCGatePrefix = "target-health.elbv2.k8s.aws/"

@@ -15,7 +15,6 @@ import (
 
 	"github.com/dualstack-agent/node-agent/internal/cli/doctor"
 	"github.com/dualstack-agent/node-agent/internal/keys"
-	"github.com/dualstack-agent/node-agent/internal/leader/spec"
 	"github.com/dualstack-agent/node-agent/test/awssim"
 	"github.com/dualstack-agent/node-agent/test/bed"
 )
@@ -125,9 +124,9 @@ func TestDoctorFindsEachFault(t *testing.T) {
 	}
 	b.CreateService(bed.Service("ours", nil, bed.Provisioned))
 	b.CreateService(bed.Service("pending", nil, bed.Local))
-	b.CreateService(bed.Service("hanging", nil, withFinalizer(spec.LBCFinalizer)))
+	b.CreateService(bed.Service("hanging", nil, withFinalizer(keys.LBC.Finalizer())))
 	b.Must(b.Kube.CoreV1().Services(bed.Namespace).Delete(ctx, "hanging", metav1.DeleteOptions{}))
-	frozen := b.CreateService(bed.Service("frozen", nil, bed.Local, withFinalizer(spec.CCMFinalizer)))
+	frozen := b.CreateService(bed.Service("frozen", nil, bed.Local, withFinalizer(keys.CCM.Finalizer())))
 	frozen.Status.LoadBalancer.Ingress = []corev1.LoadBalancerIngress{{Hostname: b.CreateLoadBalancer("frozen", nil)}}
 	_, err = b.Kube.CoreV1().Services(bed.Namespace).UpdateStatus(ctx, frozen, metav1.UpdateOptions{})
 	b.Must(err)
@@ -148,7 +147,7 @@ func TestDoctorFindsEachFault(t *testing.T) {
 	d.has("rbac", doctor.LevelOK, "kube-system/node-agent")
 	d.has("waiting-services", doctor.LevelProblem, "no agent leads", "default/ours", "release --all")
 	d.has("waiting-services", doctor.LevelProblem, "get no load balancer: default/pending")
-	d.has("waiting-services", doctor.LevelProblem, "hangs: default/hanging", spec.LBCFinalizer)
+	d.has("waiting-services", doctor.LevelProblem, "hangs: default/hanging", keys.LBC.Finalizer())
 	d.has("waiting-services", doctor.LevelProblem, "follow the nodes: default/frozen", "node-agent adopt")
 	d.has("cluster-tags", doctor.LevelProblem, stray.ID, "create-tags")
 	d.has("subnet-tags", doctor.LevelWarning, "no subnet in "+b.VPC.Public[0].Zone, "kubernetes.io/role/elb")

@@ -15,8 +15,6 @@ import (
 	"github.com/dualstack-agent/node-agent/internal/leader/spec"
 )
 
-const lbcClass = "service.k8s.aws/nlb"
-
 func (c *cluster) checkLeader(ctx context.Context) []Finding {
 	leader, err := c.Leader(ctx)
 	const fix = "read the pods' logs: kubectl --namespace %s logs --selector app.kubernetes.io/name=node-agent; and check that --leader-node-selector matches a Node"
@@ -36,7 +34,7 @@ func (c *cluster) checkLeader(ctx context.Context) []Finding {
 
 // controller is another controller that gives Services load balancers. Its Lease shows whether it runs.
 type controller struct {
-	name, finalizer string
+	keys.Peer
 	// lease is the end of the Lease's name, because k3s and RKE2 put their own name before it.
 	lease string
 	// serves reports whether a Service that is not the agent's waits for it.
@@ -45,14 +43,14 @@ type controller struct {
 
 func asksForLBC(s *v1.Service) bool {
 	if class := s.Spec.LoadBalancerClass; class != nil {
-		return *class == lbcClass
+		return *class == keys.LBCClass
 	}
-	return slices.Contains([]string{"external", "nlb-ip"}, s.Annotations[keys.AWSPrefix+"type"]) || slices.Contains(s.Finalizers, spec.LBCFinalizer)
+	return slices.Contains([]string{"external", "nlb-ip"}, s.Annotations[keys.AWSPrefix+"type"]) || slices.Contains(s.Finalizers, keys.LBC.Finalizer())
 }
 
 var otherControllers = []controller{
-	{"the cloud controller manager", spec.CCMFinalizer, "cloud-controller-manager", func(s *v1.Service) bool { return s.Spec.LoadBalancerClass == nil && !asksForLBC(s) }},
-	{"the AWS Load Balancer Controller", spec.LBCFinalizer, "aws-load-balancer-controller-leader", asksForLBC},
+	{keys.CCM, "cloud-controller-manager", func(s *v1.Service) bool { return s.Spec.LoadBalancerClass == nil && !asksForLBC(s) }},
+	{keys.LBC, "aws-load-balancer-controller-leader", asksForLBC},
 }
 
 func (c *cluster) checkWaiting(ctx context.Context) []Finding {
@@ -87,7 +85,7 @@ func (c *cluster) waitingFor(other controller) (findings []Finding) {
 	var deleting, pending, canHandOver, mustReplace, finalizerOnly []string
 	for i := range c.Services {
 		s, claim := &c.Services[i], c.specs[i].Claim
-		hasFinalizer := slices.Contains(s.Finalizers, other.finalizer)
+		hasFinalizer := slices.Contains(s.Finalizers, other.Finalizer())
 		served := s.Spec.Type == v1.ServiceTypeLoadBalancer && !claim.OwnsStatus && other.serves(s)
 		switch name := inspect.Name(s); {
 		case hasFinalizer && s.DeletionTimestamp != nil:
@@ -104,10 +102,10 @@ func (c *cluster) waitingFor(other controller) (findings []Finding) {
 	}
 	add := func(names []string, level Level, what, fix string) {
 		if len(names) > 0 {
-			findings = append(findings, finding(level, "%s holds no Lease, so %s: %s", other.name, what, listSome(names)).WithFix("%s", fix))
+			findings = append(findings, finding(level, "%s holds no Lease, so %s: %s", other.Title(), what, listSome(names)).WithFix("%s", fix))
 		}
 	}
-	byHand := "delete the Service's load balancer, target groups and security group rules in AWS, then take the finalizer " + other.finalizer + " out with kubectl edit"
+	byHand := "delete the Service's load balancer, target groups and security group rules in AWS, then take the finalizer " + other.Finalizer() + " out with kubectl edit"
 	add(deleting, LevelProblem, "the deletion of these Services hangs", byHand)
 	add(pending, LevelProblem, "these Services get no load balancer", "create each again with loadBalancerClass: "+keys.LoadBalancerClass+", or start that controller")
 	add(canHandOver, LevelProblem, "the targets of these Services no longer follow the nodes", "have the agent take each over, as `node-agent adopt` describes, or start that controller")

@@ -141,14 +141,14 @@ func (o Options) adoption() []Statement {
 	groups := o.arns(ec2Service, "security-group/*")
 	// Classic and Application load balancers have the same tags, and are never adopted.
 	balancers := o.arns(elbService, "loadbalancer/net/*", "listener/net/*", "targetgroup/*")
-	unclaimed, ofLBC := absent(tag+keys.ClusterTag), equals(tag+"elbv2.k8s.aws/cluster", o.Cluster)
+	unclaimed, ofLBC := absent(tag+keys.ClusterTag), equals(tag+keys.LBCClusterTag, o.Cluster)
 	return []Statement{
 		allow("ClaimFromCCM", elb("AddTags"), balancers, o.requestHasTag(), unclaimed, o.taggedForKubernetes(), present(tag+keys.CCMServiceTag)),
 		// The security group that the CCM makes for an NLB has no tag but the cluster's.
 		allow("ClaimGroupFromCCM", ec2("CreateTags"), groups, o.requestHasTag(), unclaimed, equals(tag+keys.KubernetesClusterTagPrefix+o.Cluster, "owned")),
 		allow("ClaimFromLBC", slices.Concat(elb("AddTags"), ec2("CreateTags")), slices.Concat(balancers, groups),
-			o.requestHasTag(), unclaimed, ofLBC, present(tag+"service.k8s.aws/stack")),
-		allow("DeleteBackendGroupOfLBC", ec2("DeleteSecurityGroup"), groups, ofLBC, equals(tag+"elbv2.k8s.aws/resource", "backend-sg")),
+			o.requestHasTag(), unclaimed, ofLBC, present(tag+keys.LBCServiceTag)),
+		allow("DeleteBackendGroupOfLBC", ec2("DeleteSecurityGroup"), groups, ofLBC, equals(tag+keys.LBCSharedTag, keys.LBCBackendRole)),
 	}
 }
 

@@ -34,9 +34,7 @@ func printPodNetwork(page *terminal.Page, o podnet.Outcome) {
 	for _, f := range o.Warnings {
 		page.Line("  warning: %s", f)
 	}
-	for _, change := range o.Changes {
-		page.Line("  %s %s", marks[change.Op], withDetail(change.Resource, change.Detail))
-	}
+	PrintChanges(page, o.Changes)
 }
 
 // PodNetworkStatus is a Node's part in the pod network.

@@ -24,8 +24,13 @@ type SharedStatus struct {
 }
 
 // members returns the Services that name the shared NLB of an owner.
-func (c *Cluster) members(owner string) []v1.Service {
-	return slices.DeleteFunc(slices.Clone(c.Services), func(s v1.Service) bool { return spec.SharedOwner(&s).Name != owner })
+func (c *Cluster) members(owner string) (members []v1.Service) {
+	for i := range c.Services {
+		if spec.SharedOwner(&c.Services[i]).Name == owner {
+			members = append(members, c.Services[i])
+		}
+	}
+	return members
 }
 
 func sharedStatus(service *v1.Service) *SharedStatus {

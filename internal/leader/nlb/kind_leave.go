@@ -10,7 +10,7 @@ import (
 
 // Leave is [Manager.Delete] for a member of a shared load balancer. That goes with its last member, unless retain is set.
 func (m *Manager) Leave(ctx context.Context, owner Owner, share Share, retain bool, bind BindGroups) Result {
-	s, run := m.begin(Spec{Owner: owner, Share: share, Adoption: m.record(owner).Adoption}, bind)
+	s, run := m.begin(m.recordedSpec(owner, share), bind)
 	return m.endDeletion(s, run.End(m.leave(ctx, run, s, retain)))
 }
 

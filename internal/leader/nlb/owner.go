@@ -20,6 +20,9 @@ func ServiceOwner(service string) Owner { return Owner{service} }
 // SharedOwner returns the owner of the load balancer that Services share under a name.
 func SharedOwner(namespace, name string) Owner { return Owner{namespace + keys.SharedInfix + name} }
 
+// Namespace returns that of the Service, or of the shared name.
+func (o Owner) Namespace() string { return namespaceOf(o.Name) }
+
 // Shared reports whether o is a shared name.
 func (o Owner) Shared() bool { return strings.Contains(o.Name, keys.SharedInfix) }
 

@@ -59,6 +59,11 @@ func (m *Manager) record(owner Owner) Record {
 	return r
 }
 
+// recordedSpec is the Spec of a run that goes by tags and records, and asks for nothing.
+func (m *Manager) recordedSpec(owner Owner, share Share) Spec {
+	return Spec{Owner: owner, Share: share, Adoption: m.record(owner).Adoption}
+}
+
 func (m *Manager) identity(owner Owner) identity {
 	return newIdentity(m.cfg.Cluster, owner, m.record(owner).Adoption)
 }

@@ -10,7 +10,7 @@ import (
 // Retain marks an owner's load balancer as retained, in place of deleting it. A later sync of the
 // same owner takes it up again. The caller takes the targets out.
 func (m *Manager) Retain(ctx context.Context, owner Owner) Result {
-	s, run := m.begin(Spec{Owner: owner, Adoption: m.record(owner).Adoption}, nil)
+	s, run := m.begin(m.recordedSpec(owner, Share{}), nil)
 	return m.endDeletion(s, run.End(m.retain(ctx, run, s)))
 }
 

@@ -135,7 +135,7 @@ const withdrawn = "withdrawn"
 // reviewGuests brings [Record.Guests] up to date. Only the Service that last listed a
 // namespace can take it off, so the consent of one that has been deleted stands.
 func (sh Share) reviewGuests(guests map[string]string) {
-	home := namespaceOf(sh.Owner.Name)
+	home := sh.Owner.Namespace()
 	hosts := slices.DeleteFunc(slices.Sorted(maps.Keys(sh.Members)), func(name string) bool {
 		return namespaceOf(name) != home || sh.Members[name].Unreadable
 	})
@@ -156,7 +156,7 @@ func (sh Share) reviewGuests(guests map[string]string) {
 
 func (sh Share) invites(guests map[string]string, service string) bool {
 	giver, listed := guests[namespaceOf(service)]
-	return listed && giver != withdrawn || namespaceOf(service) == namespaceOf(sh.Owner.Name)
+	return listed && giver != withdrawn || namespaceOf(service) == sh.Owner.Namespace()
 }
 
 // neighbourhood is what a member's run knows of the others.

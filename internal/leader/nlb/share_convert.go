@@ -21,7 +21,7 @@ func WouldMove(now, asked string) error {
 // Convert makes a Service's own load balancer the shared one, with one tag. It calls
 // first just before that. If there is none after all, it clears away what was made for one.
 func (m *Manager) Convert(ctx context.Context, owner Owner, share Share, frame Frame, first func(context.Context) error) Result {
-	s, run := m.begin(Spec{Owner: owner, Adoption: m.record(owner).Adoption}, nil)
+	s, run := m.begin(m.recordedSpec(owner, Share{}), nil)
 	return m.end(s, run.End(m.convert(ctx, run, s, share, frame, first)), Updating)
 }
 
@@ -32,7 +32,7 @@ func (m *Manager) convert(ctx context.Context, run *reconcile.Run, s *stack, sha
 	owner := s.desired.owner
 	own, whole, lb := m.record(owner), m.record(share.Owner), s.observed.loadBalancer()
 	switch {
-	case lb != nil && lb.name != whole.LoadBalancer && (frame.Exists || !frame.Alone || namespaceOf(owner.Name) != namespaceOf(share.Owner.Name)):
+	case lb != nil && lb.name != whole.LoadBalancer && (frame.Exists || !frame.Alone || owner.Namespace() != share.Owner.Namespace()):
 		return WouldMove("NLB "+lb.name, share.Owner.String())
 	case lb != nil:
 		own.LoadBalancer, own.Membership.Of = lb.name, share.Owner.Name

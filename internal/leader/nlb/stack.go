@@ -46,9 +46,12 @@ type stack struct {
 // kinds returns the kinds of resource in an order in which traffic never depends
 // on a later one. A deletion takes them in reverse.
 func (s *stack) kinds() []reconcile.Kind {
+	return append([]reconcile.Kind{claimKind{s}, securityGroupKind{s}}, s.balancerKinds()...)
+}
+
+// balancerKinds returns the load balancer and all that comes after it.
+func (s *stack) balancerKinds() []reconcile.Kind {
 	return []reconcile.Kind{
-		claimKind{s},
-		securityGroupKind{s},
 		loadBalancerKind{s},
 		targetGroupKind{s},
 		membersKind{s},

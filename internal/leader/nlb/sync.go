@@ -36,7 +36,7 @@ func (m *Manager) Sync(ctx context.Context, spec Spec, nodes nodesg.Nodes, bind 
 // Delete removes what was made for an owner. It goes by tags alone, so it works
 // whatever has become of the annotations. It calls bind, with no groups, once the load balancer is gone.
 func (m *Manager) Delete(ctx context.Context, owner Owner, bind BindGroups) Result {
-	s, run := m.begin(Spec{Owner: owner, Adoption: m.record(owner).Adoption}, bind)
+	s, run := m.begin(m.recordedSpec(owner, Share{}), bind)
 	err := m.observeFor(ctx, run, s, request{})
 	if err == nil && !m.recallMembership(ctx, run, s) {
 		err = m.delete(ctx, run, s)
@@ -177,9 +177,8 @@ func (m *Manager) delete(ctx context.Context, run *reconcile.Run, s *stack) erro
 		going = append(going, lb.arn)
 	}
 	// The nodes' rules may name the load balancer's own group, which EC2 keeps until they have gone.
-	own, rest := s.kinds()[:2], s.kinds()[2:]
-	if !run.Apply(ctx, claimKind{s}) || !run.Delete(ctx, rest...) || !m.nodeRules.Withdraw(ctx, run, s.desired.Adoption.NodeRules, going) ||
-		!m.nodeRules.Withdraw(ctx, run, s.whole.Adoption.NodeRules, going) || !run.Delete(ctx, own...) || !run.Done() {
+	if !run.Apply(ctx, claimKind{s}) || !run.Delete(ctx, s.balancerKinds()...) || !m.nodeRules.Withdraw(ctx, run, s.desired.Adoption.NodeRules, going) ||
+		!m.nodeRules.Withdraw(ctx, run, s.whole.Adoption.NodeRules, going) || !run.Delete(ctx, securityGroupKind{s}) || !run.Done() {
 		return nil
 	}
 	key, record := s.desired.owner.RecordKey(), m.record(s.desired.owner)

@@ -2,7 +2,6 @@ package nlb
 
 import (
 	"cmp"
-	"net/netip"
 	"slices"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -36,9 +35,9 @@ func loadBalancerFrom(in elbtypes.LoadBalancer) *loadBalancer {
 		m := subnetMapping{subnet: aws.ToString(zone.SubnetId), zone: aws.ToString(zone.ZoneName)}
 		for _, a := range zone.LoadBalancerAddresses {
 			m.eip = cmp.Or(m.eip, aws.ToString(a.AllocationId))
-			m.ipv6 = cmp.Or(m.ipv6, addrFrom(a.IPv6Address))
+			m.ipv6 = cmp.Or(m.ipv6, awsapi.Addr(a.IPv6Address))
 			if lb.scheme == Internal {
-				m.ipv4 = cmp.Or(m.ipv4, addrFrom(a.PrivateIPv4Address))
+				m.ipv4 = cmp.Or(m.ipv4, awsapi.Addr(a.PrivateIPv4Address))
 			}
 		}
 		for _, prefix := range zone.SourceNatIpv6Prefixes {
@@ -51,12 +50,6 @@ func loadBalancerFrom(in elbtypes.LoadBalancer) *loadBalancer {
 }
 
 func byZone(a, b subnetMapping) int { return cmp.Compare(a.zone, b.zone) }
-
-// addrFrom returns the zero address for one that AWS left out.
-func addrFrom(text *string) netip.Addr {
-	addr, _ := netip.ParseAddr(aws.ToString(text))
-	return addr
-}
 
 // optional returns nil for "", which leaves the field out of a request.
 func optional(text string) *string {

@@ -60,6 +60,7 @@ func (m *Manager) View() View {
 	if g := v.Groups.Named(m.cfg.SharedName); g != nil && v.cluster.Owns(g.Tags, "") == keys.Ours {
 		v.Shared = g
 	}
+	revoked := m.revoked.MissedBy(survey.Began)
 	for label, g := range m.written.MissedBy(survey.Began) {
 		switch {
 		case label == m.cfg.SharedName:
@@ -67,7 +68,7 @@ func (m *Manager) View() View {
 		case g == nil:
 			delete(v.Groups, label)
 		default:
-			v.Groups[label] = withOthersRules(g, v.Groups[label], m.revoked.MissedBy(survey.Began))
+			v.Groups[label] = withOthersRules(g, v.Groups[label], revoked)
 		}
 	}
 	deleted := m.deleted.MissedBy(survey.Began)

@@ -169,10 +169,10 @@ func instanceOf(described *ec2types.Instance) *instance {
 	for _, from := range described.NetworkInterfaces {
 		e := eni{id: aws.ToString(from.NetworkInterfaceId), subnet: aws.ToString(from.SubnetId), checksSource: aws.ToBool(from.SourceDestCheck)}
 		for _, a := range from.PrivateIpAddresses {
-			e.addrs = append(e.addrs, addrOf(a.PrivateIpAddress))
+			e.addrs = append(e.addrs, awsapi.Addr(a.PrivateIpAddress))
 		}
 		for _, a := range from.Ipv6Addresses {
-			e.addrs = append(e.addrs, addrOf(a.Ipv6Address))
+			e.addrs = append(e.addrs, awsapi.Addr(a.Ipv6Address))
 		}
 		for _, p := range from.Ipv4Prefixes {
 			e.prefixes = append(e.prefixes, awsapi.Prefix(p.Ipv4Prefix))
@@ -187,10 +187,4 @@ func instanceOf(described *ec2types.Instance) *instance {
 		in.enis = slices.Insert(in.enis, at, e)
 	}
 	return in
-}
-
-// addrOf returns the zero address for one that AWS left out.
-func addrOf(text *string) netip.Addr {
-	a, _ := netip.ParseAddr(aws.ToString(text))
-	return a
 }

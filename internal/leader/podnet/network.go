@@ -72,7 +72,7 @@ func serviceRanges(ctx context.Context, cfg Config) (ranges Ranges, _ error) {
 	for _, obj := range cfg.Services.GetStore().List() {
 		service, _ := obj.(*v1.Service)
 		for _, text := range service.Spec.ClusterIPs {
-			a := addrOf(&text) // "None" gives an invalid range, which overlaps nothing.
+			a := awsapi.Addr(&text) // "None" gives an invalid range, which overlaps nothing.
 			ranges = append(ranges, netip.PrefixFrom(a, a.BitLen()))
 		}
 	}

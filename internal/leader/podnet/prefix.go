@@ -155,7 +155,7 @@ func (c *chooser) readSubnet(ctx context.Context, key subnetFamily) error {
 	if key.family == v1.IPv4Protocol {
 		err = eachENI(ctx, c.EC2, awsapi.Filter("subnet-id", key.id), func(e ec2types.NetworkInterface) {
 			for _, a := range e.PrivateIpAddresses {
-				c.taken.addAddr(addrOf(a.PrivateIpAddress))
+				c.taken.addAddr(awsapi.Addr(a.PrivateIpAddress))
 			}
 			for _, p := range prefixesOf(e) {
 				c.taken.add(p)

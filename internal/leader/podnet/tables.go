@@ -54,12 +54,11 @@ type routeTables struct {
 // read leaves ts as it was if it fails.
 func (ts *routeTables) read(ctx context.Context, api *ec2.Client, cluster keys.Cluster) error {
 	next := routeTables{bySubnet: map[string]string{}, readAt: time.Now()}
-	pages := ec2.NewDescribeRouteTablesPaginator(api, &ec2.DescribeRouteTablesInput{Filters: awsapi.Filter("vpc-id", cluster.VPC)})
-	all, err := awsapi.Collect(ctx, "route tables", pages, func(out *ec2.DescribeRouteTablesOutput) []ec2types.RouteTable { return out.RouteTables })
+	tables, err := awsapi.ReadRouteTables(ctx, api, cluster.VPC)
 	if err != nil {
 		return err
 	}
-	for _, described := range all {
+	for _, described := range tables.All {
 		for _, a := range described.Associations {
 			if aws.ToBool(a.Main) || a.SubnetId != nil {
 				next.bySubnet[aws.ToString(a.SubnetId)] = aws.ToString(described.RouteTableId)

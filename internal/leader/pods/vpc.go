@@ -134,7 +134,7 @@ func interfaceFrom(eni ec2types.InstanceNetworkInterface) networkInterface {
 }
 
 func (nic *networkInterface) addAddress(text *string) {
-	if addr, err := netip.ParseAddr(aws.ToString(text)); err == nil {
+	if addr := awsapi.Addr(text); addr.IsValid() {
 		nic.ranges = append(nic.ranges, netip.PrefixFrom(addr, addr.BitLen()))
 	}
 }
@@ -152,18 +152,16 @@ func readRoutes(ctx context.Context, cfg Config) (map[string][]netip.Prefix, err
 	if err != nil {
 		return nil, err
 	}
+	tables, err := awsapi.ReadRouteTables(ctx, cfg.AWS.EC2, cluster.VPC)
 	routes := map[string][]netip.Prefix{}
-	pages := ec2.NewDescribeRouteTablesPaginator(cfg.AWS.EC2, &ec2.DescribeRouteTablesInput{Filters: awsapi.Filter("vpc-id", cluster.VPC)})
-	err = awsapi.EachPage(ctx, "route tables", pages, func(page *ec2.DescribeRouteTablesOutput) {
-		for _, table := range page.RouteTables {
-			for _, r := range table.Routes {
-				for _, to := range []netip.Prefix{awsapi.Prefix(r.DestinationCidrBlock), awsapi.Prefix(r.DestinationIpv6CidrBlock)} {
-					if eni := aws.ToString(r.NetworkInterfaceId); eni != "" && to.Bits() > 0 && !slices.Contains(routes[eni], to) {
-						routes[eni] = append(routes[eni], to)
-					}
+	for _, table := range tables.All {
+		for _, r := range table.Routes {
+			for _, to := range []netip.Prefix{awsapi.Prefix(r.DestinationCidrBlock), awsapi.Prefix(r.DestinationIpv6CidrBlock)} {
+				if eni := aws.ToString(r.NetworkInterfaceId); eni != "" && to.Bits() > 0 && !slices.Contains(routes[eni], to) {
+					routes[eni] = append(routes[eni], to)
 				}
 			}
 		}
-	})
+	}
 	return routes, err
 }

@@ -55,7 +55,7 @@ func (c *Controller) followEdit(ctx context.Context, name types.NamespacedName) 
 // amend gives bindings the node ports and the traffic policy that their Service has now.
 func (c *Controller) amend(bound *lbsync.Service) {
 	service := c.latest(bound.Name)
-	if service == nil || service.UID != bound.UID || c.cfg.Engine.DryRun || spec.Parse(service, c.cfg.Options.Options).Released {
+	if service == nil || service.UID != bound.UID || c.cfg.Engine.DryRun || spec.Released(service) {
 		return
 	}
 	bound.Policy.Local = service.Spec.ExternalTrafficPolicy == v1.ServiceExternalTrafficPolicyLocal

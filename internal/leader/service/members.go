@@ -5,7 +5,6 @@ import (
 	"context"
 	"reflect"
 	"slices"
-	"strings"
 
 	"golang.org/x/sync/semaphore"
 	v1 "k8s.io/api/core/v1"
@@ -57,7 +56,7 @@ func (h sharer) others(owner nlb.Owner) (all []*v1.Service) {
 // hosts returns those of [sharer.others] that may state its settings.
 func (h sharer) hosts(owner nlb.Owner) []*v1.Service {
 	return slices.DeleteFunc(h.others(owner), func(s *v1.Service) bool {
-		return s.DeletionTimestamp != nil || !strings.HasPrefix(owner.Name, s.Namespace+"/")
+		return s.DeletionTimestamp != nil || s.Namespace != owner.Namespace()
 	})
 }
 
@@ -77,8 +76,8 @@ func (h sharer) inTurn(ctx context.Context, work func()) {
 	}
 	turn := h.all.turnOf(owner)
 	if !turn.TryAcquire(1) {
-		for _, other := range h.others(owner) {
-			if !h.idle { // An edit must not wait for resyncs at their slow pace.
+		if !h.idle { // An edit must not wait for resyncs at their slow pace.
+			for _, other := range h.others(owner) {
 				h.controller.signal(nameOf(other), func(s *serviceState) { s.hurry() })
 			}
 		}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/dualstack-agent/node-agent/internal/keys"
@@ -52,9 +51,8 @@ func (h sharer) admits(ctx context.Context) bool {
 	}
 	if !h.state.frame.Invited {
 		if joined.Name == "" && !h.mayExist() || h.leave(ctx, asked) {
-			home, _, _ := strings.Cut(asked.Name, "/")
 			h.fail(ctx, keys.LoadBalancerReady, report.Refuse("NotInvited", "Service %s is not on %s, since no Service of it in the namespace %s lists %s in %s; have one do so",
-				h.name, asked, home, h.name.Namespace, keys.SharedWith))
+				h.name, asked, asked.Namespace(), h.name.Namespace, keys.SharedWith))
 		}
 		return false
 	}
@@ -152,7 +150,7 @@ func (h sharer) awaited() (until string) {
 	}
 	switch {
 	case h.cfg.Engine.DryRun:
-	case !strings.HasPrefix(frame.Owner.Name, h.name.Namespace+"/"):
+	case frame.Owner.Namespace() != h.name.Namespace:
 		return "a Service in the NLB's own namespace has made it"
 	case time.Since(h.service.CreationTimestamp.Time) < gatherTime && (h.spec.NLB.SchemeIsDefault || len(frame.Others)+len(h.spec.NLB.Share.Stated) == 0):
 		return "other Services have had a moment to state the NLB's settings"

@@ -61,7 +61,7 @@ func servedByOtherController(service *v1.Service) bool {
 	// Once the agent has set its condition, the Service stays the agent's. Otherwise a controller
 	// that adds its finalizer later would make the agent delete the NLB.
 	return readiness(service) == nil &&
-		(slices.Contains(service.Finalizers, CCMFinalizer) || slices.Contains(service.Finalizers, LBCFinalizer))
+		(slices.Contains(service.Finalizers, keys.CCM.Finalizer()) || slices.Contains(service.Finalizers, keys.LBC.Finalizer()))
 }
 
 // readiness returns the condition LoadBalancerReady, unless that says that the NLB is still another controller's.

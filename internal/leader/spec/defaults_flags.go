@@ -37,13 +37,13 @@ func AddDefaultTags(have map[string]string, text string) (map[string]string, err
 	if _, err := pairs(items(tidy(text)), func(key, value string) (string, string, error) { return key, value, nil }); err != nil {
 		return nil, err
 	}
-	return tags(JoinDefaults(have) + "," + tidy(text))
+	return tags(JoinPairs(have) + "," + tidy(text))
 }
 
 // AddDefaultAnnotations returns have with the annotations in text, which is one value of --default-annotations.
 func AddDefaultAnnotations(have map[string]string, text string) (map[string]string, error) {
 	text = remark.ReplaceAllString(text, "")
-	all, err := pairs(append(splitAnnotations(JoinDefaults(have)), splitAnnotations(text)...), func(key, value string) (string, string, error) {
+	all, err := pairs(append(splitAnnotations(JoinPairs(have)), splitAnnotations(text)...), func(key, value string) (string, string, error) {
 		return key, value, checkDefault(key, value)
 	})
 	if err != nil {
@@ -52,8 +52,8 @@ func AddDefaultAnnotations(have map[string]string, text string) (map[string]stri
 	return all, tryDefaults(all)
 }
 
-// JoinDefaults returns the text from which [AddDefaultTags] or [AddDefaultAnnotations] makes values again.
-func JoinDefaults(values map[string]string) string {
+// JoinPairs returns "key=value,…", sorted, as flags and annotations take it.
+func JoinPairs(values map[string]string) string {
 	var list []string
 	for _, key := range slices.Sorted(maps.Keys(values)) {
 		list = append(list, key+"="+values[key])

@@ -119,7 +119,7 @@ func TestDefaultAnnotationsAsTyped(t *testing.T) {
 				t.Fatalf("%q: %v", values, err)
 			}
 		}
-		if got := JoinDefaults(have); got != want {
+		if got := JoinPairs(have); got != want {
 			t.Errorf("%q: got %s, want %s", values, got, want)
 		}
 	}

@@ -2,8 +2,6 @@ package spec
 
 import (
 	"maps"
-	"slices"
-	"strings"
 
 	v1 "k8s.io/api/core/v1"
 
@@ -31,11 +29,7 @@ func WithGroupAttributes(service *v1.Service, wanted map[string]string) map[stri
 			}
 		}
 		if !maps.Equal(edited, named) {
-			var list []string
-			for _, key := range slices.Sorted(maps.Keys(edited)) {
-				list = append(list, key+"="+edited[key])
-			}
-			edits[name] = strings.Join(list, ",")
+			edits[name] = JoinPairs(edited)
 		}
 	}
 	return edits

@@ -51,12 +51,23 @@ func Stated(service *v1.Service) (stated map[string]string, readable bool) {
 		slices.Sort(lb.Subnets)
 	}
 	stated = map[string]string{}
-	for i, value := range []string{
-		lb.Name, string(lb.Scheme), string(lb.AddressType), listed(lb.Subnets), listed(lb.EIPAllocations), listed(lb.PrivateIPv4), listed(lb.IPv6Addresses),
-		onOff(lb.SourceNAT), listed(lb.SourceNATPrefixes), onOff(!lb.Access.PrivateLinkExempt),
-		map[bool]string{true: "retain", false: "delete"}[lb.Retain], fmt.Sprint(p.claim.Accelerates), string(p.ga.AddressType), string(p.ga.Preservation),
+	for key, value := range map[string]string{
+		aws + "name":                                     lb.Name,
+		aws + "scheme":                                   string(lb.Scheme),
+		aws + "ip-address-type":                          string(lb.AddressType),
+		aws + "subnets":                                  listed(lb.Subnets),
+		aws + "eip-allocations":                          listed(lb.EIPAllocations),
+		aws + "private-ipv4-addresses":                   listed(lb.PrivateIPv4),
+		aws + "ipv6-addresses":                           listed(lb.IPv6Addresses),
+		aws + "enable-prefix-for-ipv6-source-nat":        onOff(lb.SourceNAT),
+		aws + "source-nat-ipv6-prefixes":                 listed(lb.SourceNATPrefixes),
+		aws + "inbound-sg-rules-on-private-link-traffic": onOff(!lb.Access.PrivateLinkExempt),
+		keys.DeletionPolicy:                              map[bool]string{true: "retain", false: "delete"}[lb.Retain],
+		keys.Accelerator:                                 fmt.Sprint(p.claim.Accelerates),
+		keys.AcceleratorAddressType:                      string(p.ga.AddressType),
+		keys.AcceleratorPreservation:                     string(p.ga.Preservation),
 	} {
-		if key := slices.Concat(placing, kept)[i]; value != "" && (p.names(key) || key == aws+"scheme") {
+		if value != "" && (p.names(key) || key == aws+"scheme") {
 			stated[key] = value
 		}
 	}
@@ -99,7 +110,7 @@ func (f *Frame) InForce() map[string]string {
 // Retains is as [Retains], for the last Service to leave the NLB.
 func (f *Frame) Retains(service *v1.Service, options Options) bool {
 	policy, inForce := f.InForce()[keys.DeletionPolicy]
-	if _, own := service.Annotations[keys.DeletionPolicy]; own && strings.HasPrefix(f.Owner.Name, service.Namespace+"/") {
+	if _, own := service.Annotations[keys.DeletionPolicy]; own && f.Owner.Namespace() == service.Namespace {
 		return Retains(service, options)
 	}
 	return inForce && policy == "retain" || !inForce && Retains(&v1.Service{}, options)

@@ -76,9 +76,17 @@ func Parse(service *v1.Service, options Options) Spec {
 // Provisions returns [Claim.Provisions] at less cost.
 func Provisions(service *v1.Service, options Options) bool {
 	owned, _ := ownsStatus(service, options)
-	p := newParser(service, options, owned)
+	return newParser(service, options, owned).claim.Provisions && !Released(service)
+}
+
+// Released returns [Claim.Released] at less cost.
+func Released(service *v1.Service) bool {
+	if _, stated := service.Annotations[keys.Managed]; !stated {
+		return false
+	}
+	p := newParser(service, Options{}, false)
 	p.read(func(row Annotation) bool { return row.Key == keys.Managed })
-	return p.claim.Provisions && !p.claim.Released
+	return p.claim.Released
 }
 
 func hasOurKeys(service *v1.Service) bool {

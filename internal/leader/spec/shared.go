@@ -66,7 +66,7 @@ func (p *parser) readShared(value string) error {
 
 // isGuest reports whether the Service joins the NLB of another namespace.
 func (p *parser) isGuest() bool {
-	return p.claim.Shares.Shared() && !strings.HasPrefix(p.claim.Shares.Name, p.service.Namespace+"/")
+	return p.claim.Shares.Shared() && p.claim.Shares.Namespace() != p.service.Namespace
 }
 
 func (p *parser) needsShared(key string) (lacks bool) {

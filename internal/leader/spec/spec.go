@@ -19,12 +19,6 @@ const (
 	ReasonIgnored     = "IgnoredAnnotation"
 )
 
-// The finalizers of the cloud controller manager and of the AWS Load Balancer Controller.
-const (
-	CCMFinalizer = "service.kubernetes.io/load-balancer-cleanup"
-	LBCFinalizer = "service.k8s.aws/resources"
-)
-
 // Options are the flags that bear on what a Service means.
 type Options struct {
 	ClaimUnclassed bool

@@ -185,13 +185,13 @@ func TestWhoseService(t *testing.T) {
 		"no class":           {unclassed, false, false},
 		"claimed":            {unclassed, true, true},
 		"not a LoadBalancer": {func(s *v1.Service) { unclassed(s); s.Spec.Type = v1.ServiceTypeNodePort }, true, false},
-		"the CCM's":          {func(s *v1.Service) { unclassed(s); s.Finalizers = []string{CCMFinalizer} }, true, false},
+		"the CCM's":          {func(s *v1.Service) { unclassed(s); s.Finalizers = []string{keys.CCM.Finalizer()} }, true, false},
 		"the LBC's":          {func(s *v1.Service) { unclassed(s); s.Annotations[aws+"type"] = "External" }, true, false},
 		"bound":              {func(s *v1.Service) { s.Annotations[keys.TargetGroups] = "nonsense" }, false, false},
 		"released":           {func(s *v1.Service) { s.Annotations[keys.Managed] = "False\n" }, false, false},
 		"ours before the CCM came": {func(s *v1.Service) {
 			unclassed(s)
-			s.Finalizers, s.Status.Conditions = []string{keys.Finalizer, CCMFinalizer}, []metav1.Condition{{Type: keys.LoadBalancerReady}}
+			s.Finalizers, s.Status.Conditions = []string{keys.Finalizer, keys.CCM.Finalizer()}, []metav1.Condition{{Type: keys.LoadBalancerReady}}
 		}, true, true},
 	} {
 		service := web()
