@@ -5,10 +5,6 @@ import (
 	"sync"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
 	"github.com/dualstack-agent/node-agent/internal/keys"
 	"github.com/dualstack-agent/node-agent/test/awssim"
 	"github.com/dualstack-agent/node-agent/test/bed"
@@ -84,13 +80,7 @@ func (a *arena) prepare(setUp func()) {
 	a.AWS.Configure(func(o *awssim.Options) { o.Latency, o.Throttle = 0, false })
 	setUp()
 	// The agent opens no gate of a Service before it has first diagnosed it.
-	a.Within(5*time.Minute, "every Service is observed", func() error {
-		list, err := a.Kube.CoreV1().Services(bed.Namespace).List(a.T.Context(), metav1.ListOptions{})
-		a.Must(err)
-		return bed.Equal(len(slices.DeleteFunc(list.Items, func(s corev1.Service) bool {
-			return s.Annotations[keys.TargetGroups] == "" || meta.IsStatusConditionTrue(s.Status.Conditions, keys.Observed)
-		})), 0)
-	})
+	awaitBound(a.Bed, keys.Observed)
 	a.awaitIdle(2 * time.Second)
 	slowDown(a.Bed, true)
 	awaitFullBuckets(a.Bed)

@@ -66,16 +66,14 @@ func newFleet(t bed.T, s size, results *table) *fleet {
 	slowDown(f.Bed, true)
 	f.leader = f.candidates[0].StartAgent("--resync-period=24h")
 	stop := watchMemory(f.Bed, f.leader.Process)
-	f.Within(5*time.Minute, "every Service is synced", func() error {
-		services, err := f.Kube.CoreV1().Services(bed.Namespace).List(t.Context(), metav1.ListOptions{FieldSelector: "metadata.name!=kubernetes"})
-		f.Must(err)
-		return bed.Equal(len(slices.DeleteFunc(services.Items, func(s corev1.Service) bool {
-			return meta.IsStatusConditionTrue(s.Status.Conditions, keys.TargetsSynced)
-		})), 0)
-	})
+	awaitBound(f.Bed, keys.TargetsSynced)
 	f.report(figure{name: "first leader: start to every Service synced", unit: " s", samples: []float64{time.Since(f.leader.Started).Seconds()}})
 	f.report(figure{name: "first leader: processor time for that", unit: " s", samples: []float64{processorTime(f.Bed, f.leader.Process).Seconds()}})
 	f.report(figure{name: "first leader: peak anonymous memory", unit: " MiB", samples: []float64{stop()}, goal: atMost(120)})
+
+	// Each Service's first diagnosis makes reads and writes that are no cost of the rows.
+	awaitBound(f.Bed, keys.Observed)
+	f.report(figure{name: "first leader: start to every Service diagnosed", unit: " s", samples: []float64{time.Since(f.leader.Started).Seconds()}})
 
 	f.candidates[1].StartAgent()
 	f.AwaitInitialized(f.candidates[1].Name)
@@ -84,6 +82,17 @@ func newFleet(t bed.T, s size, results *table) *fleet {
 		return errors.Join(bed.None(since(recently, f.AWS.Calls()).Where(isNoHealthRead)), bed.None(f.Requests().Since(recently).Writes()))
 	})
 	return f
+}
+
+// awaitBound waits until a condition is True on every Service that binds groups.
+func awaitBound(b *bed.Bed, condition string) {
+	b.Within(10*time.Minute, "every Service has "+condition, func() error {
+		services, err := b.Kube.CoreV1().Services(bed.Namespace).List(b.T.Context(), metav1.ListOptions{})
+		b.Must(err)
+		return bed.Equal(len(slices.DeleteFunc(services.Items, func(s corev1.Service) bool {
+			return s.Annotations[keys.TargetGroups] == "" || meta.IsStatusConditionTrue(s.Status.Conditions, condition)
+		})), 0)
+	})
 }
 
 func (f *fleet) report(line figure) {
