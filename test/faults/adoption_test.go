@@ -35,6 +35,8 @@ var origins = []origin{
 
 func (o origin) byCCM() bool { return strings.HasPrefix(o.recording, "ccm-") }
 
+func (o origin) hasSecurityGroup() bool { return !o.byCCM() }
+
 // render makes a Service of the agent's class one that a peer was given first.
 func (o origin) render(object *v1.Service) {
 	if o.recording == "" {

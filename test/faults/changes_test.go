@@ -114,7 +114,7 @@ var serviceSteps = []step{
 	edit((*history).toggleUDP),
 	edit((*history).changeLayout),
 	edit((*history).changeLayout),
-	edit(func(_ *history, s *service) { s.restricted = !s.restricted && s.origin.canRestrict(s.layout) }),
+	edit(toggleRanges),
 	edit(toggleAccelerator),
 	edit(toggleAccelerator),
 	edit(func(_ *history, s *service) { s.malformed = true }),
@@ -164,10 +164,15 @@ func (h *history) changeLayout(s *service) {
 	}
 }
 
+// Source ranges behind an accelerator need the clients' addresses, which AWS keeps only for an NLB with a security group.
+func toggleRanges(_ *history, s *service) {
+	s.restricted = !s.restricted && s.origin.canRestrict(s.layout) && (!s.everAccelerated || s.origin.hasSecurityGroup())
+}
+
 func toggleAccelerator(_ *history, s *service) {
 	// No accelerator can be in front of IPv6-only targets, where a listener that waits to move may still be.
 	ipv6Only := some(s.specs.values, func(v spec) bool { return v.layout.targetFamily == "ipv6" }) || s.layout.targetFamily == "ipv6"
-	if (s.kind == handedOver || !ipv6Only) && s.owner == nil && s.origin.canAccelerate(s.layout) {
+	if (s.kind == handedOver || !ipv6Only) && s.owner == nil && s.origin.canAccelerate(s.layout) && (!s.restricted || s.origin.hasSecurityGroup()) {
 		s.accelerated, s.everAccelerated = !s.accelerated, true
 	}
 }
