@@ -240,6 +240,39 @@ func TestAdoptedServicesSwapNodePorts(t *testing.T) {
 	})
 }
 
+func TestANewLeaderOpensTheNodesBeforeItKnowsThem(t *testing.T) {
+	t.Parallel()
+	moveCheck := annotated(aws+"healthcheck-port", "7000") // outside every range that is open
+	ruleComesFirst := func(s site) {
+		s.AWS.Inject(awssim.Fault{Action: "DescribeInstances", Delay: 5 * time.Second})
+		s.AWS.ResetCalls()
+		s.Start()
+		s.Sleep(time.Minute)
+		writes := s.AWS.Calls().Writes()
+		s.equal("changes of the check", len(writes.Action("ModifyTargetGroup")), 1)
+		s.equal("the first write", writes[0].Action, "AuthorizeSecurityGroupIngress")
+	}
+	for _, name := range []string{"ccm-plain", "lbc-plain"} {
+		t.Run(name, func(t *testing.T) {
+			onRecorded(t, awssim.Options{}, []string{name}, func(r replay) {
+				r.adopt()
+				r.Stop()
+				r.UpdateService(name, moveCheck)
+				ruleComesFirst(r.site)
+			})
+		})
+	}
+	t.Run("provisioned", func(t *testing.T) {
+		runQuick(t, func(s site) {
+			s.provision(nil)
+			s.Sleep(2 * time.Minute)
+			s.Stop()
+			s.UpdateService("web", moveCheck)
+			ruleComesFirst(s)
+		})
+	})
+}
+
 func TestRulesForAPortThatAnAdoptedNLBNoLongerHasAreClosed(t *testing.T) {
 	t.Parallel()
 	onRecorded(t, awssim.Options{}, []string{"lbc-plain"}, func(r replay) {

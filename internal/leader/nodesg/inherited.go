@@ -149,7 +149,7 @@ func (m *Manager) Admit(ctx context.Context, run *reconcile.Run, owner string, i
 		if i.Source != "" {
 			m.want(owner, needs.Ports)
 		}
-		groups, warnings := m.View().nodeGroups(nodes.Instances)
+		groups, warnings := m.View().nodeGroups(nodes, i)
 		run.Warn(warnings...)
 		return run.Apply(ctx, &inheritedKind{rulesKind: rulesKind{manager: m, groups: groups}, Inherited: i, needs: needs})
 	})
@@ -157,7 +157,7 @@ func (m *Manager) Admit(ctx context.Context, run *reconcile.Run, owner string, i
 
 // WatchInherited is as [Manager.Watch], for the rules of [Manager.Admit].
 func (m *Manager) WatchInherited(i Inherited, needs Needs, nodes Nodes) (lacksRule func() bool) {
-	groups, _ := m.View().nodeGroups(nodes.Instances)
+	groups, _ := m.View().nodeGroups(nodes, i)
 	return watch(func(p *reconcile.Plan) {
 		(&inheritedKind{rulesKind: rulesKind{manager: m, view: m.View(), groups: groups}, Inherited: i, needs: needs}).Plan(p)
 	})

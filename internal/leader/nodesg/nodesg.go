@@ -136,7 +136,7 @@ func (m *Manager) FollowNodes(ctx context.Context, run *reconcile.Run, nodes Nod
 
 func (m *Manager) open(ctx context.Context, run *reconcile.Run, ports []securitygroup.Permission, nodes Nodes) bool {
 	view := m.View()
-	groups, warnings := view.nodeGroups(nodes.Instances)
+	groups, warnings := view.nodeGroups(nodes, Inherited{})
 	run.Warn(warnings...)
 	kind := &rulesKind{manager: m, groups: groups, ports: ports, makesShared: true}
 	if slices.ContainsFunc(groups, func(id string) bool { return view.Groups[id] == nil }) {
@@ -151,7 +151,7 @@ func (m *Manager) open(ctx context.Context, run *reconcile.Run, ports []security
 
 // Watch returns a test of whether the latest survey lacks a rule that [Manager.Open] has made. It makes no call.
 func (m *Manager) Watch(ports []securitygroup.Permission, nodes Nodes) (lacksRule func() bool) {
-	groups, _ := m.View().nodeGroups(nodes.Instances)
+	groups, _ := m.View().nodeGroups(nodes, Inherited{})
 	return watch(func(p *reconcile.Plan) {
 		(&rulesKind{manager: m, view: m.View(), groups: groups, ports: ports, makesShared: true}).Plan(p)
 	})

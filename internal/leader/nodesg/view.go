@@ -151,9 +151,15 @@ func (v View) unused(wanted []securitygroup.Permission) sets.Set[securitygroup.P
 }
 
 // nodeGroups returns, sorted, the IDs of the groups that take the rules. It warns of nodes that have no such group.
-func (v View) nodeGroups(nodes []lbsync.Instance) (ids []string, warnings []report.Warning) {
+//
+// Until a new leader knows the nodes, it goes by the groups that have rules already, for i or else for the
+// shared group. Otherwise an edit could move a health check or the clients to a port that is not open yet.
+func (v View) nodeGroups(nodes Nodes, i Inherited) (ids []string, warnings []report.Warning) {
+	if !nodes.Complete && len(nodes.Instances) == 0 {
+		return v.groupsOpenTo(i), nil
+	}
 	chosen, seen := sets.New[string](), sets.New[string]()
-	for _, n := range nodes {
+	for _, n := range nodes.Instances {
 		for _, ids := range n.SecurityGroups {
 			list := strings.Join(ids, ", ")
 			if seen.Has(list) || len(ids) == 0 || n.VPC != "" && n.VPC != v.cluster.VPC {
@@ -170,6 +176,21 @@ func (v View) nodeGroups(nodes []lbsync.Instance) (ids []string, warnings []repo
 		}
 	}
 	return sets.List(chosen), warnings
+}
+
+func (v View) groupsOpenTo(i Inherited) (ids []string) {
+	if !i.Exists() {
+		return sets.List(v.groupsWithRules())
+	}
+	admitsSource := func(r securitygroup.Rule) bool {
+		return r.Description == AdoptedRule && slices.Contains([]string{i.Source, i.Spare}, r.Group)
+	}
+	for _, g := range v.Groups.Sorted() {
+		if slices.ContainsFunc(g.Rules, i.owns) || slices.ContainsFunc(g.Rules, admitsSource) {
+			ids = append(ids, g.ID)
+		}
+	}
+	return ids
 }
 
 // choose returns the one of an interface's groups that takes the rules, or "". It
