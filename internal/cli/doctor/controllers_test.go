@@ -33,7 +33,7 @@ func TestOnlyWhatCanBeHandedOverIsToldToBe(t *testing.T) {
 				Status:     v1.ServiceStatus{LoadBalancer: v1.LoadBalancerStatus{Ingress: []v1.LoadBalancerIngress{{Hostname: tc.hostname}}}},
 			}
 			if !tc.freed {
-				service.Finalizers = []string{tc.gone.finalizer}
+				service.Finalizers = []string{tc.gone.Finalizer()}
 			}
 			c := &cluster{Cluster: &inspect.Cluster{Services: []v1.Service{service}}, specs: make([]spec.Spec, 1)}
 			if got := c.waitingFor(tc.gone); len(got) != 1 || !strings.Contains(got[0].Fix, tc.want) {
