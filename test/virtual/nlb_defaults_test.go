@@ -60,6 +60,20 @@ func TestDefaultTagsFollowTheFlag(t *testing.T) {
 	})
 }
 
+func TestAListenerThatAStaleReadHidGetsItsTags(t *testing.T) {
+	runQuick(t, func(s site) {
+		s.provision(nil)
+		s.AWS.Inject(awssim.Fault{Action: "DescribeListeners", Stale: 50 * time.Second})
+		s.update(port(443, "TCP"))
+		s.AWS.ResetCalls()
+		s.Config.DefaultTags = map[string]string{"cost": "a"}
+		s.Start()
+		s.Sleep(repairTime)
+		s.equal("repeated creates", len(s.AWS.Calls().Action("CreateListener")), 1)
+		s.equal("the tag", s.listener(443).Tags["cost"], "a")
+	})
+}
+
 func TestAFormerDefaultTagGoesWithTheLastServiceThatKnowsOfIt(t *testing.T) {
 	for name, a := range map[string]annotations{"own NLB": nil, "shared NLB": {keys.SharedLoadBalancer: "edge"}} {
 		t.Run(name, func(t *testing.T) {

@@ -96,7 +96,9 @@ func (m *Manager) observe(ctx context.Context, s *stack, anew bool) (err error) 
 		if s.account, err = m.surveyor.confirmTags(ctx, s.account, names, owners...); err != nil {
 			return err
 		}
-		if c.keepListenerTags(); d.shared() { // There they change with the holder.
+		// On a shared load balancer the tags change with the holder. And a create may have
+		// returned a listener that a stale read hid, which keeps the tags that it had.
+		if c.keepListenerTags(); d.shared() || c.observed != nil && !m.lastCreate(c).ShownBy(c.observed.readAt) {
 			c.listenerTags = nil
 		}
 		c.observed = s.account.observedOf(d.identity, keys.Ours)
