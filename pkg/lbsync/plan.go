@@ -28,7 +28,8 @@ func (in *planInput) plan(desired desiredTargets, share quotaShare) plan {
 	want := share.selectTargets(desired, in.policy.Local)
 	p := plan{wanted: len(want), capped: len(want) < len(desired.targets), membership: desired.membership}
 	for t, c := range want {
-		unregistrable := c.stopped && in.binding.Group.Type == Instances
+		// A replaced Node's old instance may keep a target, but gets none: it may have drained, and be about to end.
+		unregistrable := c.stopped && in.binding.Group.Type == Instances || c.replaced && in.binding.HoldsNodes()
 		if (!c.registered || slices.Contains(in.inDoubt, t)) && !unregistrable {
 			p.register = append(p.register, t)
 		}

@@ -9,6 +9,23 @@ import (
 	"github.com/dualstack-agent/node-agent/test/virtual"
 )
 
+func TestAReplacedNodesOldInstanceIsNotRegisteredAgain(t *testing.T) {
+	t.Parallel()
+	onSite(t, func(s site) {
+		s.serve()
+		s.UpdateNode("a", excluded)
+		s.expect(time.Minute, "web", "b c")
+		s.AWS.ResetCalls()
+
+		answer := s.AWS.Inject(awssim.Fault{Action: "DescribeInstances", Fail: awssim.Internal})
+		s.DeleteNode("a")
+		s.AddNode("a")
+		s.noWritesFor(30 * time.Second)
+		answer()
+		s.expect(3*time.Minute, "web", "a b c")
+	})
+}
+
 func TestAReplacedNodesOldInstanceDoesNotRelieveALeavingNode(t *testing.T) {
 	t.Parallel()
 	onSite(t, func(s site) {
