@@ -74,6 +74,21 @@ func TestAListenerThatAStaleReadHidGetsItsTags(t *testing.T) {
 	})
 }
 
+func TestAFormerTagThatAStaleReadHidGoesToo(t *testing.T) {
+	runQuick(t, func(s site) {
+		s.provision(nil)
+		s.AWS.Inject(awssim.Fault{Action: "DescribeTags", Stale: 50 * time.Second})
+		s.Config.DefaultTags = map[string]string{"cost": "a"}
+		s.Start()
+		s.Sleep(10 * time.Second)
+		s.equal("the tag", s.nlb("web").Tags["cost"], "a")
+		s.Config.DefaultTags = nil
+		s.Start()
+		s.Sleep(repairTime)
+		s.equal("the former tag", []string{s.nlb("web").Tags["cost"], s.group(80).Tags["cost"], s.listener(80).Tags["cost"]}, []string{"", "", ""})
+	})
+}
+
 func TestAFormerDefaultTagGoesWithTheLastServiceThatKnowsOfIt(t *testing.T) {
 	for name, a := range map[string]annotations{"own NLB": nil, "shared NLB": {keys.SharedLoadBalancer: "edge"}} {
 		t.Run(name, func(t *testing.T) {

@@ -120,7 +120,12 @@ func (m *Manager) sync(ctx context.Context, run *reconcile.Run, s *stack, nodes 
 
 	// What the Spec no longer names has been undone, so the record can let go of it.
 	hidden := slices.DeleteFunc(slices.Clone(d.recorded.Groups), func(name string) bool { return !m.mayBeHidden(s, name) })
-	return m.cfg.Records.Put(ctx, key, d.record(s.observed).with(Record{Groups: hidden, SharedTags: sharedTags}))
+	var kept Record
+	if !s.inherited.ShownBy(s.observed.readAt) { // But reads may not yet show a setting that the last leader made.
+		kept = d.recorded
+		kept.Groups, kept.Shared = nil, false
+	}
+	return m.cfg.Records.Put(ctx, key, d.record(s.observed).with(kept).with(Record{Groups: hidden, SharedTags: sharedTags}))
 }
 
 // openNodes lets the load balancer reach its targets, and reports whether the run may go on.
