@@ -140,11 +140,14 @@ func (g *group) replan() {
 // large cluster from planning every group for every Node that joins.
 // To a group of pods only their own nodes matter.
 func (g *group) unaffectedBy(nodes []string) bool {
+	if g.hasLeftovers() { // Pruning them waits until EC2 has confirmed every Node.
+		return false
+	}
 	if !g.HoldsNodes() {
-		return len(g.FormerPorts) == 0 && g.desired != nil && (g.service.supply == nil || !g.service.supply.nodes.HasAny(nodes...))
+		return g.desired != nil && (g.service.supply == nil || !g.service.supply.nodes.HasAny(nodes...))
 	}
 	p := g.plan
-	atRest := g.inStep && p.done() && !g.Unbound && len(g.FormerPorts) == 0
+	atRest := g.inStep && p.done()
 	onlyMembers := p.members > 0 && p.wanted == p.members && len(g.view.have) == p.members && !p.capped
 	return g.service.policy.EndpointsOnly && atRest && onlyMembers && g.desired != nil &&
 		!slices.ContainsFunc(nodes, func(name string) bool { _, hasPods := g.service.pods[name]; return hasPods })

@@ -7,10 +7,13 @@ import (
 	"github.com/dualstack-agent/node-agent/internal/wake"
 )
 
-// canPruneRecord reports whether g's record holds something that is no longer needed: a former
-// node port, or the whole of an unbound binding, once our targets there are gone; or Inheriting.
+// hasLeftovers reports whether g's record holds something that is needed only for a while: a former
+// node port, or the whole of an unbound binding, until our targets there are gone; or Inheriting.
+func (g *group) hasLeftovers() bool { return g.Unbound || len(g.FormerPorts) > 0 || g.Inheriting }
+
+// canPruneRecord reports whether g's record has leftovers that are no longer needed.
 func (g *group) canPruneRecord() bool {
-	if !g.Unbound && len(g.FormerPorts) == 0 && !g.Inheriting {
+	if !g.hasLeftovers() {
 		return false
 	}
 	if g.beyondReach() || g.Retired {

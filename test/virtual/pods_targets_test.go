@@ -318,3 +318,17 @@ func TestPodsAndNodesShareAnNLB(t *testing.T) {
 		s.equal("rules", s.nodeRules(s.VPC.NodeGroup), []string{"tcp 30000-32767"})
 	})
 }
+
+func TestAnUnbindingThatWaitedForANewNodeEnds(t *testing.T) {
+	t.Parallel()
+	withPods(t, func(s podSite) {
+		s.servePods()
+		answer := s.AWS.Inject(awssim.Fault{Action: "DescribeInstances", Delay: 20 * time.Second})
+		s.AddNode("d")
+		s.Sleep(time.Second)
+		s.DeleteService("web")
+		s.Sleep(15 * time.Second)
+		answer()
+		s.AwaitGone(10*time.Second, "web")
+	})
+}
