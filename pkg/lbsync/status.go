@@ -53,18 +53,25 @@ func (s *Syncer) Status(name types.NamespacedName) Status {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if svc := s.bindings.services[name]; svc != nil {
-		return svc.status()
+		// The caller may see a state that lasts only until the next plan, and must hear of its end.
+		return svc.reportStatus()
 	}
 	return Status{}
 }
 
 func (svc *service) refreshStatus() {
 	svc.refreshHealth()
+	svc.reportStatus()
+}
+
+// reportStatus returns the status, and calls OnStatus if that has changed.
+func (svc *service) reportStatus() Status {
 	if status := svc.status(); status != svc.reported {
 		if svc.reported = status; svc.cfg.OnStatus != nil {
 			svc.cfg.OnStatus(svc.name)
 		}
 	}
+	return svc.reported
 }
 
 func (svc *service) status() Status {
